@@ -1,0 +1,1 @@
+"""rngwatch: watches hardware random number generators."""

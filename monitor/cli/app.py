@@ -1,0 +1,59 @@
+"""The `rngwatch` program: its list of commands, and how it fails."""
+
+import logging
+import resource
+import sys
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import flag
+from monitor.errors import UserError, describe_crash
+from monitor.settings import SettingError
+
+USAGE_STATUS = 2
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("rngwatch", version("rngwatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Watch hardware random number generators, and hear when and how one goes wrong."""
+
+
+def main() -> None:
+    # The bits may be someone's keys, and a core dump would hold them.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    logging.basicConfig(format="rngwatch: %(message)s")
+    logging.getLogger("monitor").setLevel(logging.INFO)
+    try:
+        app(prog_name="rngwatch")
+    except SettingError as error:
+        _fail(f"{flag(error.key)}: {error.problem}")
+    except UserError as error:
+        _fail(str(error))
+    except Exception as error:
+        _fail(f"internal error\n{describe_crash(error)}")
+
+
+def _fail(message: str) -> None:
+    print(f"rngwatch: {message}", file=sys.stderr)
+    sys.exit(USAGE_STATUS)

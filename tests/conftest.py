@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def captures():
+    """The folder of real captures, which are other people's data and are not shipped."""
+    folder = os.environ.get("RNGWATCH_CAPTURES")
+    if not folder:
+        pytest.skip("set RNGWATCH_CAPTURES to the folder of real captures")
+    return Path(folder)
