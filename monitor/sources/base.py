@@ -22,8 +22,15 @@ class Intake(Protocol):
         While another live sender holds the name, the new one gets a stream of its own.
         """
 
-    def deliver(self, stream: str, payload: bytes, sequence: int | None = None) -> None:
-        """Hand over one whole message; never waits. `sequence` is the transport's own count."""
+    def deliver(self, stream: str, payload: bytes) -> None:
+        """Hand over one whole message; never waits."""
+
+    def lost(self, stream: str | None, reason: str) -> None:
+        """Data went missing before it was handed over: a gap, and a `transport` alarm.
+
+        None stands for all of this source's streams, when the transport cannot tell whose it
+        was. `reason` is a phrase for the alarm's sentence.
+        """
 
     async def drained(self) -> None:
         """Wait until all that this source has handed over has been judged."""
@@ -52,4 +59,8 @@ class Source(Protocol):
         """What to check when its input does not decode, such as the baud rate; or empty."""
 
     async def run(self, intake: Intake) -> None:
-        """Feed the intake until cancelled, recovering by itself. Returns if the input is finite."""
+        """Feed the intake until cancelled, recovering by itself. Returns if the input is finite.
+
+        Raises UserError at once if it can never start, such as a listener whose port is taken.
+        Once cancelled it may still await `drained`, to acknowledge what it has handed over.
+        """
