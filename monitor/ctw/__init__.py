@@ -1,0 +1,1 @@
+"""Context Tree Weighting, as Kostevich and Shilkin use it to predict bits."""
