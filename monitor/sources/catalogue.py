@@ -1,0 +1,83 @@
+"""From a config entry or a URL to a source."""
+
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+
+from monitor.errors import UserError
+from monitor.sources.base import Source
+from monitor.sources.command import Command
+from monitor.sources.model import SourceModel
+from monitor.sources.mqtt import MqttSource
+from monitor.sources.path import PathSource
+from monitor.sources.serial import SerialPort
+from monitor.sources.simulated import Simulated
+from monitor.sources.stdin import StandardInput
+from monitor.sources.tcp import TcpClient, TcpListener
+from monitor.sources.udp import UdpListener
+from monitor.sources.unix import UnixClient, UnixListener
+from monitor.sources.url import parse_url
+
+SCHEMES: dict[str, type[SourceModel]] = {
+    "tcp": TcpListener,
+    "tls": TcpListener,
+    "tcp+connect": TcpClient,
+    "tls+connect": TcpClient,
+    "udp": UdpListener,
+    "unix": UnixListener,
+    "unix+connect": UnixClient,
+    "mqtt": MqttSource,
+    "mqtts": MqttSource,
+    "serial": SerialPort,
+    "file": PathSource,
+    "exec": Command,
+    "simulate": Simulated,
+}
+
+
+def source_from(entry: Mapping[str, object]) -> SourceModel:
+    """The source for an entry with a `url` and options. It opens nothing.
+
+    Raises UserError, or pydantic's ValidationError, whose `input` may hold secrets.
+    """
+    text = entry.get("url")
+    if not isinstance(text, str):
+        raise UserError("url: expected a path, or a URL such as tcp://127.0.0.1:9000")
+    url, query = parse_url(text)
+    if twice := sorted(query.keys() & entry.keys()):
+        raise UserError(f"{twice[0]}: given both in the URL and beside it")
+    if not url.scheme:
+        kind: type[SourceModel] = StandardInput if url.path == "-" else PathSource
+    elif url.scheme in SCHEMES:
+        kind = SCHEMES[url.scheme]
+    else:
+        raise UserError(f"no source has the scheme {url.scheme}; choose from {', '.join(SCHEMES)}")
+    options = {**query, **entry, "url": url}
+    known = [field.alias or key for key, field in kind.model_fields.items()]
+    if unknown := [key for key in options if key not in known]:
+        raise UserError(
+            f"{unknown[0]}: unknown key; this source's options are {', '.join(known[1:])}"
+        )
+    source = kind.model_validate(options)
+    source.check()
+    return source
+
+
+def check_together(sources: Iterable[Source]) -> None:
+    """Refuse sources that would take each other's bytes, port or name."""
+    models = [source for source in sources if isinstance(source, SourceModel)]
+    users: dict[str, SourceModel] = {}
+    for source in models:
+        named = {f"the name {source.stream_name}"} if source.stream_name else set()
+        for claim in sorted(source.claims() | named):
+            if claim in users:
+                raise _conflict(users[claim], source, f"both use {claim}")
+            users[claim] = source
+    for first, second in combinations(models, 2):
+        if reason := first.clash(second):
+            raise _conflict(first, second, reason)
+        if first.name == second.name:
+            raise _conflict(first, second, "give each a `name` of its own")
+
+
+def _conflict(first: SourceModel, second: SourceModel, reason: str) -> UserError:
+    return UserError(f"{first.name} and {second.name} cannot run together: {reason}")

@@ -1,0 +1,130 @@
+"""An aiomqtt client that is cheap for each message.
+
+aiomqtt wakes the loop for each packet and again for its acknowledgement, and makes two tasks for
+each message taken from its unbounded queue. This subclass reads in batches and has no queue. It
+overrides private hooks, which is one reason why the major version of aiomqtt is pinned.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import aiomqtt
+import paho.mqtt.client as paho
+
+from monitor.sources.retry import Down, explain
+
+_BATCH_MESSAGES = 200
+_BATCH_BYTES = 2**20
+# A trickle is left to gather. The batch must stay under the 20 unacknowledged messages at which
+# Mosquitto stops sending, or the pause would cap the rate.
+_TRICKLE_MESSAGES = 16
+_TRICKLE_BYTES = 2**16
+_GATHER_SECONDS = 0.002
+
+# The libraries' log lines quote topics and exceptions; the source reports failures itself.
+QUIET = logging.Logger("mqtt", logging.CRITICAL + 1)
+
+
+@contextmanager
+def as_down() -> Iterator[None]:
+    try:
+        yield
+    except aiomqtt.MqttCodeError as error:
+        raise Down(f"the broker said: {error.rc}") from None
+    except aiomqtt.MqttError as error:
+        cause = error.__context__
+        raise Down(explain(cause) if cause else "the connection to the broker was lost") from None
+
+
+class Subscriber(aiomqtt.Client):
+    def __init__(self, receive: Callable[[str, bytes], None], **options: Any) -> None:
+        super().__init__(logger=QUIET, **options)
+        self._client.disable_logger()
+        self._receive = receive
+        self._messages = self._bytes = 0
+        self._reading = self._left = False
+
+    async def __aenter__(self) -> "Subscriber":
+        try:
+            await super().__aenter__()
+        except BaseException:
+            self._leave()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._leave()
+
+    async def until_disconnected(self) -> None:
+        await asyncio.wait([self._disconnected])
+        raise Down("the connection to the broker was lost")
+
+    def _leave(self) -> None:
+        """Say goodbye and close, without waiting for a broker that may be dead."""
+        self._left = True
+        if self._client.socket():
+            self._client.disconnect()
+            self._client.loop_write()
+            self._client._sock_close()
+        if self._disconnected.done():
+            self._disconnected.exception()  # or asyncio logs it as never retrieved
+
+    def _on_message(self, client: paho.Client, userdata: Any, message: paho.MQTTMessage) -> None:
+        self._messages += 1
+        self._bytes += len(message.payload)
+        # The broker replays a retained message at every subscription: old bits, seen before.
+        if not message.retain:
+            self._receive(message._topic.decode(errors="backslashreplace"), bytes(message.payload))
+
+    def _on_socket_open(self, client: paho.Client, userdata: Any, sock: Any) -> None:
+        """Called in the thread that connects."""
+        self._loop.call_soon_threadsafe(self._start)
+
+    def _on_socket_register_write(self, client: paho.Client, userdata: Any, sock: Any) -> None:
+        if not self._reading:
+            self._loop.call_soon_threadsafe(self._write_when_possible)
+
+    def _start(self) -> None:
+        if self._left:
+            self._leave()
+        elif self._client.socket():
+            self._misc_task = self._loop.create_task(self._misc_loop())
+            self._watch()
+
+    def _watch(self) -> None:
+        if sock := self._client.socket():
+            self._loop.add_reader(sock.fileno(), self._read)
+
+    def _write_when_possible(self) -> None:
+        if (sock := self._client.socket()) and self._client.want_write():
+            self._loop.add_writer(sock.fileno(), self._client.loop_write)
+
+    def _read(self) -> None:
+        self._messages = self._bytes = 0
+        self._reading = True
+        try:
+            self._read_batch()
+            self._client.loop_write()
+        except Exception as error:
+            if not self._disconnected.done():
+                self._disconnected.set_exception(error)
+        finally:
+            self._reading = False
+        self._write_when_possible()
+        sock = self._client.socket()
+        if sock and 0 < self._messages < _TRICKLE_MESSAGES and self._bytes < _TRICKLE_BYTES:
+            self._loop.remove_reader(sock.fileno())
+            self._loop.call_later(_GATHER_SECONDS, self._watch)
+
+    def _read_batch(self) -> None:
+        while sock := self._client.socket():
+            before = self._messages
+            self._client.loop_read()
+            is_full = self._messages >= _BATCH_MESSAGES or self._bytes >= _BATCH_BYTES
+            # The selector cannot see bytes that TLS has already decrypted.
+            is_pending = hasattr(sock, "pending") and sock.fileno() >= 0 and sock.pending()
+            if not is_pending and (is_full or self._messages == before):
+                return

@@ -1,0 +1,85 @@
+"""An intake that records what a source tells it."""
+
+import asyncio
+import time
+from collections import defaultdict
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+
+from monitor.sources.catalogue import source_from
+
+
+async def until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        await asyncio.sleep(0.005)
+
+
+class RecordingIntake:
+    def __init__(self):
+        self.data = defaultdict(bytearray)
+        self.live = set()
+        self.closed, self.expected, self.refused, self.losses, self.failures = [], [], [], [], []
+        self.up = False
+        self.flowing = asyncio.Event()  # while clear, senders wait and nothing counts as judged
+        self.flowing.set()
+
+    def connect(self, stream):
+        names = (stream if number == 1 else f"{stream}#{number}" for number in count(1))
+        name = next(name for name in names if name not in self.live)
+        self.live.add(name)
+        return RecordingConnection(self, name)
+
+    def deliver(self, stream, payload):
+        self.data[stream] += payload
+
+    def lost(self, stream, reason):
+        self.losses.append((stream, reason))
+
+    async def drained(self):
+        await self.flowing.wait()
+
+    def expect(self, stream):
+        self.expected.append(stream)
+
+    def refuse(self, reason):
+        self.refused.append(reason)
+
+    def set_up(self, up, reason=""):
+        self.up = up
+        if not up:
+            self.failures.append(reason)
+
+    async def holds(self, streams):
+        """Wait for as many bytes as these streams have, and require exactly them."""
+        await until(lambda: sum(map(len, self.data.values())) >= sum(map(len, streams.values())))
+        assert self.data == streams
+
+
+class RecordingConnection:
+    def __init__(self, intake, stream):
+        self._intake, self._stream = intake, stream
+
+    async def send(self, data):
+        await self._intake.flowing.wait()
+        self._intake.data[self._stream] += data
+
+    def close(self):
+        self._intake.live.remove(self._stream)
+        self._intake.closed.append(self._stream)
+
+
+@asynccontextmanager
+async def running(url, **options):
+    """The intake of a source that has made its first attempt; `task` is the source's."""
+    intake = RecordingIntake()
+    intake.task = asyncio.create_task(source_from({"url": str(url), **options}).run(intake))
+    try:
+        await until(lambda: intake.up or intake.failures or intake.task.done())
+        yield intake
+    finally:
+        intake.task.cancel()
+        with suppress(asyncio.CancelledError):
+            await intake.task
+    assert not intake.live
