@@ -1,0 +1,1 @@
+"""From what a device sends to packed bits."""

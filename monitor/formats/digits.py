@@ -1,0 +1,156 @@
+"""Bits, hex and decimal numbers as text: lists, lines, labelled lines and columns."""
+
+import string
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitor.formats import scan
+from monitor.formats.columns import MAX_ROW, Column, Label
+from monitor.formats.lines import Lines
+from monitor.formats.reader import word_shape
+from monitor.formats.settings import FormatSettings
+from monitor.formats.tally import Reason, Tally
+from monitor.formats.words import Packed, WordShape
+from monitor.jit import Bytes, as_bytes
+
+SEPARATORS = b" \t\r\n\f,;[](){}\"'"
+_ZEROS = {None: scan.ZEROS_UNKNOWN, "printed": scan.ZEROS_PRINTED, "omitted": scan.ZEROS_OMITTED}
+_TOKEN = (string.ascii_letters + string.digits + "-").encode()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a line of data looks like."""
+
+    radix: int
+    digits: int = 0  # in a word; 0 where digits simply follow each other, and for decimal
+    number_bits: int = 0  # in a decimal number
+    signed: bool = False
+    prefix: bytes = b""
+    single: bool = False  # one word a line
+    separators: bytes = SEPARATORS
+    newline: bytes = b"\n"
+    part: Label | Column | None = None
+    provisional: bool = False
+
+    def __str__(self) -> str:
+        name = {2: "ASCII bits", 10: "decimal", 16: "hex"}[self.radix]
+        bits = self.number_bits or self.digits * (4 if self.radix == 16 else 1)
+        words = f", {'signed ' * self.signed}{bits}-bit words" if 0 < bits <= 64 else ""
+        return name + words + (f" {self.part}" if self.part else "")
+
+
+class DigitReader:
+    def __init__(self, layout: Layout, settings: FormatSettings, tally: Tally, line: int = 1):
+        self.shape = _shape(layout, settings)
+        self.description = str(layout)
+        self.provisional = layout.provisional
+        self._layout = layout
+        self._tally = tally
+        self._rows = Lines(layout.newline, MAX_ROW)
+        self._held = b""
+        self._classes = _classes(layout)
+        self._rules = np.zeros(7, np.int64)
+        self._rules[scan.DIGITS] = layout.digits or layout.number_bits
+        self._rules[scan.PREFIX] = layout.prefix[-1] if layout.prefix else 0
+        self._rules[scan.SINGLE] = layout.single
+        self._rules[scan.ZEROS] = _ZEROS[settings.leading_zeros]
+        self._rules[scan.NUMBER_BITS] = layout.number_bits
+        self._rules[scan.SIGNED] = layout.signed
+        self._rules[scan.MASK] = settings.mask
+        self._state = np.zeros(scan.STATE_SIZE, np.int64)
+        self._state[scan.LINE] = line
+
+    @property
+    def held_bytes(self) -> int:
+        return len(self._held) + len(self._rows.held)
+
+    def preview(self, head: bytes) -> Tally:
+        """Try the layout on a stream's start, and keep what that shows of its leading zeros."""
+        real, line, trial = self._tally, self._state[scan.LINE], Tally()
+        self._tally = trial
+        self.feed(head)
+        self.finish()
+        self._tally, self._state[scan.LINE] = real, line
+        return trial
+
+    def feed(self, chunk: bytes) -> Packed:
+        return self._scan(self._select(self._rows.feed(chunk)) if self._layout.part else chunk, 0)
+
+    def feed_messages(self, payloads: list[bytes]) -> Packed:
+        self._state[scan.MODE] = scan.CLEAN
+        newline = self._layout.newline
+        text = newline.join([payload.rstrip() for payload in payloads]) + newline
+        return self._scan(self._select(text), 2)
+
+    def gap(self) -> Packed:
+        if self._layout.part:
+            self._rows.discard_line()
+            return self._scan(self._layout.newline, 1) if self._held else b""
+        if self._rules[scan.DIGITS]:
+            self._held = self._held.rstrip(_TOKEN)
+        units = self.finish()
+        self._state[scan.MODE] = scan.AFTER_GAP
+        return units
+
+    def finish(self) -> Packed:
+        # Two newlines, since the kernel looks two characters ahead for a prefix.
+        units = self._scan(self._select(self._rows.finish() + 2 * self._layout.newline), 1)
+        self._state[scan.LINE] -= 2
+        return units
+
+    def _select(self, lines: bytes) -> bytes:
+        part = self._layout.part
+        return part.select(lines, self._layout.newline[0]) if part and lines else lines
+
+    def _scan(self, chunk: bytes, ended: int) -> Packed:
+        text = as_bytes(self._held + chunk)
+        parts = []
+        while True:
+            out = np.empty(2 * text.size + scan.MAX_UNITS_A_PIECE, np.uint8)
+            done, size = scan.scan(text, self._classes, self._rules, self._state, ended, out)
+            parts.append(out[:size].data)
+            text = text[done:]
+            if size + scan.MAX_UNITS_A_PIECE <= out.size:
+                break
+        self._held = text.tobytes()
+        self._report()
+        return parts[0] if len(parts) == 1 else b"".join(parts)
+
+    def _report(self) -> None:
+        good, noted, *skips = self._state[scan.GOOD :].tolist()
+        self._state[scan.GOOD :] = 0
+        self._tally.good += good
+        if noted:
+            for reason in Reason:
+                self._tally.count(reason, skips[reason])
+            first = skips[len(Reason) :][: 2 * noted]
+            for line, code in zip(first[::2], first[1::2], strict=True):
+                self._tally.note(line, Reason(code))
+
+
+def _classes(layout: Layout) -> Bytes:
+    classes = np.full(256, scan.UNPRINTABLE, np.uint8)
+    classes[0x20:0x7F] = classes[0x1B] = scan.OTHER  # coloured log lines start with an escape
+    classes[list(layout.separators)] = scan.SEPARATOR
+    classes[layout.newline[0]] = scan.NEWLINE
+    for digit in string.hexdigits:
+        if int(digit, 16) < layout.radix:
+            classes[ord(digit)] = int(digit, 16)
+    return classes
+
+
+def _shape(layout: Layout, settings: FormatSettings) -> WordShape:
+    if layout.radix == 10:
+        shape = word_shape(
+            replace(settings, word_bits=max(layout.number_bits, settings.bits or 1)), 8
+        )
+        stated = settings.bits or settings.word_bits
+        return replace(shape, width_assumed=not stated)
+    if layout.radix == 2:
+        ordered = settings.bit_order == "lsb" or settings.byte_order == "little"
+        return word_shape(settings, 1, layout.digits or (None if ordered or settings.bits else 1))
+    if 0 < layout.digits <= scan.SHORT_WORD:
+        return word_shape(settings, 4, 4 * layout.digits)
+    return word_shape(settings, 4)

@@ -1,0 +1,80 @@
+"""What was read and what was skipped: by position and reason, never by content."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+FIRST_KEPT = 5
+_FEW = 20
+
+
+class Reason(IntEnum):
+    OTHER_TEXT = 0
+    NO_FIELD = 1
+    # From here on the input was damaged, not merely something else that the device printed.
+    GARBLED = 2
+    WRONG_LENGTH = 3
+    TOO_WIDE = 4
+    TOO_LONG = 5
+    BAD_JSON = 6
+    TOO_DEEP = 7
+    DUPLICATE = 8
+
+
+_WORDING = {
+    Reason.OTHER_TEXT: "not data",
+    Reason.NO_FIELD: "no data field",
+    Reason.GARBLED: "unprintable characters",
+    Reason.WRONG_LENGTH: "wrong length",
+    Reason.TOO_WIDE: "value too wide",
+    Reason.TOO_LONG: "over the length limit",
+    Reason.BAD_JSON: "invalid JSON",
+    Reason.TOO_DEEP: "JSON nested too deeply",
+    Reason.DUPLICATE: "sent twice",
+}
+
+
+def too_many_skipped(good: int, skipped: int, damaged: int = 0) -> bool:
+    """Whether these counts, of a whole input or a stretch of one, are a transport alarm.
+
+    Healthy devices print status lines among their data, so those must outnumber it. Damage is
+    never normal, and one line in twenty is enough.
+    """
+    return skipped >= max(_FEW, good + _FEW) or damaged >= max(_FEW, (good + skipped) / 20)
+
+
+@dataclass
+class Tally:
+    """Counts of lines or messages; of pieces, for a long line; of samples, for binary input."""
+
+    good: int = 0
+    skipped: int = 0
+    damaged: int = 0  # those of the skipped that look like the wire's doing
+    too_wide: int = 0  # those of the damaged that did not fit the width
+    first: list[tuple[int, str]] = field(default_factory=list)  # position from 1, and reason
+    unit: str = "line"
+
+    def skip(self, position: int, reason: Reason, count: int = 1) -> None:
+        self.count(reason, count)
+        self.note(position, reason)
+
+    def count(self, reason: Reason, count: int) -> None:
+        self.skipped += count
+        self.damaged += count * (reason >= Reason.GARBLED)
+        self.too_wide += count * (reason == Reason.TOO_WIDE)
+
+    def note(self, position: int, reason: Reason) -> None:
+        if len(self.first) < FIRST_KEPT or position <= self.first[-1][0]:
+            self.first = sorted({*self.first, (position, _WORDING[reason])})[:FIRST_KEPT]
+
+    @property
+    def too_many(self) -> bool:
+        return too_many_skipped(self.good, self.skipped, self.damaged)
+
+    def describe(self) -> str | None:
+        """A sentence on what was skipped, if anything was."""
+        if not self.skipped:
+            return None
+        places = ", ".join(f"{self.unit} {at:,} ({reason})" for at, reason in self.first)
+        more = ", and more" if self.skipped > len(self.first) else ""
+        total = self.good + self.skipped
+        return f"Skipped {self.skipped:,} of {total:,} {self.unit}s: {places}{more}."
