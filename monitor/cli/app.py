@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.options import flag
+from monitor.cli.simulate import simulate
 from monitor.errors import UserError, describe_crash
 from monitor.settings import SettingError
 
@@ -20,6 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+app.command()(simulate)
 
 
 def _print_version(asked: bool) -> None:

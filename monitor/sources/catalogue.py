@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 
+from pydantic import ValidationError
+
 from monitor.errors import UserError
 from monitor.sources.base import Source
 from monitor.sources.command import Command
 from monitor.sources.model import SourceModel
 from monitor.sources.mqtt import MqttSource
+from monitor.sources.nats import NatsSource
 from monitor.sources.path import PathSource
 from monitor.sources.serial import SerialPort
 from monitor.sources.simulated import Simulated
@@ -15,7 +18,7 @@ from monitor.sources.stdin import StandardInput
 from monitor.sources.tcp import TcpClient, TcpListener
 from monitor.sources.udp import UdpListener
 from monitor.sources.unix import UnixClient, UnixListener
-from monitor.sources.url import parse_url
+from monitor.sources.url import EXPECTED, parse_url
 
 SCHEMES: dict[str, type[SourceModel]] = {
     "tcp": TcpListener,
@@ -27,6 +30,8 @@ SCHEMES: dict[str, type[SourceModel]] = {
     "unix+connect": UnixClient,
     "mqtt": MqttSource,
     "mqtts": MqttSource,
+    "nats": NatsSource,
+    "nats+tls": NatsSource,
     "serial": SerialPort,
     "file": PathSource,
     "exec": Command,
@@ -35,13 +40,17 @@ SCHEMES: dict[str, type[SourceModel]] = {
 
 
 def source_from(entry: Mapping[str, object]) -> SourceModel:
-    """The source for an entry with a `url` and options. It opens nothing.
+    """The source for an entry with a `url` and options. It opens nothing; raises UserError."""
+    source = parse_entry(entry)
+    source.check()
+    return source
 
-    Raises UserError, or pydantic's ValidationError, whose `input` may hold secrets.
-    """
+
+def parse_entry(entry: Mapping[str, object]) -> SourceModel:
+    """The entry's options, each valid alone."""
     text = entry.get("url")
     if not isinstance(text, str):
-        raise UserError("url: expected a path, or a URL such as tcp://127.0.0.1:9000")
+        raise UserError(f"url: {EXPECTED}")
     url, query = parse_url(text)
     if twice := sorted(query.keys() & entry.keys()):
         raise UserError(f"{twice[0]}: given both in the URL and beside it")
@@ -57,9 +66,14 @@ def source_from(entry: Mapping[str, object]) -> SourceModel:
         raise UserError(
             f"{unknown[0]}: unknown key; this source's options are {', '.join(known[1:])}"
         )
-    source = kind.model_validate(options)
-    source.check()
-    return source
+    try:
+        return kind.model_validate(options)
+    except ValidationError as error:
+        # Its own text is meant for programmers, and its details hold the input.
+        problems = (
+            f"{e['loc'][0]}: {e['msg'].removeprefix('Value error, ')}" for e in error.errors()
+        )
+        raise UserError("; ".join(problems)) from None
 
 
 def check_together(sources: Iterable[Source]) -> None:

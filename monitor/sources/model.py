@@ -9,9 +9,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from monitor.errors import UserError
 from monitor.sources.base import Intake
 from monitor.sources.url import Url
-from monitor.units import parse_bits, parse_bytes, parse_rate
+from monitor.units import parse_bits, parse_bytes, parse_duration, parse_rate
 
 Bits = Annotated[int, BeforeValidator(parse_bits)]
+Duration = Annotated[float, BeforeValidator(parse_duration)]
 Size = Annotated[int, Field(gt=0), BeforeValidator(parse_bytes)]
 Rate = Annotated[float, Field(gt=0), BeforeValidator(parse_rate)]
 File = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -53,11 +54,11 @@ class SourceModel(BaseModel):
     @abstractmethod
     async def run(self, intake: Intake) -> None: ...
 
-    def _require_host_and_port(self) -> None:
+    def require_host_and_port(self) -> None:
         url = self.url
         if not url.port or url.path or url.username is not None:
             raise UserError(f"expected {url.scheme}://HOST:PORT, with a port and no path or user")
 
-    def _require_path(self) -> None:
+    def require_path(self) -> None:
         if not self.url.path:
             raise UserError(f"expected a path after {self.url.scheme}://")

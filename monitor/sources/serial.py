@@ -13,10 +13,9 @@ from pydantic import BeforeValidator, Field
 from serial import Serial, SerialException
 
 from monitor.sources.base import Intake
-from monitor.sources.model import Rate, SourceModel
+from monitor.sources.model import Duration, Rate, SourceModel
 from monitor.sources.reading import feed, paced, polled, read_size
 from monitor.sources.retry import Down, keep_trying
-from monitor.units import parse_duration
 
 BY_ID = Path("/dev/serial/by-id")
 
@@ -39,7 +38,7 @@ class SerialPort(SourceModel):
     rts: bool = True
     exclusive: bool = True
     start: Annotated[bytes, BeforeValidator(_as_bytes)] = Field(b"", max_length=1024, repr=False)
-    start_delay: Annotated[float, BeforeValidator(parse_duration)] = 0
+    start_delay: Duration = 0
     rate: Rate | None = None
 
     @property
@@ -47,7 +46,7 @@ class SerialPort(SourceModel):
         return f"check the baud rate ({self.baud}) and parity ({self.parity})"
 
     def check(self) -> None:
-        self._require_path()
+        self.require_path()
 
     def claims(self) -> set[str]:
         return {os.path.realpath(self.url.path)}

@@ -5,7 +5,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import cast
+from typing import Any, cast
 
 from monitor.errors import UserError
 from monitor.sources.base import Intake
@@ -90,11 +90,17 @@ def keep_alive(connection: socket.socket, **overrides: int) -> None:
             connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
+async def resolve(url: Url, kind: socket.SocketKind) -> tuple[socket.AddressFamily, Any]:
+    """IPv4, where a name such as localhost has both."""
+    found = await asyncio.get_running_loop().getaddrinfo(url.host, url.port, type=kind)
+    family, *_, address = min(found, key=lambda each: each[0])
+    return family, address
+
+
 async def bind(url: Url, kind: socket.SocketKind) -> socket.socket:
     bound = None
     try:
-        found = await asyncio.get_running_loop().getaddrinfo(url.host, url.port, type=kind)
-        family, *_, address = min(found, key=lambda each: each[0])  # IPv4, where a name has both
+        family, address = await resolve(url, kind)
         bound = socket.socket(family, kind)
         if kind == socket.SOCK_STREAM:
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -20,7 +20,7 @@ class TcpListener(TlsOptions):
 
     def check(self) -> None:
         super().check()
-        self._require_host_and_port()
+        self.require_host_and_port()
         if self.uses_tls and not self.cert_file:
             raise UserError("listening with TLS needs cert_file")
 
@@ -43,7 +43,7 @@ class TcpListener(TlsOptions):
 class TcpClient(TlsOptions):
     def check(self) -> None:
         super().check()
-        self._require_host_and_port()
+        self.require_host_and_port()
 
     def claims(self) -> set[str]:
         return {f"the server {self.url.machine} port {self.url.port}"}

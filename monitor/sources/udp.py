@@ -28,7 +28,7 @@ class UdpListener(SourceModel):
     receive_buffer: Size = 8 * 2**20
 
     def check(self) -> None:
-        self._require_host_and_port()
+        self.require_host_and_port()
 
     def clash(self, other: SourceModel) -> str | None:
         if isinstance(other, UdpListener) and ports_clash(self.url, other.url):

@@ -22,7 +22,7 @@ class _UnixSocket(SourceModel):
         return self.stream_name or self.url.path
 
     def check(self) -> None:
-        self._require_path()
+        self.require_path()
         if len(bytes(Path(self.url.path))) > _LONGEST_PATH:
             raise UserError(f"the path of a Unix socket has at most {_LONGEST_PATH} bytes")
 

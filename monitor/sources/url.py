@@ -1,16 +1,18 @@
 """A source's URL. urllib would take an MQTT filter's `#` for a fragment and its `+` for a space."""
 
 import ipaddress
+import os
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from monitor.errors import UserError
 
+EXPECTED = "expected a path, or a URL such as tcp://127.0.0.1:9000"
 _SCHEME = re.compile(r"(exec):(?://)?|(unix|serial|file):(?://)?|([a-z][a-z0-9+]*)://", re.I)
 # A command may hold a question mark of its own, so only these keys begin its query.
 _COMMAND_QUERY = re.compile(r"\?(?=(?:name|shell|once|rate)=)")
+_PATH_QUERY = re.compile(r"\?(?=[\w-]+(?:[=&]|$))")
 _LOCAL_SCHEMES = {"unix", "unix+connect", "serial", "file", "simulate"}
 
 
@@ -44,12 +46,13 @@ class Url:
 def parse_url(text: str) -> tuple[Url, dict[str, str]]:
     """The URL and the options in its query. No error quotes it, since it may hold a password."""
     text = text.strip()
+    if not text.isprintable() and not text.startswith("exec:"):
+        raise UserError("a path or URL holds a control character or invalid UTF-8")
     if not text or "\0" in unquote(text):
-        raise UserError("expected a path, or a URL such as tcp://127.0.0.1:9000")
+        raise UserError(EXPECTED)
     found = _SCHEME.match(text)
     if not found:
-        path, _, query = (text, "", "") if _is_whole_path(text) else text.rpartition("?")
-        return Url("", path), _options(query)
+        return _plain_path(text)
     scheme, rest = "".join(found.groups("")).lower(), text[found.end() :]
     if scheme == "exec":
         command, *queries = _COMMAND_QUERY.split(rest, maxsplit=1)
@@ -58,8 +61,8 @@ def parse_url(text: str) -> tuple[Url, dict[str, str]]:
     if scheme in _LOCAL_SCHEMES:
         return Url(scheme, unquote(location)), _options(query)
     authority, _, path = location.partition("/")
-    if "@" in query and "=" not in query.partition("@")[0]:
-        raise UserError("write a ? in a password as %3F")
+    if ":" in authority and re.match("[/?][^/=]*@", rest[len(authority) :]):
+        raise UserError("write / and ? in a password as %2F and %3F, and @ in a topic as %40")
     return _network_url(scheme, authority, unquote(path)), _options(query)
 
 
@@ -68,8 +71,13 @@ def host_of(address: str) -> str:
     return str(getattr(ipaddress.ip_address(address), "ipv4_mapped", None) or address)
 
 
-def _is_whole_path(text: str) -> bool:
-    return "=" not in text.partition("?")[2] or Path(text).exists()
+def _plain_path(text: str) -> tuple[Url, dict[str, str]]:
+    if os.path.exists(text):  # noqa: PTH110 (pathlib raises for a name that is too long)
+        return Url("", text), {}
+    path, *queries = _PATH_QUERY.split(text, maxsplit=1)
+    if not path or ":" in path.partition("/")[0]:
+        raise UserError(EXPECTED)
+    return Url("", os.path.expanduser(path)), _options("".join(queries))  # noqa: PTH111
 
 
 def _network_url(scheme: str, authority: str, path: str) -> Url:

@@ -71,9 +71,11 @@ class RecordingConnection:
 
 
 @asynccontextmanager
-async def running(url, **options):
+async def running(url, flowing=True, **options):
     """The intake of a source that has made its first attempt; `task` is the source's."""
     intake = RecordingIntake()
+    if not flowing:
+        intake.flowing.clear()
     intake.task = asyncio.create_task(source_from({"url": str(url), **options}).run(intake))
     try:
         await until(lambda: intake.up or intake.failures or intake.task.done())
