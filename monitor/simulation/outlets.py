@@ -24,12 +24,15 @@ from monitor.sources.unix import UnixListener
 
 MESSAGE_BYTES = 2**16
 DATAGRAM_BYTES = 1024  # fits any path's MTU
+DATAGRAM_RATE = 1e7  # nothing holds a UDP sender back
 _LARGEST_DATAGRAM = 65_507
 
 
 async def publish(url: str, chunks: Iterator[bytes], rate: float | None, size: int | None) -> None:
     target = parse_entry({"url": url})
-    usual = DATAGRAM_BYTES if isinstance(target, UdpListener) else MESSAGE_BYTES
+    usual = MESSAGE_BYTES
+    if isinstance(target, UdpListener):
+        usual, rate = DATAGRAM_BYTES, rate or DATAGRAM_RATE
     messages = paced(pieces(chunks, size or min(usual, read_size(rate))), rate)
     try:
         async with aclosing(messages):

@@ -13,7 +13,7 @@ from nats.js import api
 from monitor.sources.base import Intake
 from monitor.sources.nats import NatsSource
 from monitor.sources.nats_client import BATCH_MESSAGES, connected, find_stream, rewound_consumer
-from monitor.sources.retry import Down
+from monitor.sources.retry import Down, stop_if_cancelled
 
 _BATCH_BYTES = 4 * 2**20
 _HEADER_ALLOWANCE = 2**16
@@ -93,6 +93,7 @@ class Reader:
             await puller.subscribe()
             intake.set_up(True)
             while True:
+                stop_if_cancelled()
                 batch = await puller.pull()
                 before, stream = stream, await jetstream.stream_info(consumer.stream_name)
                 if stream.created != before.created:

@@ -10,7 +10,7 @@ from monitor.sources import topics
 from monitor.sources.base import Intake
 from monitor.sources.broker import BrokerSource
 from monitor.sources.mqtt_client import Subscriber, as_down
-from monitor.sources.retry import Down, keep_trying
+from monitor.sources.retry import Down, keep_trying, stop_if_cancelled
 
 _SHARED_PREFIXES = ("$share/", "$queue/")
 
@@ -55,12 +55,15 @@ class MqttSource(BrokerSource):
         await keep_trying(intake, self._session)
 
     async def _session(self, intake: Intake) -> None:
-        subscriber = Subscriber(partial(self.hand_over, intake), **self.client_options())
+        subscriber = Subscriber(
+            partial(self.hand_over, intake), self.max_message, **self.client_options()
+        )
         with as_down():
             async with subscriber:
                 # Every time: a broker that restarted has forgotten us.
                 (granted,) = await subscriber.subscribe(self.url.path, self.qos)
                 if getattr(granted, "is_failure", False):
                     raise Down("the broker refused the subscription")
+                stop_if_cancelled()
                 intake.set_up(True)
                 await subscriber.until_disconnected()

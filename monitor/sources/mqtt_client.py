@@ -16,6 +16,7 @@ import paho.mqtt.client as paho
 
 from monitor.sources.retry import Down, explain
 
+_LONGEST_HEADER = 2 + 65_535 + 2  # topic length, topic and packet id
 _BATCH_MESSAGES = 200
 _BATCH_BYTES = 2**20
 # A trickle is left to gather. The batch must stay under the 20 unacknowledged messages at which
@@ -39,10 +40,24 @@ def as_down() -> Iterator[None]:
         raise Down(explain(cause) if cause else "the connection to the broker was lost") from None
 
 
+def _cut_long_packets(client: paho.Client, kept: int) -> None:
+    """paho would hold a message of up to 256 MB. One that is cut is still over the limit."""
+    receive = client._sock_recv
+
+    def receive_bounded(bufsize: int) -> bytes:
+        del client._in_packet["packet"][kept:]
+        return receive(min(bufsize, _BATCH_BYTES))
+
+    client._sock_recv = receive_bounded  # type: ignore[method-assign]
+
+
 class Subscriber(aiomqtt.Client):
-    def __init__(self, receive: Callable[[str, bytes], None], **options: Any) -> None:
+    def __init__(
+        self, receive: Callable[[str, bytes], None], max_message: int, **options: Any
+    ) -> None:
         super().__init__(logger=QUIET, **options)
         self._client.disable_logger()
+        _cut_long_packets(self._client, max_message + _LONGEST_HEADER + 1)
         self._receive = receive
         self._messages = self._bytes = 0
         self._reading = self._left = False

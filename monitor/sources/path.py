@@ -7,13 +7,14 @@ import asyncio
 import os
 import stat
 from contextlib import aclosing
+from io import FileIO
 from pathlib import Path
 
 from monitor.errors import UserError
 from monitor.sources.base import Intake
 from monitor.sources.pipe import read_pipe
 from monitor.sources.reading import Chunks, feed, paced, read_size, threaded
-from monitor.sources.retry import Down, keep_trying
+from monitor.sources.retry import Down, explain, keep_trying
 from monitor.sources.serial import SerialPort, stable_path
 
 _FOLLOW_SECONDS = 0.2
@@ -44,30 +45,37 @@ class PathSource(SerialPort):
             return await read_pipe(intake, stream, Path(path), self.rate)
         if stat.S_ISSOCK(mode):
             raise Down("it is a socket: use unix+connect:// to read from it")
-        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-        try:
-            if os.isatty(fd):
+        with await asyncio.to_thread(_open, path) as file:
+            if file.isatty():
                 return await self._read_port(intake, path)
             # /dev/hwrng cannot be polled, and some of its drivers give nothing unless waited for.
-            os.set_blocking(fd, True)
+            os.set_blocking(file.fileno(), True)
             intake.set_up(True)
-            follows = self.follow and stat.S_ISREG(mode)
-            chunks = self._followed(fd) if follows else threaded(fd, read_size(self.rate))
-            await feed(intake, stream, paced(chunks, self.rate))
-        finally:
-            os.close(fd)
-        if stat.S_ISCHR(mode):
-            raise Down("the device gave no more data")
-        return None
+            if stat.S_ISCHR(mode):
+                await feed(intake, stream, paced(self._chunks(file), self.rate))
+                raise Down("the device gave no more data")
+            if self.follow:
+                return await feed(intake, stream, paced(self._followed(file), self.rate))
+            try:
+                return await feed(intake, stream, paced(self._chunks(file), self.rate))
+            except OSError as error:
+                # Reading it again from the start would look like a generator that repeats itself.
+                return intake.set_up(False, explain(error))
 
-    async def _followed(self, fd: int) -> Chunks:
+    def _chunks(self, file: FileIO) -> Chunks:
+        return threaded(file.fileno(), read_size(self.rate))
+
+    async def _followed(self, file: FileIO) -> Chunks:
         while True:
-            async with aclosing(threaded(fd, read_size(self.rate))) as chunks:
+            async with aclosing(self._chunks(file)) as chunks:
                 async for chunk in chunks:
                     yield chunk
             now = os.stat(self.url.path)  # noqa: PTH116
-            if not os.path.samestat(now, os.fstat(fd)) or now.st_size < os.lseek(
-                fd, 0, os.SEEK_CUR
-            ):
+            if not os.path.samestat(now, os.fstat(file.fileno())) or now.st_size < file.tell():
                 raise Down("the file was replaced or cut short")
             await asyncio.sleep(_FOLLOW_SECONDS)
+
+
+def _open(path: str) -> FileIO:
+    """Without waiting for a modem's carrier, or taking a terminal as our own."""
+    return FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))

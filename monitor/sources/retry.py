@@ -27,11 +27,19 @@ async def keep_trying(intake: Intake, attempt: Callable[[Intake], Awaitable[None
             return await attempt(intake)
         except (Down, UserError, OSError) as error:
             intake.set_up(False, explain(error))
+        stop_if_cancelled()
         if time.monotonic() - started > LONGEST_DELAY:
             delay = FIRST_DELAY
         # Jitter keeps many clients from returning to a restarted server at the same instant.
         await asyncio.sleep(delay * random.uniform(0.5, 1))
         delay = min(2 * delay, LONGEST_DELAY)
+
+
+def stop_if_cancelled() -> None:
+    """Python 3.11's `wait_for`, which the brokers' libraries use, can swallow a cancellation."""
+    task = asyncio.current_task()
+    if task and task.cancelling():
+        raise asyncio.CancelledError
 
 
 def explain(error: BaseException) -> str:

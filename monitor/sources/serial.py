@@ -57,7 +57,7 @@ class SerialPort(SourceModel):
         await keep_trying(intake, lambda _: self._read_port(intake, path))
 
     async def _read_port(self, intake: Intake, path: str) -> None:
-        port = self._open(path)
+        port = await asyncio.to_thread(self._open, path)  # a driver may take seconds
         try:
             if self.exclusive:
                 # pyserial's lock is advisory; this makes other programs' open() fail.

@@ -1,11 +1,13 @@
 import asyncio
 import os
 import signal
+import tracemalloc
 
 import aiomqtt
 import pytest
 
 from tests.servers import mosquitto
+from tests.sources.mqtt_wire import mqtt_connection, publish_packet
 from tests.sources.recording import running, until
 
 
@@ -77,6 +79,18 @@ async def test_an_oversized_message_is_refused_and_the_rest_goes_on(broker):
         await intake.holds({"b": bytes(1024)})
         assert intake.refused == ["message_too_large"] * 2
         assert [stream for stream, _ in intake.losses] == ["a", "a"]
+
+
+async def test_an_oversized_message_is_never_held_whole(broker):
+    packet = publish_packet("a", bytes(30_000_000))
+    async with running(f"{broker.url}/#?max_message=1KiB") as intake:
+        tracemalloc.start()
+        with mqtt_connection(broker.port) as publisher:
+            await asyncio.to_thread(publisher.sendall, packet)
+            await until(lambda: intake.refused)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert peak < len(packet) / 3
 
 
 async def test_passwords(tmp_path, monkeypatch):
