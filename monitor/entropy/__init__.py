@@ -1,0 +1,1 @@
+"""Entropy estimates: nearest neighbours, CTW code length and min-entropy."""

@@ -1,0 +1,23 @@
+"""The three entropy figures of a stretch of bits."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figure:
+    """In bits per bit."""
+
+    value: float | None  # None where the method does not apply
+    ideal: float | None = None  # what fair bits of the same length typically score
+    low: float | None = None  # the 95% interval, where there is one
+    high: float | None = None
+    note: str = ""  # how the value was reached, or why there is none
+
+
+@dataclass(frozen=True)
+class EntropyFigures:
+    bits: int
+    sample_bits: int | None
+    nearest_neighbour: Figure
+    ctw: Figure
+    min_entropy: Figure

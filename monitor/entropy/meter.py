@@ -1,0 +1,77 @@
+"""All three entropy figures of an input of any length, in bounded memory."""
+
+from monitor.ctw.grams import Packed
+from monitor.entropy.bit_guesses import BitGuesses, lane_bytes
+from monitor.entropy.contexts import ContextCounts
+from monitor.entropy.figures import EntropyFigures, Figure
+from monitor.entropy.min_entropy import Contest, min_entropy
+from monitor.entropy.nearest import NeighbourEstimate
+from monitor.entropy.sample_guesses import WIDEST_SAMPLE, SampleGuesses
+from monitor.jit import as_bytes
+from monitor.settings import MAX_DEPTH
+
+SEGMENT_BYTES = 2 << 20
+LEAST_BITS = 256
+# An interval that is cut off at 1 is narrower than the estimate's error.
+_SLACK = 0.01
+
+
+class EntropyMeter:
+    """Every bit counts, one segment at a time; neighbours and repeats are sought within each.
+
+    The figures do not depend on how the input is divided between calls.
+    """
+
+    def __init__(self, sample_bits: int | None = None, depth: int = MAX_DEPTH) -> None:
+        self._sample_bits = sample_bits
+        width = sample_bits or 1
+        self._segment_bytes = SEGMENT_BYTES - SEGMENT_BYTES % lane_bytes(width)
+        self._held = bytearray()
+        self._bits = 0
+        self._neighbours = NeighbourEstimate(width)
+        self._contexts = ContextCounts(depth)
+        self._bit_guesses = BitGuesses(width)
+        self._sample_guesses = SampleGuesses(width) if 1 < width <= WIDEST_SAMPLE else None
+
+    def feed(self, packed: Packed) -> None:
+        self._held += memoryview(packed)  # type: ignore[arg-type]
+        # The last segment takes the remainder too, since a short one would be more biased.
+        while len(self._held) >= 2 * self._segment_bytes:
+            self._add(self._held[: self._segment_bytes], 8 * self._segment_bytes)
+            del self._held[: self._segment_bytes]
+
+    def finish(self, spare: int = 0, spare_bits: int = 0) -> EntropyFigures:
+        """End the input. `spare` holds its last 0 to 7 bits, in its top places."""
+        self._add(self._held + bytes([spare]), 8 * len(self._held) + spare_bits)
+        self._held.clear()
+        if self._bits < LEAST_BITS:
+            missing = Figure(None, note=f"too few bits; it needs {LEAST_BITS}")
+            figures = self._neighbours.figure(), missing, missing
+        else:
+            ctw = self._contexts.figure()
+            figures = _unless_refuted(self._neighbours.figure(), ctw), ctw, self._min_entropy()
+        return EntropyFigures(self._bits, self._sample_bits, *figures)
+
+    def _add(self, segment: bytearray, bits: int) -> None:
+        self._bits += bits
+        for part in self._neighbours, self._contexts, self._bit_guesses, self._sample_guesses:
+            if part:
+                part.add(as_bytes(segment), bits)
+
+    def _min_entropy(self) -> Figure:
+        rates = {"the context tree": self._contexts.hit_rate(), **self._bit_guesses.hit_rates()}
+        contests = [Contest(rates, self._bits, 1)]
+        if self._sample_guesses and self._sample_bits:
+            samples = self._bits // self._sample_bits
+            contests.append(Contest(self._sample_guesses.hit_rates(), samples, self._sample_bits))
+        return min_entropy(contests)
+
+
+def _unless_refuted(estimate: Figure, ctw: Figure) -> Figure:
+    """No code is shorter than the entropy, so an estimate far above a code length is wrong."""
+    if estimate.value and estimate.low and ctw.value:
+        margin = estimate.value - estimate.low
+        if estimate.low - margin > ctw.value + _SLACK:
+            why = "it exceeds the CTW code length, so the source is unsteady or has a long memory"
+            return Figure(None, estimate.ideal, note=why)
+    return estimate

@@ -1,0 +1,44 @@
+"""Min-entropy from the hit rate of the best predictor."""
+
+import math
+from dataclasses import dataclass
+
+from scipy.special import bdtrik
+
+from monitor.entropy.figures import Figure
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Predictors that each made the same number of guesses, of `width` bits each."""
+
+    hit_rates: dict[str, float]
+    guesses: int
+    width: int
+
+    def entropy(self, hit_rate: float) -> float:
+        """In bits per bit. A blind guess is always open to an attacker."""
+        return math.log2(1 / max(hit_rate, 2.0**-self.width)) / self.width
+
+    def ideal(self, predictors: int) -> float:
+        """What the luckiest of so many predictors reaches on fair bits, half of the time."""
+        # Beyond this many guesses the binomial's quantile loses accuracy, and it is normal anyway.
+        guesses, chance = min(self.guesses, 10**9), 2.0**-self.width
+        luck = (bdtrik(0.5 ** (1 / predictors), guesses, chance) + 0.5) / guesses - chance
+        few_hits = guesses * chance < 0.5
+        return 1.0 if few_hits else self.entropy(chance + luck * math.sqrt(guesses / self.guesses))
+
+
+def min_entropy(contests: list[Contest]) -> Figure:
+    """The lowest figure of any predictor; of equal ones, that of the first."""
+    value, name, rate, width = min(
+        (
+            (contest.entropy(rate), name, rate, contest.width)
+            for contest in contests
+            for name, rate in contest.hit_rates.items()
+        ),
+        key=lambda entry: entry[0],
+    )
+    ideal = min(contest.ideal(len(contest.hit_rates)) for contest in contests)
+    unit = "bits" if width == 1 else "samples"
+    return Figure(value, ideal, note=f"{name} guessed {100 * rate:#.4g}% of the {unit}")

@@ -1,0 +1,37 @@
+"""The entropy figures of a live stream's latest bits."""
+
+from monitor.ctw.grams import Packed
+from monitor.entropy.figures import EntropyFigures
+from monitor.entropy.meter import EntropyMeter
+from monitor.entropy.nearest import LEAST_BITS
+
+WINDOW_BYTES = 128 << 10
+# A deeper tree costs more than all the rest, and a window has few bits for each of its contexts.
+_DEPTH = 12
+
+
+class EntropyWindow:
+    """One thread may call `feed` while another calls `estimate`."""
+
+    def __init__(self, sample_bits: int | None) -> None:
+        self._sample_bits = sample_bits
+        self._latest = bytearray()
+
+    def feed(self, packed: Packed) -> None:
+        fresh = memoryview(packed)  # type: ignore[arg-type]
+        excess = max(len(self._latest) + len(fresh) - WINDOW_BYTES, 0)
+        excess += -excess % (self._sample_bits or 1)  # the window always starts at a sample
+        if excess > len(self._latest):
+            self._latest = bytearray(fresh[excess - len(self._latest) :])
+        else:
+            del self._latest[:excess]
+            self._latest += fresh
+
+    def estimate(self) -> EntropyFigures | None:
+        """None until about a kilobyte has come. A figure that does not apply has no value."""
+        latest = bytes(self._latest)
+        if 8 * len(latest) < LEAST_BITS:
+            return None
+        meter = EntropyMeter(self._sample_bits, _DEPTH)
+        meter.feed(latest)
+        return meter.finish()
