@@ -1,0 +1,1 @@
+"""The judge: from predictors' tallies to alarms, under one false-alarm budget."""

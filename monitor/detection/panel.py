@@ -1,0 +1,44 @@
+"""Predictors that read the same blocks, each under its own pyramid."""
+
+import math
+from collections.abc import Sequence
+
+from monitor.detection.finding import Finding
+from monitor.detection.history import History
+from monitor.detection.pyramid import Pyramid
+from monitor.detection.tallies import Predictor, cut, explain
+
+
+class Panel:
+    def __init__(self, predictors: Sequence[Predictor]) -> None:
+        self._size = predictors[0].block_bytes
+        self._members = [(each, Pyramid(each.columns, 8 * self._size)) for each in predictors]
+        self._position = 0
+
+    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+        findings = []
+        log_budget = math.log(budget)
+        for blocks in cut(history, self._position, history.size, self._size, final):
+            start_bit = 8 * self._position
+            self._position += blocks.count * blocks.size
+            last = blocks.size < self._size
+            for predictor, pyramid in self._members:
+                if pyramid.crossed:
+                    continue
+                tally = predictor.tally(blocks)
+                if score := pyramid.add(tally, start_bit, 8 * self._position, log_budget, last):
+                    findings.append(explain(predictor, score))
+        return findings
+
+    def restart(self, history: History) -> None:
+        for predictor, pyramid in self._members:
+            predictor.forget()
+            pyramid.restart()
+
+    def evidence(self) -> list[tuple[str, float]]:
+        return [(predictor.family, pyramid.evidence) for predictor, pyramid in self._members]
+
+
+def panels(predictors: Sequence[Predictor]) -> list[Panel]:
+    sizes = sorted({predictor.block_bytes for predictor in predictors})
+    return [Panel([each for each in predictors if each.block_bytes == size]) for size in sizes]

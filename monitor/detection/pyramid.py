@@ -1,0 +1,79 @@
+"""The CUSUMs that watch one predictor on one stream."""
+
+import numpy as np
+
+from monitor.detection.cusum import FAN_IN, LEAST_THRESHOLD, Singles, judge
+from monitor.detection.ladder import LEVELS, OFFSET, ladder_for
+from monitor.detection.tallies import WIDE, Columns, Score, Tally, scratch_tally
+from monitor.simd import aligned_zeros
+
+
+class Pyramid:
+    """Each level sums four blocks of the level below, and looks for a fault a quarter as strong.
+
+    Levels are added as the stream grows. After a crossing it must be restarted.
+    """
+
+    def __init__(self, columns: Columns, block_bits: int) -> None:
+        self.evidence = 0.0
+        self.crossed = False
+        self._width = len(columns.share)
+        self._block_bits = block_bits
+        self._ladder = ladder_for(columns, block_bits)
+        self._seen = self._capacity = 0  # in blocks
+        self._cusums: Singles = np.zeros((0, 3, WIDE), np.float32)
+        self._pending: Tally = np.zeros((0, 2, 1), np.float32)
+        self._peaks = np.zeros(LEVELS)
+
+    def restart(self) -> None:
+        self.evidence, self.crossed, self._seen = 0.0, False, 0
+        for state in (self._cusums, self._pending, self._peaks):
+            state.fill(0)
+
+    def add(
+        self, tally: Tally, start_bit: int, end_bit: int, log_budget: float, final: bool
+    ) -> Score | None:
+        """Judge the blocks between two positions; the last of a stream may be short, or empty."""
+        rows, _, stride = tally.shape
+        seen, ladder = self._seen, self._ladder
+        self._seen += rows
+        if self._seen >= self._capacity:
+            self._add_levels(stride)
+        self.evidence, end, level, vector = judge(
+            tally,
+            seen,
+            final,
+            log_budget,
+            ladder.constants,
+            ladder.first_column,
+            ladder.bounds,
+            self._cusums,
+            self._pending,
+            self._peaks,
+            scratch_tally(rows // FAN_IN + 2, stride, "sums"),
+        )
+        if not end:
+            return None
+        self.evidence, self.crossed = 1.0, True
+        constants, cusums = ladder.constants[vector], self._cusums[vector]
+        thresholds = np.maximum(constants[OFFSET] + log_budget, LEAST_THRESHOLD)
+        lane = int(np.argmax(cusums[0] / thresholds))
+        gain, cost, _ = constants[:, lane].tolist()
+        total, age, trials = cusums[:, lane].tolist()
+        block_end = start_bit + (end - seen) * self._block_bits
+        return Score(
+            column=int(ladder.first_column[vector]) + lane % self._width,
+            excess=(total + cost * trials) / gain,
+            trials=trials,
+            onset_bit=max(0, block_end - int(age) * self._block_bits * FAN_IN**level),
+            at_bit=min(block_end, end_bit),
+        )
+
+    def _add_levels(self, stride: int) -> None:
+        levels = min((self._seen.bit_length() + 1) // 2, LEVELS)
+        self._capacity = FAN_IN**levels
+        cusums = aligned_zeros((self._ladder.bounds[levels], 3, WIDE), np.float32)
+        pending = aligned_zeros((levels, 2, stride), np.float32)
+        cusums[: len(self._cusums)] = self._cusums
+        pending[: len(self._pending)] = self._pending
+        self._cusums, self._pending = cusums, pending

@@ -1,0 +1,94 @@
+"""Once something has fired: which predictor best explains the latest bits, and since when.
+
+The first to fire is often only the quickest. A review raises no alarm, so it spends no budget.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.detection.finding import FIXED_RULE, Finding
+from monitor.detection.history import History
+from monitor.detection.tallies import Blocks, Floats, Predictor, Score, cut, explain
+
+_ALIGNMENT = 16  # bytes, so that words stay where they were
+_ROWS = 256  # into which a stretch is cut to find the onset
+_LEAST_SLACK = 256  # bytes before the suspected onset that are searched too
+
+
+def review(
+    predictors: Sequence[Predictor], history: History, onset_bit: int, at_bit: int
+) -> list[Finding]:
+    """The best fixed rule and the best learned one. `predictors` must be new."""
+    stop = at_bit // 8 // _ALIGNMENT * _ALIGNMENT
+    start = max(onset_bit // 8 // _ALIGNMENT * _ALIGNMENT, history.first)
+    if stop <= start:
+        return []
+    best: dict[bool, tuple[Finding, Predictor, Score]] = {}
+    for predictor, (excess, trials) in zip(
+        predictors, totals(predictors, history, start, stop), strict=True
+    ):
+        with np.errstate(divide="ignore"):
+            nats = predictor.columns.nats(excess, trials) + np.log(predictor.columns.share)
+        column = int(nats.argmax())
+        score = Score(column, float(excess[column]), float(trials[column]), 8 * start, 8 * stop)
+        finding, fixed = explain(predictor, score), predictor.simplicity == FIXED_RULE
+        if fixed not in best or finding.nats > best[fixed][0].nats:
+            best[fixed] = finding, predictor, score
+    return [
+        explain(predictor, _narrow(predictor, score, history)) if fixed else finding
+        for fixed, (finding, predictor, score) in best.items()
+        if finding.nats > 0
+    ]
+
+
+def totals(
+    predictors: Sequence[Predictor], history: History, start: int, stop: int
+) -> list[Floats]:
+    """For each predictor, [EXCESS | TRIALS, column] between two positions."""
+    sums = [np.zeros((2, len(predictor.columns.share))) for predictor in predictors]
+    for size in {predictor.block_bytes for predictor in predictors}:
+        for blocks in cut(history, start, stop, size, partial=True):
+            for predictor, total in zip(predictors, sums, strict=True):
+                if predictor.block_bytes == size:
+                    total += _sum_rows(predictor, blocks)[:, : total.shape[1]]
+    return sums
+
+
+def _sum_rows(predictor: Predictor, blocks: Blocks) -> Floats:
+    tally = predictor.tally(blocks)
+    summed: Floats = np.einsum("ijk->jk", tally, dtype=float)
+    return summed
+
+
+def _narrow(predictor: Predictor, score: Score, history: History) -> Score:
+    """The likeliest stretch for the fault: one CUSUM in short blocks, tuned to what was seen."""
+    stop = score.at_bit // 8
+    length = stop - score.onset_bit // 8
+    length = min(length + max(length, _LEAST_SLACK), stop - history.first)
+    size = math.ceil(length / _ROWS / _ALIGNMENT) * _ALIGNMENT
+    size = max(size, predictor.block_bytes // _ROWS)
+    count = length // size
+    if not count:
+        return score
+    start = stop - count * size
+    rows = predictor.tally(Blocks(history, start, size, count))[:, :, score.column]
+    excess, trials = np.concatenate([[[0, 0]], rows.cumsum(axis=0, dtype=float)]).T
+    chance = predictor.columns.chance[score.column]
+    for _ in range(2):
+        rate = np.clip(chance + score.excess / max(score.trials, 1), chance / 100, 0.99)
+        per_miss = math.log((1 - rate) / (1 - chance))
+        walk = (excess + chance * trials) * (math.log(rate / chance) - per_miss) + trials * per_miss
+        last = int((walk - np.minimum.accumulate(walk)).argmax())
+        if not last:
+            break
+        first = last - int(walk[last::-1].argmin())
+        score = Score(
+            score.column,
+            float(excess[last] - excess[first]),
+            float(trials[last] - trials[first]),
+            8 * (start + first * size),
+            8 * (start + last * size),
+        )
+    return score

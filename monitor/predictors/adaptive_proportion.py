@@ -1,0 +1,97 @@
+"""SP 800-90B's adaptive proportion test (section 4.4.2): catches one value taking over."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from monitor.detection.finding import LEARNED_RULE, Finding
+from monitor.detection.history import History, sample_before
+from monitor.jit import Bytes, inline, kernel
+from monitor.simd import load, popcount, total, view
+
+BIT_WINDOW, SAMPLE_WINDOW = 1024, 512
+_BIT_WINDOW_BYTES = BIT_WINDOW // 8
+
+
+def binomial_quantile(trials: int, chance: float, alpha: float) -> int:
+    """The least count that is exceeded with a chance of at most `alpha`."""
+    tail = 0.0
+    for count in range(trials, 0, -1):
+        ways = math.lgamma(trials + 1) - math.lgamma(count + 1) - math.lgamma(trials - count + 1)
+        tail += math.exp(ways + count * math.log(chance) + (trials - count) * math.log1p(-chance))
+        if tail > alpha:
+            return count
+    return 0
+
+
+@lru_cache(maxsize=64)
+def proportion_cutoff(window: int, min_entropy: float, alpha: float) -> int:
+    """The standard has 1 + the quantile for the whole window, but its first sample always counts."""
+    return 2 + binomial_quantile(window - 1, 2**-min_entropy, alpha)
+
+
+class AdaptiveProportion:
+    def __init__(self, width: int, min_entropy: float, share: float) -> None:
+        self._width, self._min_entropy, self._share = width, min_entropy, share
+        self._window = BIT_WINDOW if width == 1 else SAMPLE_WINDOW
+        self._size = self._window * width // 8
+        self._position = 0
+        self._evidence = 0.0
+
+    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+        position, windows = self._position, (history.size - self._position) // self._size
+        self._position += windows * self._size
+        if not windows or self._evidence >= 1:
+            return []
+        alpha = self._share * 8 * self._size / budget
+        cutoff = proportion_cutoff(self._window, self._min_entropy, alpha)
+        index, count = _find_excess(
+            history.data, position - history.origin, windows, self._width, cutoff
+        )
+        usual = min(self._window * 2**-self._min_entropy, cutoff - 1)
+        self._evidence = min(max((count - usual) / (cutoff - usual), 0), 1)
+        if count < cutoff:
+            return []
+        start = position + index * self._size
+        statement = (
+            f"one value fills {count} of {self._window} {'bits' if self._width == 1 else 'samples'}"
+            f" (a healthy source stays under {cutoff})"
+        )
+        bits = 8 * start, 8 * (start + self._size)
+        nats = -math.log(alpha)
+        return [Finding("health", "adaptive proportion", statement, *bits, nats, LEARNED_RULE)]
+
+    def restart(self, history: History) -> None:
+        self._evidence = 0.0
+
+    def evidence(self) -> list[tuple[str, float]]:
+        return [("health", self._evidence)]
+
+
+@kernel
+def _find_excess(data: Bytes, start: int, windows: int, width: int, cutoff: int) -> tuple[int, int]:
+    """The first window whose first sample comes `cutoff` times, else the last; and that count."""
+    count = 0
+    for index in range(windows):
+        if width == 1:
+            count = _like_first_bit(data, start + index * _BIT_WINDOW_BYTES)
+        else:
+            count = _like_first_sample(data, 8 * start + index * SAMPLE_WINDOW * width, width)
+        if count >= cutoff:
+            return index, count
+    return windows - 1, count
+
+
+@inline
+def _like_first_bit(data: Bytes, start: int) -> int:
+    ones = int(np.int64(total(popcount(view(load(data, start, _BIT_WINDOW_BYTES), np.uint64)))))
+    return ones if data[start] >> 7 else BIT_WINDOW - ones
+
+
+@inline
+def _like_first_sample(data: Bytes, start_bit: int, width: int) -> int:
+    first, count = sample_before(data, start_bit + width, width), 0
+    for index in range(1, SAMPLE_WINDOW + 1):
+        count += int(sample_before(data, start_bit + index * width, width) == first)
+    return count

@@ -1,0 +1,96 @@
+"""The paper's windowed context tree, updated at every bit: catches any short pattern at once."""
+
+import math
+
+import numpy as np
+
+from monitor.ctw.tree import ContextTree
+from monitor.detection.finding import LEARNED_RULE, Finding
+from monitor.detection.history import History
+from monitor.detection.pyramid import Pyramid
+from monitor.detection.tallies import (
+    EXCESS,
+    NARROW,
+    SHORT_BLOCK,
+    TRIALS,
+    Columns,
+    Guesser,
+    Tally,
+    explain,
+    how_often,
+    scratch_tally,
+)
+from monitor.jit import Bytes, kernel
+from monitor.predictors import shares
+from monitor.simd import popcount
+
+_BLOCK_BITS = 8 * SHORT_BLOCK
+
+
+class ExactTree(Guesser):
+    """A detector of its own, since it may abstain on any bytes. Its blocks count those it saw."""
+
+    family = "ctw"
+    simplicity = LEARNED_RULE
+    columns = Columns.of(
+        shares.EXACT_TREE, [1], _BLOCK_BITS, two_sided=False, strongest=96, rungs=5
+    )
+
+    def __init__(self, depth: int, window: int) -> None:
+        self.abstaining = False
+        self.hits = 0
+        self.tree = ContextTree(depth, window)
+        self._pyramid = Pyramid(self.columns, _BLOCK_BITS)
+        self._position = 0
+        self._unfinished = np.zeros(2, np.int64)  # the hits and trials of the current block
+
+    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+        start_bit, bits = 8 * self._position, history.bits - 8 * self._position
+        packed = history.between(self._position, history.size + (history.bits % 8 > 0))
+        self._position = history.size
+        if self.abstaining:
+            self.tree.pass_over(packed)
+            if not final:
+                return []
+            bits = 0
+        start_bit -= int(self._unfinished[1])
+        tally = scratch_tally((int(self._unfinished[1]) + bits) // _BLOCK_BITS + final, NARROW)
+        self.hits += _count(self.tree.hits(packed, bits), bits, self._unfinished, tally)
+        if self._pyramid.crossed or not len(tally):
+            return []
+        score = self._pyramid.add(tally, start_bit, history.bits, math.log(budget), final)
+        return [explain(self, score)] if score else []
+
+    def restart(self, history: History) -> None:
+        self._pyramid.restart()
+        self._unfinished.fill(0)
+
+    def evidence(self) -> list[tuple[str, float]]:
+        return [(self.family, self._pyramid.evidence)]
+
+    def describe(self, column: int, rate: float) -> tuple[str, str]:
+        return "ctw", f"a context tree guesses each bit from those before it {how_often(rate)}"
+
+
+@kernel
+def _count(hits: Bytes, bits: int, unfinished: np.ndarray, tally: Tally) -> int:
+    """Fill a row with each whole block, and any row that is left with the rest. Returns all hits."""
+    row = all_hits = 0
+    for index in range(len(hits)):
+        count = np.int64(popcount(hits[index]))
+        all_hits += count
+        unfinished[0] += count
+        unfinished[1] += min(8, bits - 8 * index)
+        if unfinished[1] == _BLOCK_BITS:
+            tally[row, EXCESS, 0], tally[row, TRIALS, 0] = (
+                unfinished[0] - _BLOCK_BITS / 2,
+                _BLOCK_BITS,
+            )
+            unfinished[0] = unfinished[1] = 0
+            row += 1
+    if row < len(tally):
+        tally[row, EXCESS, 0], tally[row, TRIALS, 0] = (
+            unfinished[0] - unfinished[1] / 2,
+            unfinished[1],
+        )
+    return int(all_hits)

@@ -1,0 +1,75 @@
+"""The predictors that watch a source that should be fair."""
+
+from dataclasses import dataclass
+
+from monitor.detection.finding import EXACT_REPEAT, Detector, Finding
+from monitor.detection.history import History
+from monitor.detection.panel import panels
+from monitor.detection.review import review
+from monitor.detection.tallies import Predictor
+from monitor.predictors import shares
+from monitor.predictors.adaptive_proportion import AdaptiveProportion
+from monitor.predictors.context import Context
+from monitor.predictors.ctw_blocks import BlockTrees
+from monitor.predictors.follower import Follower
+from monitor.predictors.lag import Lag
+from monitor.predictors.lane import USUAL_WIDTHS, Lane
+from monitor.predictors.match import Match
+from monitor.predictors.parity import Parity
+from monitor.predictors.repetition_count import RepetitionCount
+from monitor.predictors.shared_repeats import Owner, SharedRepeats
+from monitor.predictors.sign_runs import SignRuns
+from monitor.predictors.value import ByteValue, SampleValue
+from monitor.predictors.words import LongWords, ShortWords
+
+_FROM_THE_START = 4096  # bits
+
+
+def fair_predictors(sample_bits: int | None) -> list[Predictor]:
+    predictors = [
+        SignRuns(),
+        Follower(),
+        LongWords(),
+        Lag(),
+        Lane(),
+        ShortWords(),
+        Context(),
+        Parity(),
+        ByteValue(),
+        BlockTrees(),
+    ]
+    if sample_bits and sample_bits not in (1, *USUAL_WIDTHS):
+        predictors.append(Lane((sample_bits,), shares.SAMPLE_LANE))
+    if sample_bits and sample_bits not in (1, 8):
+        predictors.append(SampleValue(sample_bits))
+    return predictors
+
+
+@dataclass(frozen=True)
+class Fair:
+    """Whitened output: every bit is a fair coin."""
+
+    sample_bits: int | None = None
+
+    def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
+        share = shares.HEALTH / 4
+        width = self.sample_bits if self.sample_bits and self.sample_bits > 1 else None
+        return [
+            *(RepetitionCount(bits, bits, share) for bits in (1, width or 8)),
+            *(AdaptiveProportion(bits, bits, share) for bits in (1, width) if bits),
+            Match(owner, shared),
+            *panels(fair_predictors(self.sample_bits)),
+        ]
+
+    def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
+        return review(fair_predictors(self.sample_bits), history, onset_bit, at_bit)
+
+    def advice(self, finding: Finding, onset_bit: int) -> str:
+        """Raw noise is far from fair from its first bit, but is neither stuck nor a replay."""
+        if (
+            finding.simplicity == EXACT_REPEAT
+            or finding.criticality < 0
+            or onset_bit > _FROM_THE_START
+        ):
+            return ""
+        return "; if this is raw noise, say what is healthy with --min-entropy or --baseline"

@@ -1,0 +1,178 @@
+"""Guesses what followed when these bytes were last seen: catches replays, cycles and clones.
+
+It looks only at anchors that the content chooses, since a fixed stride misses odd distances. An
+anchor is a byte greater than the four on each side. The 8 bytes that end there are the key, which
+picks an earlier place, and the guess is that the 8 bytes after the key are those after that place.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.detection.finding import EXACT_REPEAT, Finding
+from monitor.detection.history import PAST_BYTES, SPAN_BYTES, History
+from monitor.jit import Bytes, inline, kernel
+from monitor.predictors import shares
+from monitor.predictors.shared_repeats import (
+    MOST_HITS,
+    SPARSITY,
+    Copy,
+    Owner,
+    SharedRepeats,
+    Words,
+)
+from monitor.scratch import scratch
+from monitor.simd import as_mask, load, low_bits, maximum, popcount, trailing_zeros, word_at
+
+Offsets = NDArray[np.uint32]
+
+_REACH = 4  # of an anchor, on each side; so anchors are 5 or more bytes apart, and 9 on average
+_KEY = _GUESS = 8
+_SLOT_BITS = 14
+_SPREAD = np.uint64(0x9E37_79B9_7F4A_7C15)  # 2⁶⁴ over the golden ratio
+_HIT_NATS = 8 * _GUESS * math.log(2)
+_GUESSES_PER_BYTE = 2 / (_REACH + 1)  # at most, in the two tables
+
+
+def hits_needed(budget: float) -> int:
+    """Hits within a span's length that fair bits give too rarely for the budget. Usually one."""
+    threshold = math.log(budget * _GUESSES_PER_BYTE / 8 / shares.MATCH)
+    further_hit = _HIT_NATS - math.log(SPAN_BYTES * _GUESSES_PER_BYTE)
+    return 1 + max(0, math.ceil((threshold - _HIT_NATS) / further_hit))
+
+
+class Match:
+    def __init__(self, owner: Owner, shared: SharedRepeats) -> None:
+        self._owner, self._shared = owner, shared
+        self._recent = np.zeros(1 << _SLOT_BITS, np.uint16)  # positions of guesses, modulo 2¹⁶
+        self._position = _KEY + 1  # of the next possible guess
+        self._hits: list[Copy] = []
+        self._resting = False
+
+    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+        findings = []
+        for copy in self._new_copies(history):
+            if self._resting or (self._hits and copy.position < self._hits[-1].position + _GUESS):
+                continue
+            since = copy.position - SPAN_BYTES
+            self._hits = [hit for hit in self._hits if hit.position > since] + [copy]
+            if len(self._hits) >= hits_needed(budget):
+                self._resting = True
+                findings.append(self._finding(copy, history, 8 * (copy.position + _GUESS)))
+                if copy.other is not self._owner:
+                    copy.other.copied.append(Copy(copy.other_position, self._owner, copy.position))
+        if self._owner.copied:
+            findings.append(self._finding(self._owner.copied.pop(), history, history.bits))
+        return findings
+
+    def restart(self, history: History) -> None:
+        self._resting = False
+        self._hits = []
+
+    def evidence(self) -> list[tuple[str, float]]:
+        return [("match", float(self._resting))]
+
+    def _new_copies(self, history: History) -> list[Copy]:
+        """Both tables learn even while it rests, or they would depend on how the bytes arrived."""
+        start, stop = self._position, history.size - _GUESS + 1
+        if stop <= start:
+            return []
+        self._position = stop
+        offsets = scratch((SPAN_BYTES // _REACH,), np.uint32, "anchors")
+        sparse = scratch((SPAN_BYTES // _REACH, 3), np.uint64, "anchors")
+        hits = scratch((MOST_HITS + 1, 2), np.int64, "hits")
+        count = _find_anchors(history.data, start - history.origin, stop - history.origin, offsets)
+        hit_count, sparse_count = _check_recent(
+            history.data, history.origin, offsets, count, self._recent, sparse, hits
+        )
+        copies = self._shared.visit(self._owner, sparse, sparse_count) if sparse_count else []
+        if hit_count and not self._resting:
+            near = [Copy(here, self._owner, there) for here, there in hits[:hit_count].tolist()]
+            copies = sorted(near + copies, key=lambda copy: copy.position)
+        return copies
+
+    def _finding(self, copy: Copy, history: History, at_bit: int) -> Finding:
+        distance = copy.position - copy.other_position
+        own = copy.other is self._owner
+        length = _KEY + (history.repeats_before(copy.position - _KEY, distance) if own else 0)
+        here, there = copy.position - length, copy.other_position - length
+        statement = (
+            f"the output repeats itself: the bytes from byte {here:,} are a copy of those"
+            f" {distance:,} bytes before, from byte {there:,}"
+            if own
+            else f"the output repeats that of stream {copy.other.name!r}, as from a clone: the"
+            f" bytes from byte {here:,} are those that it gave from its byte {there:,}"
+        )
+        nats = 8 * (length + _GUESS) * math.log(2)
+        period = distance if own else 0
+        return Finding(
+            "match",
+            "match",
+            statement,
+            8 * here,
+            at_bit,
+            nats,
+            EXACT_REPEAT,
+            sporadic=True,
+            period=period,
+        )
+
+
+@kernel
+def _find_anchors(data: Bytes, start: int, stop: int, offsets: Offsets) -> int:
+    """Lists where guesses start, between two offsets, and returns how many."""
+    count = 0
+    for first in range(start, stop, 64):
+        peaks = _peaks(data, first - _REACH - 1) & low_bits(stop - first)
+        found = np.int64(popcount(peaks))
+        # A loop that ends at the last peak would be mispredicted nearly every time.
+        for index in range(9):
+            offsets[np.uint64(count + index)] = first + np.int64(trailing_zeros(peaks))
+            peaks &= peaks - np.uint64(1)
+        if peaks:
+            for index in range(9, 13):
+                offsets[np.uint64(count + index)] = first + np.int64(trailing_zeros(peaks))
+                peaks &= peaks - np.uint64(1)
+        count += int(found)
+    return count
+
+
+@inline
+def _peaks(data: Bytes, start: int) -> np.uint64:
+    around = maximum(load(data, start - 1, 64), load(data, start + 1, 64))
+    for step in range(2, _REACH + 1):
+        around = maximum(
+            around, maximum(load(data, start - step, 64), load(data, start + step, 64))
+        )
+    peaks: np.uint64 = as_mask(load(data, start, 64) > around)
+    return peaks
+
+
+@kernel
+def _check_recent(
+    data: Bytes,
+    origin: int,
+    offsets: Offsets,
+    count: int,
+    recent: NDArray[np.uint16],
+    sparse: Words,
+    hits: NDArray[np.int64],
+) -> tuple[int, int]:
+    """Try the stream's own table, and list the anchors that go on to the shared one."""
+    hit_count = sparse_count = 0
+    for index in range(count):
+        here = np.int64(offsets[index])
+        key, guess = word_at(data, here - _KEY), word_at(data, here)
+        spread = key * _SPREAD
+        slot = spread >> np.uint64(64 - _SLOT_BITS)
+        there = here - 1 - ((here - 1 - recent[slot]) & (PAST_BYTES - 1))
+        recent[slot] = here  # the history moves by whole spans, which leaves this true
+        if word_at(data, there) == guess and word_at(data, there - _KEY) == key:
+            hits[hit_count, 0], hits[hit_count, 1] = origin + here, origin + there
+            hit_count = min(hit_count + 1, MOST_HITS)
+        if (spread >> np.uint64(32)) % np.uint64(SPARSITY) == 0:
+            sparse[sparse_count, 0], sparse[sparse_count, 1] = spread, guess
+            sparse[sparse_count, 2] = origin + here
+            sparse_count += 1
+    return hit_count, sparse_count

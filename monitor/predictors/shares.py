@@ -1,0 +1,18 @@
+"""How a stream's false-alarm budget is divided. A halved share delays an alarm by about 2%."""
+
+SIGN_RUNS = 0.22
+FOLLOWER = 0.08
+PARITY = 0.08
+CONTEXT = 0.08
+LAG = 0.10
+LANE = 0.09
+SAMPLE_LANE = 0.01
+BYTE_VALUE = 0.05
+SAMPLE_VALUE = 0.01
+SHORT_WORDS = 0.01
+LONG_WORDS = 0.04
+EXACT_TREE = 0.03
+BLOCK_TREES = 0.02
+MATCH = 0.06
+HEALTH = 0.02
+REDELIVERY = 0.10  # the daemon's, for skipping a message that equals an earlier one
