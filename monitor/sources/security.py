@@ -87,7 +87,9 @@ class LoginOptions(TlsOptions):
         if not self.password_file:
             return self.url.password
         try:
-            return self.password_file.read_text("utf-8-sig").strip("\n")
+            if password := self.password_file.read_text("utf-8-sig").strip():
+                return password
+            problem = "it is empty"
         except OSError as error:
             problem = explain(error)
         except UnicodeError:
