@@ -34,9 +34,9 @@ class Analysis:
         self.budget = settings.budget  # the guarantee survives raising it, but not lowering it
         self.history = History()
         self._repeats = repeats or SharedRepeats()
-        self._owner = self._repeats.join(name)
+        self.owner = self._repeats.join(name)
         self._tree = ExactTree(settings.depth, settings.window)
-        self._detectors = [*expect.detectors(self._owner, self._repeats), self._tree]
+        self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree]
         review = partial(expect.review, self.history)
         self._lifecycle = Lifecycle(partial(Diagnosis, self.history, review, expect.advice))
         self._finished = False
@@ -75,7 +75,7 @@ class Analysis:
         self._lifecycle.resume(alarm, self.bits)
 
     def close(self) -> None:
-        self._repeats.leave(self._owner)
+        self._repeats.leave(self.owner)
 
     @property
     def alarm(self) -> Alarm | None:

@@ -2,7 +2,7 @@
 
 A vector is a fixed number of lanes of one type. The operators work lane by lane, with a scalar
 on the right standing for itself in every lane. LLVM maps them to whatever the processor has.
-Indexes count an array's elements in C order, and nothing is checked. Operations work only in kernels.
+Indexes count an array's elements in C order, and nothing is checked. Only kernels can use them.
 """
 
 import math

@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.check import check
 from monitor.cli.options import flag
 from monitor.cli.simulate import simulate
+from monitor.cli.statuses import USAGE_STATUS
 from monitor.errors import UserError, describe_crash
 from monitor.settings import SettingError
-
-USAGE_STATUS = 2
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+app.command()(check)
 app.command()(simulate)
 
 

@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from monitor.alarms import Alarm
-from monitor.detection.finding import EXACT_REPEAT, Finding
+from monitor.alarms import Alarm, Severity
+from monitor.detection.finding import Finding
 from monitor.detection.history import SPAN_BITS, History
 
 # Rival explanations of the bits between two positions.
 Review = Callable[[int, int], list[Finding]]
-# Words to end the sentence with, given the explanation and the onset.
+# Words to end the sentence with, given the explanation and the alarm's onset.
 Advice = Callable[[Finding, int], str]
 
-_BETTER = 1.25  # times the merit, to replace an explanation; so a steady fault's soon stays put
-_SURELY = 4  # standard errors; a lasting warning is measured thousands of times
+# Times the merit that it takes to replace an explanation, and to measure the same one anew.
+_BETTER, _SHARPER = 1.25, 3
+_SURELY = 4  # standard errors, to escalate: a lasting warning is measured thousands of times
 _REVIEW_EVERY = 64 * SPAN_BITS  # in case the fault changes while the same predictors see it
 
 
@@ -25,11 +26,12 @@ class Diagnosis:
     ) -> None:
         self.alarm = earlier
         self._history, self._review, self._advice = history, review, advice
-        self._best: Finding | None = None
         self._inherited = earlier is not None  # its positions are those of an earlier run
+        self._best: Finding | None = None
+        self._since_bit = 0  # when the best explanation began to hold
         self._families: set[str] = set()
         self._repeats: list[Finding] = []  # exact repeats that may still be going on
-        self._suspect_bit: int | None = None  # where the next review starts
+        self._suspect_bit: int | None = None  # where this span's reviews start
         self._reviewed_bit = 0
 
     @property
@@ -37,24 +39,28 @@ class Diagnosis:
         return self._best is not None and self._best.sporadic
 
     def consider(self, finding: Finding) -> None:
-        fresh = finding.family not in self._families
+        news = finding.family not in self._families or self._escalates(finding)
         self._families.add(finding.family)
         if finding.period:
             self._repeats.append(finding)
-        young = self._best is None or self._best.onset_bit >= 8 * self._history.first
-        grave = self.alarm and self.alarm.severity == "warning" and finding.criticality > _SURELY
-        if fresh or young or grave or finding.at_bit >= self._reviewed_bit + _REVIEW_EVERY:
-            starts = [finding.onset_bit, self._suspect_bit]
-            starts += [self._best.onset_bit] if self._best and young else []
+        young = self._best is not None and self._in_sight(self._since_bit)
+        if news or young or finding.at_bit >= self._reviewed_bit + _REVIEW_EVERY:
+            starts = finding.onset_bit, self._suspect_bit, self._since_bit if young else None
             self._suspect_bit = min(start for start in starts if start is not None)
-        due = fresh or grave or finding.at_bit >= 2 * self._reviewed_bit - finding.onset_bit
-        self._choose([finding, *(self._rivals(finding.at_bit) if due else [])], finding.at_bit)
+        self._choose([finding, *(self._rivals(finding.at_bit) if news else [])], finding.at_bit)
 
     def close_span(self) -> None:
-        """Predictors that fired have rested since, so the rest of the span has news."""
+        """Predictors that fired have rested since, so the rest of the span has more to tell."""
         self._choose(self._rivals(self._history.bits), self._history.bits)
         self._suspect_bit = None
         self._repeats = [self._best] if self._best and self._best.period else []
+
+    def _in_sight(self, bit: int) -> bool:
+        return bit >= 8 * self._history.first
+
+    def _escalates(self, finding: Finding) -> bool:
+        warning = self.alarm is not None and self.alarm.severity == "warning"
+        return warning and finding.criticality > _SURELY
 
     def _rivals(self, at_bit: int) -> list[Finding]:
         self._repeats = [self._lengthened(repeat, at_bit) for repeat in self._repeats]
@@ -74,33 +80,38 @@ class Diagnosis:
     def _choose(self, findings: list[Finding], at_bit: int) -> None:
         if not findings:
             return
-        rival, best, alarm = max(findings, key=lambda each: each.merit), self._best, self.alarm
-        critical = alarm is not None and alarm.severity == "critical"
-        escalates = not critical and rival.criticality > _SURELY
-        if best and not escalates and rival.merit < _BETTER * best.merit:
-            return
+        rival, best = max(findings, key=lambda each: each.merit), self._best
+        same = best is not None and best.predictor == rival.predictor
+        if best and same and (rival.period or rival.family == "match"):
+            # The sentence keeps to the first repeat.
+            self._best = max(best, rival, key=lambda each: each.merit)
+        elif (
+            not best
+            or self._escalates(rival)
+            or rival.merit > best.merit * (_SHARPER if same else _BETTER)
+        ):
+            self._adopt(rival, same, at_bit)
+
+    def _adopt(self, rival: Finding, same: bool, at_bit: int) -> None:
+        alarm = self.alarm
+        first = 8 * self._history.first
+        if not alarm or (
+            not self._inherited
+            and self._in_sight(alarm.onset_bit)
+            and rival.onset_bit < alarm.at_bit
+        ):
+            onset = self._since_bit = rival.onset_bit  # a better explanation places it better
+        else:
+            onset = alarm.onset_bit
+            # An explanation that fills most of what is in sight has probably held all along.
+            fills_sight = first > 0 and rival.onset_bit < first + (at_bit - first) // 4
+            if not self._best or rival.period or not (same or fills_sight):
+                self._since_bit = rival.onset_bit
         self._best = rival
-        if best and best.simplicity == EXACT_REPEAT and rival.family == best.family:
-            if rival.onset_bit > best.at_bit or rival.family == "match":
-                return  # the sentence keeps to the first repeat
-        onset = self._onset(rival)
-        since = (
-            rival.onset_bit
-            if self._inherited or rival.onset_bit > 8 * self._history.first
-            else onset
+        critical = rival.criticality > 0 or (alarm is not None and alarm.severity == "critical")
+        severity: Severity = "critical" if critical else "warning"
+        summary = (
+            f"{rival.statement}, since about bit {self._since_bit:,}{self._advice(rival, onset)}"
         )
-        summary = f"{rival.statement}, since about bit {since:,}{self._advice(rival, onset)}"
-        severity = "critical" if critical or rival.criticality > 0 else "warning"
         at_bit = alarm.at_bit if alarm else at_bit
         self.alarm = Alarm("quality", severity, rival.predictor, at_bit, onset, summary)
-
-    def _onset(self, rival: Finding) -> int:
-        """A better explanation places the onset better, if it can see back that far."""
-        if not self.alarm:
-            return rival.onset_bit
-        sees = self.alarm.onset_bit >= 8 * self._history.first and not self._inherited
-        return (
-            rival.onset_bit
-            if sees and rival.onset_bit < self.alarm.at_bit
-            else self.alarm.onset_bit
-        )

@@ -31,7 +31,7 @@ class Ladder:
 
 @cache
 def ladder_for(columns: Columns, block_bits: int) -> Ladder:
-    constants = _constants(columns, block_bits)
+    constants = tunings(columns, block_bits)
     levels = [_as_vectors(np.concatenate(constants[: columns.rungs]))]
     levels += [_as_vectors(rung) for rung in constants[columns.rungs :]]
     return Ladder(
@@ -41,7 +41,7 @@ def ladder_for(columns: Columns, block_bits: int) -> Ladder:
     )
 
 
-def _constants(columns: Columns, block_bits: int) -> Floats:
+def tunings(columns: Columns, block_bits: int) -> Floats:
     """[rung, side, GAIN | COST | OFFSET, column]"""
     sides = (1, -1) if columns.two_sided else (1,)
     rung = np.arange(columns.rungs - 1 + LEVELS)[:, None]

@@ -5,12 +5,14 @@ The first to fire is often only the quickest. A review raises no alarm, so it sp
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.detection.finding import FIXED_RULE, Finding
 from monitor.detection.history import History
-from monitor.detection.tallies import Blocks, Floats, Predictor, Score, cut, explain
+from monitor.detection.tallies import EXCESS, TRIALS, Blocks, Floats, Predictor, Score, cut, explain
 
 _ALIGNMENT = 16  # bytes, so that words stay where they were
 _ROWS = 256  # into which a stretch is cut to find the onset
@@ -63,32 +65,42 @@ def _sum_rows(predictor: Predictor, blocks: Blocks) -> Floats:
 
 
 def _narrow(predictor: Predictor, score: Score, history: History) -> Score:
-    """The likeliest stretch for the fault: one CUSUM in short blocks, tuned to what was seen."""
+    """The likeliest stretch for the fault: one CUSUM, tuned to what was seen, in short blocks."""
     stop = score.at_bit // 8
     length = stop - score.onset_bit // 8
-    length = min(length + max(length, _LEAST_SLACK), stop - history.first)
-    size = math.ceil(length / _ROWS / _ALIGNMENT) * _ALIGNMENT
-    size = max(size, predictor.block_bytes // _ROWS)
-    count = length // size
-    if not count:
-        return score
-    start = stop - count * size
-    rows = predictor.tally(Blocks(history, start, size, count))[:, :, score.column]
-    excess, trials = np.concatenate([[[0, 0]], rows.cumsum(axis=0, dtype=float)]).T
-    chance = predictor.columns.chance[score.column]
+    start = max(stop - length - max(length, _LEAST_SLACK), history.first)
+    positions, sums = _running_sums(predictor, score.column, history, start, stop)
     for _ in range(2):
-        rate = np.clip(chance + score.excess / max(score.trials, 1), chance / 100, 0.99)
-        per_miss = math.log((1 - rate) / (1 - chance))
-        walk = (excess + chance * trials) * (math.log(rate / chance) - per_miss) + trials * per_miss
+        walk = _log_likelihood(predictor, score, sums)
         last = int((walk - np.minimum.accumulate(walk)).argmax())
         if not last:
-            break
+            return score
         first = last - int(walk[last::-1].argmin())
         score = Score(
-            score.column,
-            float(excess[last] - excess[first]),
-            float(trials[last] - trials[first]),
-            8 * (start + first * size),
-            8 * (start + last * size),
+            score.column, *(sums[last] - sums[first]), *(8 * positions[[first, last]]).tolist()
         )
-    return score
+    start, stop = positions[[max(first - 2, 0), min(first + 2, last)]].tolist()
+    positions, sums = _running_sums(predictor, score.column, history, start, stop)
+    onset = positions[_log_likelihood(predictor, score, sums).argmin()]
+    return replace(score, onset_bit=8 * int(onset))
+
+
+def _running_sums(
+    predictor: Predictor, column: int, history: History, start: int, stop: int
+) -> tuple[NDArray[np.int64], Floats]:
+    """Positions up to `stop`, and the column's excess and trials from the first to each."""
+    size = math.ceil((stop - start) / _ROWS / _ALIGNMENT) * _ALIGNMENT
+    size = max(size, predictor.block_bytes // _ROWS, _ALIGNMENT)  # wide tallies need few rows
+    count = (stop - start) // size
+    rows = predictor.tally(Blocks(history, stop - count * size, size, count))[:, :, column]
+    sums = np.concatenate([[[0, 0]], rows.cumsum(axis=0, dtype=float)])
+    return stop - size * np.arange(count, -1, -1), sums
+
+
+def _log_likelihood(predictor: Predictor, score: Score, sums: Floats) -> Floats:
+    chance = predictor.columns.chance[score.column]
+    rate = np.clip(chance + score.excess / max(score.trials, 1), chance / 100, 0.99)
+    hits = sums[:, EXCESS] + chance * sums[:, TRIALS]
+    misses = sums[:, TRIALS] - hits
+    walk: Floats = hits * math.log(rate / chance) + misses * math.log((1 - rate) / (1 - chance))
+    return walk

@@ -99,8 +99,9 @@ class Columns:
         if not self.two_sided:
             excess = np.maximum(excess, 0)
         rate = np.clip(chance + excess / count, 1e-15, 1 - 1e-15)
-        nats: Floats = rate * np.log(rate / chance) + (1 - rate) * np.log((1 - rate) / (1 - chance))
-        return count * nats
+        each = rate * np.log(rate / chance) + (1 - rate) * np.log((1 - rate) / (1 - chance))
+        nats: Floats = count * each
+        return nats
 
 
 @dataclass(frozen=True)

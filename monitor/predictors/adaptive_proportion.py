@@ -27,7 +27,7 @@ def binomial_quantile(trials: int, chance: float, alpha: float) -> int:
 
 @lru_cache(maxsize=64)
 def proportion_cutoff(window: int, min_entropy: float, alpha: float) -> int:
-    """The standard has 1 + the quantile for the whole window, but its first sample always counts."""
+    """The standard takes 1 + the whole window's quantile, but the first sample always counts."""
     return 2 + binomial_quantile(window - 1, 2**-min_entropy, alpha)
 
 

@@ -74,10 +74,10 @@ class ExactTree(Guesser):
 
 @kernel
 def _count(hits: Bytes, bits: int, unfinished: np.ndarray, tally: Tally) -> int:
-    """Fill a row with each whole block, and any row that is left with the rest. Returns all hits."""
+    """Give each whole block a row, and the rest any row that is left. Returns all hits."""
     row = all_hits = 0
     for index in range(len(hits)):
-        count = np.int64(popcount(hits[index]))
+        count = popcount(np.int64(hits[index]))
         all_hits += count
         unfinished[0] += count
         unfinished[1] += min(8, bits - 8 * index)

@@ -59,11 +59,9 @@ class Match:
             self._hits = [hit for hit in self._hits if hit.position > since] + [copy]
             if len(self._hits) >= hits_needed(budget):
                 self._resting = True
-                findings.append(self._finding(copy, history, 8 * (copy.position + _GUESS)))
-                if copy.other is not self._owner:
-                    copy.other.copied.append(Copy(copy.other_position, self._owner, copy.position))
+                findings.append(self._finding(copy, history))
         if self._owner.copied:
-            findings.append(self._finding(self._owner.copied.pop(), history, history.bits))
+            findings.append(clone_finding(self._owner.copied.pop(), history.bits))
         return findings
 
     def restart(self, history: History) -> None:
@@ -92,31 +90,34 @@ class Match:
             copies = sorted(near + copies, key=lambda copy: copy.position)
         return copies
 
-    def _finding(self, copy: Copy, history: History, at_bit: int) -> Finding:
+    def _finding(self, copy: Copy, history: History) -> Finding:
+        at_bit = 8 * (copy.position + _GUESS)
+        if copy.other is not self._owner:
+            copy.other.copied.append(Copy(copy.other_position, self._owner, copy.position))
+            return clone_finding(copy, at_bit)
         distance = copy.position - copy.other_position
-        own = copy.other is self._owner
-        length = _KEY + (history.repeats_before(copy.position - _KEY, distance) if own else 0)
-        here, there = copy.position - length, copy.other_position - length
+        start = copy.position - _KEY - history.repeats_before(copy.position - _KEY, distance)
         statement = (
-            f"the output repeats itself: the bytes from byte {here:,} are a copy of those"
-            f" {distance:,} bytes before, from byte {there:,}"
-            if own
-            else f"the output repeats that of stream {copy.other.name!r}, as from a clone: the"
-            f" bytes from byte {here:,} are those that it gave from its byte {there:,}"
+            f"the output repeats itself: the bytes from byte {start:,} are a copy of those from"
+            f" byte {start - distance:,} ({distance:,} bytes earlier)"
         )
-        nats = 8 * (length + _GUESS) * math.log(2)
-        period = distance if own else 0
-        return Finding(
-            "match",
-            "match",
-            statement,
-            8 * here,
-            at_bit,
-            nats,
-            EXACT_REPEAT,
-            sporadic=True,
-            period=period,
-        )
+        return _repeat(statement, start, at_bit, 8 * (copy.position + _GUESS - start), distance)
+
+
+def clone_finding(copy: Copy, at_bit: int) -> Finding:
+    here, there = copy.position - _KEY, copy.other_position - _KEY
+    statement = (
+        f"the output repeats that of stream {copy.other.name!r}, as from a clone: the bytes at"
+        f" byte {here:,} are the same as that stream's at byte {there:,}"
+    )
+    return _repeat(statement, here, at_bit, 8 * (_KEY + _GUESS))
+
+
+def _repeat(statement: str, start: int, at_bit: int, bits: int, period: int = 0) -> Finding:
+    nats = bits * math.log(2)
+    return Finding(
+        "match", "match", statement, 8 * start, at_bit, nats, EXACT_REPEAT, math.inf, True, period
+    )
 
 
 @kernel

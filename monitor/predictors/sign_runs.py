@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.detection.power import BiasPower
 from monitor.detection.tallies import (
     EXCESS,
     NARROW,
@@ -33,6 +34,10 @@ class SignRuns(Predictor):
         if column == SIGN:
             return "sign", f"the output is biased: a bit is 1 {how_often(rate)}"
         return "runs", f"each bit repeats the bit before it (lag 1) {how_often(rate)}"
+
+
+def bias_power(budget: float, chance: float) -> BiasPower:
+    return BiasPower(SignRuns.columns, 8 * SHORT_BLOCK, budget, chance)
 
 
 def sign_runs_tally(blocks: Blocks) -> Tally:

@@ -1,0 +1,96 @@
+"""The verdict on finite inputs: the daemon's analysis, run from start to end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from monitor.alarms import Alarm, AlarmEvent
+from monitor.analysis import Analysis
+from monitor.detection.tallies import CRITICAL_BIAS
+from monitor.expectation import Expectation
+from monitor.formats.input import Input
+from monitor.formats.words import Packed
+from monitor.predictors.match import clone_finding
+from monitor.predictors.shared_repeats import Owner, SharedRepeats
+from monitor.predictors.sign_runs import bias_power
+from monitor.settings import AnalysisSettings
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+EXACT_BYTES = 1 << 19  # that the exact tree sees, unless it is asked to see all
+CATCH_CHANCE = 0.9  # what "would have caught" means for a file
+
+
+@dataclass(frozen=True)
+class Result:
+    stream: str
+    bits: int
+    alarms: list[Alarm]
+    smallest_bias: float  # that would have been caught
+    more_bits_needed: int  # to have caught a critical one
+    exact_bits: int
+    ctw_hits: int
+    notes: list[str]
+    doubtful: bool  # whether the input may have been misread
+    owner: Owner = field(repr=False)
+
+    @property
+    def verdict(self) -> Verdict:
+        if any(alarm.kind == "quality" for alarm in self.alarms):
+            return "fail"
+        return "inconclusive" if self.more_bits_needed or self.alarms or self.doubtful else "pass"
+
+    def with_later_clones(self) -> "Result":
+        """Of two inputs with the same bytes neither is good, but only the second can tell."""
+        if self.verdict == "fail" or not self.owner.copied:
+            return self
+        found = clone_finding(self.owner.copied[0], self.bits)
+        alarm = Alarm("quality", "critical", "match", self.bits, found.onset_bit, found.statement)
+        return replace(self, alarms=[*self.alarms, alarm])
+
+
+class Checker:
+    """Checks inputs one after another, and sees bytes that two of them share."""
+
+    def __init__(self, settings: AnalysisSettings, expect: Expectation, exact: bool) -> None:
+        self._settings, self._expect, self._exact = settings, expect, exact
+        self._repeats = SharedRepeats()
+        self._power = bias_power(settings.budget, CATCH_CHANCE)
+
+    def check(self, source: Input, observe: Callable[[Packed, Analysis], None]) -> Result:
+        """`observe` is told of each chunk once it has been judged."""
+        analysis = Analysis(source.name, self._settings, self._expect, self._repeats)
+        alarms: dict[int, Alarm] = {}
+
+        def keep(events: list[AlarmEvent]) -> None:
+            alarms.update((event.alarm.at_bit, event.alarm) for event in events)
+
+        for packed in source:
+            covered = len(packed) if self._exact else max(0, EXACT_BYTES - analysis.bits // 8)
+            if covered:
+                keep(analysis.feed(memoryview(packed)[:covered]))
+            if covered < len(packed):
+                keep(analysis.feed(memoryview(packed)[covered:], exact=False))
+            observe(packed, analysis)
+        keep(analysis.finish(source.spare, source.spare_bits))
+        doubt = source.decoder.doubt
+        return Result(
+            stream=source.name,
+            bits=analysis.bits,
+            alarms=[*alarms.values(), *_decoding_alarms(source, analysis.bits)],
+            smallest_bias=self._power.smallest_bias(analysis.bits),
+            more_bits_needed=max(0, self._power.bits_needed(CRITICAL_BIAS) - analysis.bits),
+            exact_bits=analysis.exact_bits,
+            ctw_hits=analysis.ctw_hits,
+            notes=source.notes + ([doubt] if doubt else []),
+            doubtful=doubt is not None,
+            owner=analysis.owner,
+        )
+
+
+def _decoding_alarms(source: Input, bits: int) -> list[Alarm]:
+    tally = source.decoder.tally
+    if not tally.too_many:
+        return []
+    summary = f"much of the input does not decode. {tally.describe()}"
+    return [Alarm("transport", "warning", "decoder", bits, 0, summary)]

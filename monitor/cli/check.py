@@ -1,0 +1,47 @@
+"""`rngwatch check`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import JsonFlag, with_settings
+from monitor.cli.statuses import STATUS_OF, USAGE_STATUS, worst_status
+from monitor.errors import UserError
+from monitor.formats.settings import FormatSettings
+from monitor.settings import AnalysisSettings
+
+
+@with_settings(settings=("learn",), form=("sequence_bytes",))
+def check(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="- is standard input.")],
+    settings: AnalysisSettings,
+    form: FormatSettings,
+    as_json: JsonFlag = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Let the exact tree see more than the first 2²² bits.")
+    ] = False,
+) -> None:
+    """Judge files as the daemon would. Exit 0 pass, 1 fail, 2 bad usage, 3 inconclusive."""
+    from monitor.checking import Checker
+    from monitor.cli.progress import reading_progress
+    from monitor.cli.verdicts import as_json_line, as_text
+    from monitor.expectation import expectation
+    from monitor.formats.input import Input
+
+    checker = Checker(settings, expectation(settings, form.sample_bits), exact)
+    results, statuses = [], set()
+    # A file that is named twice is not its own clone.
+    for name in {Path(name).resolve(): name for name in files}.values():
+        try:
+            source = Input(name, form)
+            with reading_progress(source) as advance:
+                results.append(checker.check(source, lambda *_: advance()))
+        except UserError as error:
+            print(f"rngwatch: {error}", file=sys.stderr)
+            statuses.add(USAGE_STATUS)
+    for result in (result.with_later_clones() for result in results):
+        print(as_json_line(result) if as_json else as_text(result))
+        statuses.add(STATUS_OF[result.verdict])
+    raise typer.Exit(worst_status(statuses))

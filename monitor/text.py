@@ -1,0 +1,6 @@
+"""Other people's text, made safe to show."""
+
+
+def printable(text: str) -> str:
+    """With escapes for control characters, and for the bytes of a name that is not UTF-8."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
