@@ -1,7 +1,8 @@
 """How small a bias a run of some length catches, and how long a run a bias takes.
 
 A CUSUM is never below the plain sum from the run's start, so the bias is caught if that sum ends
-above the threshold. That errs on the safe side. Its spread is taken as normal: no alarm rests on it.
+above the threshold. That errs on the safe side. Its spread is taken as normal, which no alarm
+rests on.
 """
 
 import math
