@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from monitor.cli.check import check
+from monitor.cli.entropy import entropy
 from monitor.cli.options import flag
+from monitor.cli.reproduce import reproduce
 from monitor.cli.simulate import simulate
 from monitor.cli.statuses import USAGE_STATUS
 from monitor.errors import UserError, describe_crash
@@ -23,7 +25,9 @@ app = typer.Typer(
 )
 
 app.command()(check)
+app.command()(entropy)
 app.command()(simulate)
+app.command()(reproduce)
 
 
 def _print_version(asked: bool) -> None:

@@ -51,10 +51,12 @@ class NeighbourEstimate:
             return
         strings = cut_strings(segment, bits)
         width = word_width(strings, self._sample_bits)
+        self._word_width = max(self._word_width, width)
+        if bits < width * LEAST_BITS:
+            return
         for phase in range(width):
             self._whole += tally_neighbours(strings[:, phase::width])
         self._searches += width
-        self._word_width = max(self._word_width, width)
         spacing = strings.shape[1] // _PIECES
         length = min(spacing, _PIECE_STRINGS)
         for piece in range(_PIECES):
@@ -63,11 +65,11 @@ class NeighbourEstimate:
     def figure(self) -> Figure:
         count = int(strings_in(self._whole))
         if not count:
-            return Figure(None, note=f"too few bits; it needs {LEAST_BITS:,}")
+            return Figure(None, note=f"too few bits; it needs {self._word_width * LEAST_BITS:,}")
         tied = self._whole[0, TIED] / count
         if tied > _MOST_TIED:
             why = f"{tied:.0%} of the {STRING_BITS}-bit strings occur more than once"
-            return Figure(None, 1.0, note=f"{why}: the source is stuck, repeats or is too poor")
+            return Figure(None, 1.0, note=f"{why}, so the source is stuck, repeats or is too poor")
 
         errors = self._errors(inverse_entropies(self._pieces, FAIR_BETA))
         beta = choose_beta(self._whole, errors) if errors.all() else FAIR_BETA
@@ -79,7 +81,7 @@ class NeighbourEstimate:
         error = stdtrit(_PIECES - 1, 0.975) * self._errors(pieces.mean(1)) + disagreement
         if disagreement > _MOST_DISAGREEMENT * mean or error >= mean:
             why = "the estimates from the 1st to the 4th neighbour disagree"
-            return Figure(None, 1.0, note=f"{why}: the source repeats, or needs a longer capture")
+            return Figure(None, 1.0, note=f"{why}, so the source repeats or needs a longer capture")
 
         # Strings that tie would have matched for longer, which raises the estimate.
         bias = bias_allowance(min(1 / mean, 1), count / self._searches) + tied

@@ -12,7 +12,6 @@ from monitor.entropy.neighbours import STRIDE, Words
 
 _USUAL_WIDTHS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _LOOKED_AT = 8192
-_LEAST_STRINGS_A_PHASE = 32
 # In standard deviations of χ².
 _CERTAIN = 8
 
@@ -25,12 +24,11 @@ def word_width(strings: Words, sample_bits: int) -> int:
     cycle = math.lcm(sample_bits, *_USUAL_WIDTHS)
     places = (STRIDE * np.arange(len(first))[:, None] + offsets) % cycle
     counts = np.bincount((16 * places + patterns).ravel(), minlength=16 * cycle).reshape(-1, 16)
-    # χ² needs every cell to expect a few.
     totals = counts.sum(axis=0)
     scores = {1: float(_CERTAIN)}
     for width in sorted({sample_bits, *_USUAL_WIDTHS} - {1}):
-        common = totals >= 5 * width
-        if width * _LEAST_STRINGS_A_PHASE <= strings.shape[1] and common.sum() > 1:
+        common = totals >= 5 * width  # χ² needs every cell to expect a few
+        if common.sum() > 1:
             seen = counts.reshape(-1, width, 16).sum(axis=0)[:, common]
             expected = np.maximum(np.outer(seen.sum(axis=1), totals[common]) / seen.sum(), 1)
             freedom = (width - 1) * (common.sum() - 1)

@@ -1,0 +1,47 @@
+"""`rngwatch reproduce`: both papers' experiments."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli.options import JsonFlag
+from monitor.errors import UserError
+from monitor.settings import require_range
+
+
+def reproduce(
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            "--plot", "--output", metavar="DIR", help="Draw pictures there too (the plot extra)."
+        ),
+    ] = None,
+    trials: Annotated[
+        int, typer.Option(help="Trials for figures 2 and 3; the other tables scale with it.")
+    ] = 1000,
+    seed: Annotated[int, typer.Option(help="Another seed gives other trials.")] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Repeat the experiments of the CTW paper and of the entropy estimator's."""
+    require_range("trials", trials, 20, 10_000)
+    require_range("seed", seed, 0, 2**64)
+    if plot and not find_spec("matplotlib"):
+        raise UserError("pictures need matplotlib: install rngwatch[plot]")
+    from monitor.reproduce.experiments import run_all
+
+    try:
+        if plot:
+            plot.mkdir(parents=True, exist_ok=True)
+        for table in run_all(trials, seed):
+            print(json.dumps(table.as_record()) if as_json else table.as_text() + "\n", flush=True)
+            if plot and table.drawn:
+                from monitor.reproduce.pictures import draw
+
+                draw(table, plot)
+    except OSError as error:
+        if not error.filename:
+            raise
+        raise UserError(f"{error.filename}: {error.strerror}") from None

@@ -1,0 +1,16 @@
+"""Every experiment, at its size."""
+
+from collections.abc import Iterator
+
+from monitor.reproduce.estimator_bias import bias_by_source, bias_waves
+from monitor.reproduce.power import change_power, markov_power
+from monitor.reproduce.table import Table
+
+
+def run_all(trials: int, seed: int) -> Iterator[Table]:
+    """Cheap experiments get more than `trials`, and costly ones fewer."""
+    yield markov_power(10 * trials, seed)
+    yield change_power(2, 2000, trials, seed)
+    yield change_power(3, 200, trials, seed)
+    yield bias_waves(trials // 2, seed)
+    yield bias_by_source(trials // 5, seed)
