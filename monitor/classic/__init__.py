@@ -1,0 +1,1 @@
+"""The classic figures that buyers ask for. They inform, and decide nothing."""
