@@ -3,6 +3,8 @@
 import binascii
 import re
 from collections import Counter
+from contextlib import suppress
+from itertools import groupby
 
 from monitor.formats.binary import describe_bytes, is_plain_text
 from monitor.formats.reader import word_shape
@@ -27,7 +29,6 @@ class Base64Reader:
         self._held = b""
         self._line = 1
         self._continued = False  # the start of the held line has been taken
-        self._cut = False
         self._short: tuple[int, bytes] | None = None  # data only if nothing follows it
 
     @property
@@ -36,7 +37,9 @@ class Base64Reader:
 
     def feed(self, chunk: bytes) -> bytes:
         *lines, rest = (self._held + _clean(chunk)).split(b"\n")
-        parts = [self._read_line(line) for line in lines]
+        parts = [self._read_line(line) for line in lines[:1]]
+        for length, alike in groupby(lines[1:], len):
+            parts += self._read_lines(list(alike), length)
         # A character stays held, so that the line's last piece is known to be its last.
         whole = max(0, len(rest) - 1) // _PIECE * _PIECE
         parts.append(self._read_pieces(rest[:whole]))
@@ -46,8 +49,9 @@ class Base64Reader:
     def feed_messages(self, payloads: list[bytes]) -> bytes:
         parts = []
         for payload in payloads:
-            self._cut = False
             if text := _clean(payload).replace(b"\n", b""):
+                # A message has lost no characters, so only its shortness can count against it.
+                self._continued = len(text) >= _LONGER_THAN_A_WORD
                 parts.append(self._read_line(text))
                 parts.append(self._settle_short(last=False))
             else:
@@ -56,13 +60,22 @@ class Base64Reader:
 
     def gap(self) -> bytes:
         self._held = self._held[: len(self._held) // 4 * 4]
-        data = self.finish()
-        self._cut = True
-        return data
+        return self.finish()
 
     def finish(self) -> bytes:
         held, self._held = self._held, b""
         return self._read_line(held) + self._settle_short(last=True)
+
+    def _read_lines(self, lines: list[bytes], length: int) -> list[bytes]:
+        """Whole lines of one length: quickly if that is the usual length and all are sound."""
+        if length == self._width and not self._short:
+            padding = b"=" * (-length % 4)
+            with suppress(binascii.Error):
+                blocks = [binascii.a2b_base64(line + padding, strict_mode=True) for line in lines]
+                self._tally.good += len(lines)
+                self._line += len(lines)
+                return blocks
+        return [self._read_line(line) for line in lines]
 
     def _read_line(self, line: bytes) -> bytes:
         whole = max(0, len(line) - 1) // _PIECE * _PIECE
@@ -111,17 +124,16 @@ class Base64Reader:
     def _skip(self, text: bytes, position: int) -> None:
         reason = Reason.OTHER_TEXT if is_plain_text(text) else Reason.GARBLED
         if len(text) >= _LONGER_THAN_A_WORD and _LINE.fullmatch(text):
-            reason = Reason.WRONG_LENGTH
+            reason = Reason.TOO_SHORT
         self._tally.skip(position, reason)
 
 
 def find_base64(
     text: bytes, settings: FormatSettings, tally: Tally, final: bool
 ) -> Base64Reader | None:
-    lines = _clean(text).split()
-    if not final and lines and len(lines[-1]) < _PIECE and not text.endswith(b"\n"):
-        lines.pop()
-    lines = [line for line in _clean(text).split(b"\n") if line][: len(lines)]
+    lines = _clean(text).split(b"\n")
+    if not final:
+        lines[-1] = lines[-1][: len(lines[-1]) // _PIECE * _PIECE]
     pieces = [line[at : at + _PIECE] for line in lines for at in range(0, len(line), _PIECE)]
     data = [piece for piece in pieces if _LINE.fullmatch(piece)]
     letters = b"".join(data)

@@ -1,5 +1,6 @@
 """Packed bytes, or one sample to a byte or word; and how they are told from text."""
 
+import operator
 import re
 
 from monitor.formats.reader import word_shape
@@ -51,8 +52,10 @@ def unprintable_share(data: bytes) -> float:
 
 
 def is_stuck(data: bytes) -> bool:
-    """One byte or one 32-bit word over and over, which is a generator's doing even if printable."""
-    return data[1:] == data[:-1] or (data[4:] == data[:-4] and b"\n" not in data)
+    """One byte or one 32-bit word over and over: a generator's doing, even if it is printable."""
+    repeats = sum(map(operator.eq, data, data[4:]))
+    lines = len(set(data)) > 1 and 256 * data.count(b"\n") > len(data)
+    return repeats >= 0.75 * (len(data) - 4) and not lines
 
 
 def banner_length(data: bytes) -> int:

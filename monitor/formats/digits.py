@@ -2,6 +2,7 @@
 
 import string
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from monitor.formats.lines import Lines
 from monitor.formats.reader import word_shape
 from monitor.formats.settings import FormatSettings
 from monitor.formats.tally import Reason, Tally
-from monitor.formats.words import Packed, WordShape
+from monitor.formats.words import Packed, WordShape, join
 from monitor.jit import Bytes, as_bytes
 
 SEPARATORS = b" \t\r\n\f,;[](){}\"'"
@@ -27,6 +28,7 @@ class Layout:
     digits: int = 0  # in a word; 0 where digits simply follow each other, and for decimal
     number_bits: int = 0  # in a decimal number
     signed: bool = False
+    omits_zeros: bool = False  # known already; otherwise it is learned while reading
     prefix: bytes = b""
     single: bool = False  # one word a line
     separators: bytes = SEPARATORS
@@ -55,7 +57,9 @@ class DigitReader:
         self._rules[scan.DIGITS] = layout.digits or layout.number_bits
         self._rules[scan.PREFIX] = layout.prefix[-1] if layout.prefix else 0
         self._rules[scan.SINGLE] = layout.single
-        self._rules[scan.ZEROS] = _ZEROS[settings.leading_zeros]
+        self._rules[scan.ZEROS] = _ZEROS[
+            "omitted" if layout.omits_zeros else settings.leading_zeros
+        ]
         self._rules[scan.NUMBER_BITS] = layout.number_bits
         self._rules[scan.SIGNED] = layout.signed
         self._rules[scan.MASK] = settings.mask
@@ -80,13 +84,18 @@ class DigitReader:
 
     def feed_messages(self, payloads: list[bytes]) -> Packed:
         self._state[scan.MODE] = scan.CLEAN
-        newline = self._layout.newline
-        text = newline.join([payload.rstrip() for payload in payloads]) + newline
-        return self._scan(self._select(text), 2)
+        newline, parts = self._layout.newline, []
+        for unbroken, batch in groupby(payloads, self._outgrew_words):
+            text = newline.join([payload.rstrip() for payload in batch]) + newline
+            parts.append(self._scan(self._select(text), 2, as_run=unbroken))
+        return join(parts)
 
     def gap(self) -> Packed:
-        if self._layout.part:
-            self._rows.discard_line()
+        if part := self._layout.part:
+            # A row that lost its start no longer fits, unless the cut is in the data itself.
+            self._rows.finish()
+            if isinstance(part, Column) and part.index == 0:
+                self._rows.discard_line()
             return self._scan(self._layout.newline, 1) if self._held else b""
         if self._rules[scan.DIGITS]:
             self._held = self._held.rstrip(_TOKEN)
@@ -100,23 +109,29 @@ class DigitReader:
         self._state[scan.LINE] -= 2
         return units
 
+    def _outgrew_words(self, message: bytes) -> bool:
+        """Whether it is a longer block of hex from a device whose first blocks were short."""
+        blocks = self._layout.digits > scan.SHORT_WORD
+        return blocks and len(message) > scan.MAX_DIGITS and message.isalnum()
+
     def _select(self, lines: bytes) -> bytes:
         part = self._layout.part
         return part.select(lines, self._layout.newline[0]) if part and lines else lines
 
-    def _scan(self, chunk: bytes, ended: int) -> Packed:
+    def _scan(self, chunk: bytes, ended: int, as_run: bool = False) -> Packed:
+        rules = np.zeros_like(self._rules) if as_run else self._rules
         text = as_bytes(self._held + chunk)
         parts = []
         while True:
             out = np.empty(2 * text.size + scan.MAX_UNITS_A_PIECE, np.uint8)
-            done, size = scan.scan(text, self._classes, self._rules, self._state, ended, out)
+            done, size = scan.scan(text, self._classes, rules, self._state, ended, out)
             parts.append(out[:size].data)
             text = text[done:]
             if size + scan.MAX_UNITS_A_PIECE <= out.size:
                 break
         self._held = text.tobytes()
         self._report()
-        return parts[0] if len(parts) == 1 else b"".join(parts)
+        return join(parts)
 
     def _report(self) -> None:
         good, noted, *skips = self._state[scan.GOOD :].tolist()

@@ -2,13 +2,14 @@
 
 import re
 
+from monitor.errors import UserError
 from monitor.formats.binary import is_plain_text
-from monitor.formats.envelope import Envelope, Field, Message, Unreadable, parse
-from monitor.formats.lines import OVERLONG, Lines
+from monitor.formats.envelope import MAX_NESTING, Envelope, Field, Message, Unreadable, parse
+from monitor.formats.lines import MAX_LINE, OVERLONG, Lines
 from monitor.formats.settings import FormatSettings
 from monitor.formats.tally import Reason, Tally
 
-_START = re.compile(rb'^[ \t]*(\[\s*)?\{(\s*)"[^"\n]*"\s*:', re.MULTILINE)
+_START = re.compile(rb'^[ \t]*(\[\s*)?\{(\s*)"[^"\n]{0,256}"\s*:', re.MULTILINE)
 
 
 class Records:
@@ -22,6 +23,7 @@ class Records:
         self._ending = ending
         self._lines = Lines(ending)
         self._position = 0
+        self._last_problem: Reason | None = None
         self._previous = Message(None, None, b"")
 
     @property
@@ -51,9 +53,25 @@ class Records:
                 raise Unreadable(_why_not_json(record))
             parsed = parse(record.removesuffix(b","))
         except Unreadable as problem:
-            self._tally.skip(self._position, problem.reason)
-            return [b""]
+            return [self._skip(problem)]
         return [self._data(item) for item in (parsed if isinstance(parsed, list) else [parsed])]
+
+    def why_no_data(self) -> UserError:
+        if self._last_problem != Reason.NO_FIELD:
+            return UserError(
+                f"the input is not valid JSON, with records of up to {MAX_LINE >> 20} MiB "
+                f"nested up to {MAX_NESTING} deep"
+            )
+        problem = (
+            "no such field" if self.envelope.field else "no one field that is plainly the data"
+        )
+        return UserError(f"the JSON has {problem}; name it with --field")
+
+    def _skip(self, problem: Unreadable) -> bytes:
+        self._tally.skip(self._position, problem.reason)
+        if self._last_problem != Reason.NO_FIELD:
+            self._last_problem = problem.reason
+        return b""
 
     def _data(self, record: object) -> bytes:
         try:
@@ -61,8 +79,7 @@ class Records:
             if message.sequence is not None and message == self._previous:
                 raise Unreadable(Reason.DUPLICATE)
         except Unreadable as problem:
-            self._tally.skip(self._position, problem.reason)
-            return b""
+            return self._skip(problem)
         self._previous = message
         self.found += 1
         if len(self.devices) < 2:

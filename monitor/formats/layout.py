@@ -3,19 +3,16 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
 
-from monitor.errors import UserError
 from monitor.formats.columns import Column, Label, find_column, find_labels
 from monitor.formats.digits import SEPARATORS, Layout
 from monitor.formats.scan import MAX_DIGITS, PIECE, SHORT_WORD
 from monitor.formats.settings import FormatSettings
-
-Rows = list[list[bytes]]
+from monitor.formats.tables import Rows, counts_up, is_one_stream, refuse_formatted_numbers
 
 # What must be seen before a live stream's layout is trusted. Fair hex shows no letter in so many
 # digits, and fair numbers miss their top bit in so many words, less than once in 10⁷ streams.
-_ENOUGH_DIGITS = {2: 64, 10: 48, 16: 96}
+_ENOUGH_DIGITS = {2: 64, 10: 48, 16: 64}
 _ENOUGH_NUMBERS = 24
 _USUAL_DIGITS = (1, 2, 3, 4, 8, 16)
 
@@ -40,16 +37,15 @@ def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | 
         if part:
             data = part.select(newline.join([*lines, b""]), newline[0]).split(newline)[:-1]
         rows, separators = _data_rows([line.lower() for line in data])
-        if not rows or (isinstance(part, Label) and _counts_up([row[-1] for row in rows])):
+        if not rows or (isinstance(part, Label) and _is_prose(rows, len(lines))):
             continue
-        layout = _describe(
-            rows, any(b"[" in line for line in data[:1] + data[-1:]), settings, final
-        )
-        if layout and not settings.column:
-            _refuse_table(rows, layout)
-        if layout and isinstance(part, Column) and layout.radix == 10:
-            _refuse_formatted_numbers(data)
-        return layout and replace(layout, separators=separators, newline=newline, part=part)
+        listed = any(b"[" in line for line in data[:8] + data[-1:])
+        layout = _describe(_without_refrains(rows), listed, settings, final)
+        if not layout or not (settings.column or is_one_stream(rows, final or listed)):
+            return None
+        if isinstance(part, Column) and layout.radix == 10:
+            refuse_formatted_numbers(data)
+        return replace(layout, separators=separators, newline=newline, part=part)
     return None
 
 
@@ -67,12 +63,25 @@ def _data_rows(lines: list[bytes]) -> tuple[Rows, bytes]:
     return [piece for piece, wanted in zip(pieces, is_data, strict=True) if wanted], separators
 
 
+def _is_prose(labelled: Rows, lines: int) -> bool:
+    """A line or two that end in a number, or numbered lines, are not labelled data."""
+    return len(labelled) < min(4, lines) or counts_up([row[-1] for row in labelled])
+
+
+def _without_refrains(rows: Rows) -> Rows:
+    """Leave out a status line that keeps coming back, and whose words happen to be hex digits."""
+    refrain, count = Counter(map(tuple, rows)).most_common(1)[0]
+    others = [row for row in rows if tuple(row) != refrain]
+    lengths = {len(token) for row in others for token in row}
+    return others if 1 < count < len(others) and not lengths & set(map(len, refrain)) else rows
+
+
 def _describe(rows: Rows, listed: bool, settings: FormatSettings, final: bool) -> Layout | None:
     tokens = [token for row in rows for token in row]
     prefix = _prefix(tokens, settings)
     if prefix:
         tokens = [token[2:] for token in tokens if token.startswith(prefix)]
-    radix = _RADIX.get(settings.format or "") or _radix(tokens, prefix, listed)
+    radix = _RADIX.get(settings.format or "") or _radix(rows, prefix, listed)
     digits = b"".join(tokens)
     if not radix or (not final and len(digits) < _ENOUGH_DIGITS[radix]):
         return None
@@ -89,7 +98,10 @@ def _describe(rows: Rows, listed: bool, settings: FormatSettings, final: bool) -
     )
     if width is None:
         return None
-    return replace(layout, digits=width or (len(max(tokens, key=len)) if prefix else 0))
+    longest = max(map(len, tokens))
+    digits_in_word = width or (min(longest, MAX_DIGITS) if prefix else 0)
+    omits_zeros = (width > longest or (radix == 2 and width > 0)) and not settings.leading_zeros
+    return replace(layout, digits=digits_in_word, omits_zeros=omits_zeros)
 
 
 def _prefix(tokens: list[bytes], settings: FormatSettings) -> bytes:
@@ -101,9 +113,10 @@ def _prefix(tokens: list[bytes], settings: FormatSettings) -> bytes:
     return b"0b" if settings.format != "hex" and 2 * binary > len(tokens) else b""
 
 
-def _radix(tokens: list[bytes], prefix: bytes, listed: bool) -> int | None:
+def _radix(rows: Rows, prefix: bytes, listed: bool) -> int | None:
     if prefix:
         return 16 if prefix == b"0x" else 2
+    tokens = [token for row in rows for token in row]
     digits = b"".join(tokens)
     not_bits = [token for token in tokens if token.strip(b"01")]
     if 10 * len(b"".join(not_bits)) < len(digits) and len(set(not_bits)) <= 3:
@@ -112,7 +125,8 @@ def _radix(tokens: list[bytes], prefix: bytes, listed: bool) -> int | None:
             return 16
         return 10 if listed and len(digits) == len(tokens) else 2
     lettered = [token for token in tokens if not token.lstrip(b"-").isdigit()]
-    if 10 * len(b"".join(lettered)) > len(digits):
+    varied = len(set(lettered)) > 2 and 10 * len(b"".join(lettered)) > len(digits)
+    if varied or 2 * sum(not set(lettered[:8]).isdisjoint(row) for row in rows) > len(rows):
         return 16
     padded = any(token.startswith(b"0") and token != b"0" for token in tokens)
     if padded and digits.count(b"0") > 0.6 * len(digits) and len(tokens[len(tokens) // 2]) % 2 == 0:
@@ -155,16 +169,17 @@ def _hex_word(
 ) -> int | None:
     """The digits in a word; 0 if the digits form no words; None if it is too early to say."""
     lengths = Counter(len(token) for token in tokens if token != b"0") or Counter([1])
-    if sum(n * count for n, count in lengths.items() if n > MAX_DIGITS) > len(b"".join(tokens)) / 2:
+    size = sum(n * count for n, count in lengths.items())
+    if 2 * sum(n * count for n, count in lengths.items() if n > MAX_DIGITS) > size:
         return 0
     # Longer tokens that are rare are words that ran together.
     common = [n for n, count in lengths.items() if 8 * count >= lengths.total()]
     width = min(MAX_DIGITS, max(common or lengths))
     padded = any(len(token) > 1 and token.startswith(b"0") for token in tokens)
-    near = sum(count for n, count in lengths.items() if 0.8 * width - 1 <= n <= width)
-    if near < 0.6 * lengths.total() and not prefix and (padded or width > SHORT_WORD):
+    near = sum(n * count for n, count in lengths.items() if 0.8 * width - 1 <= n <= width)
+    if near < 0.6 * size and not prefix and (padded or width > SHORT_WORD):
         return 0
-    if not final and len(tokens) < (3 if width > SHORT_WORD else 8):
+    if not final and len(tokens) < (2 if width > SHORT_WORD else 8):
         return None
     stated = -(-(settings.word_bits or settings.bits or 0) // 4)
     if settings.leading_zeros == "omitted":
@@ -181,33 +196,3 @@ def _hex_word(
 
 def _mostly_one(items: list[bytes] | list[int], share: float) -> bool:
     return max(Counter(items).values(), default=0) > share * len(items)
-
-
-def _counts_up(column: list[bytes]) -> bool:
-    """Whether it is an index, an offset or a clock. Twelve fair values are sorted once in 10⁸."""
-    keys = [(len(token), token) for token in column]
-    return len(set(keys)) >= 12 and all(a <= b for a, b in pairwise(keys[1:-1]))
-
-
-def _refuse_table(rows: Rows, layout: Layout) -> None:
-    """Columns that hold different things are not one stream of bits."""
-    count, alike = Counter(map(len, rows)).most_common(1)[0]
-    if count == 1 or alike < 12 or alike < 0.8 * len(rows):
-        return
-    columns = [list(column) for column in zip(*(r for r in rows if len(r) == count), strict=True)]
-    counters = sum(map(_counts_up, columns))
-    widths = {len(max(column, key=len).lstrip(b"-")) for column in columns}
-    unlike = count <= 4 and len(widths) > 1 and (alike >= 32 or max(widths) - min(widths) > 1)
-    if 0 < counters < count or unlike or (counters and layout.radix == 10 and count <= 4):
-        raise UserError(
-            f"the input has {count} columns that are not alike; choose one with --column, "
-            "or give --column all"
-        )
-
-
-def _refuse_formatted_numbers(cells: list[bytes]) -> None:
-    """Skipping the large values, as these would be, would bias the rest."""
-    if sum(bool(re.fullmatch(rb"\W*\d+([,. \']\d+)+\W*", cell)) for cell in cells) > 2:
-        raise UserError(
-            "the column has fractions or thousands separators; save it as whole numbers"
-        )

@@ -7,6 +7,7 @@ pieces, counted from its start, which are taken or skipped in the same way.
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.formats.borrow import borrow
 from monitor.formats.tally import FIRST_KEPT, Reason
 from monitor.jit import Bytes, inline, kernel
 
@@ -23,7 +24,7 @@ DIGITS, PREFIX, SINGLE, ZEROS, NUMBER_BITS, SIGNED, MASK = range(7)
 ZEROS_UNKNOWN, ZEROS_PRINTED, ZEROS_OMITTED = range(3)
 
 # Places in `state`; then a count for each reason; then the first skips, as line and reason.
-LINE, MODE, FULL_WORDS, LED_BY_ZERO, LED_BY_ONE, GOOD, NOTED, SKIPS = range(8)
+LINE, MODE, FULL_WORDS, SHORT_WORDS, LED_BY_ZERO, LED_BY_ONE, GOOD, NOTED, SKIPS = range(9)
 FIRST = SKIPS + len(Reason)
 STATE_SIZE = FIRST + 2 * FIRST_KEPT
 # Modes: as usual; in a token whose start is missing; the same, in a line that was skipped.
@@ -33,6 +34,7 @@ CLEAN, AFTER_GAP, AFTER_SKIP = range(3)
 _LINE_END, _PIECE_END, _INCOMPLETE, _FINE = range(-4, 0)
 _OTHER_TEXT, _GARBLED = int(Reason.OTHER_TEXT), int(Reason.GARBLED)
 _WRONG_LENGTH, _TOO_WIDE = int(Reason.WRONG_LENGTH), int(Reason.TOO_WIDE)
+_TOO_SHORT = int(Reason.TOO_SHORT)
 _U = np.uint64
 
 Ints = NDArray[np.int64]
@@ -128,8 +130,12 @@ def _may_pad(count: int, first: int, rules: Rules, state: Ints) -> bool:
         return True
     # Readings that never come down to a leading 1 do not jump to a leading 0 either.
     reaches_zero = state[LED_BY_ONE] > 0 or state[FULL_WORDS] < 512
+    # Omitted zeros are about as common as leading 1s. Until many words have shown that none is
+    # printed, far more short words than that are taken for lost characters.
+    as_common = state[SHORT_WORDS] < 24 + 2 * state[LED_BY_ONE]
+    settled = state[FULL_WORDS] >= 512 or state[LINE] >= 4096
     plausible = rules[DIGITS] <= SHORT_WORD or rules[DIGITS] - count <= 8
-    return first != 0 and reaches_zero and plausible
+    return first != 0 and reaches_zero and (as_common or settled) and plausible
 
 
 @inline
@@ -140,7 +146,31 @@ def _pad(count: int, digits: int, out: Bytes, size: int) -> None:
 
 
 @inline
-def _read_words(  # noqa: C901
+def _fit_word(
+    text: Bytes,
+    at: int,
+    classes: Bytes,
+    count: int,
+    rules: Rules,
+    state: Ints,
+    ended: int,
+    out: Bytes,
+    size: int,
+) -> tuple[int, int]:
+    """A word of another length lacks its leading zeros, or ends wrapped text, or is damaged."""
+    digits = rules[DIGITS]
+    if count < digits and _may_pad(count, out[_U(size)], rules, state):
+        _pad(count, digits, out, size)
+        return _FINE, size + digits
+    if digits > SHORT_WORD and (digits % 2 or count % 2 == 0):
+        verdict = _is_last(text, at, classes, ended)
+        if verdict != _WRONG_LENGTH:
+            return verdict, size + count
+    return _TOO_SHORT if count < digits <= 2 * count else _WRONG_LENGTH, size
+
+
+@inline
+def _read_words(
     text: Bytes,
     at: int,
     classes: Bytes,
@@ -152,11 +182,12 @@ def _read_words(  # noqa: C901
 ) -> tuple[int, int, int]:
     """A piece of separated words."""
     stop, digits = at + PIECE, rules[DIGITS]
-    tokens = full = led_by_zero = led_by_one = 0
+    tokens = full = short = led_by_zero = led_by_one = 0
     while at < text.size:
         kind = classes[text[_U(at)]]
         if kind == NEWLINE or (kind == SEPARATOR and at >= stop):
             state[FULL_WORDS] += full
+            state[SHORT_WORDS] += short
             state[LED_BY_ZERO] += led_by_zero
             state[LED_BY_ONE] += led_by_one
             return _LINE_END if kind == NEWLINE else _PIECE_END, at + 1, size
@@ -176,17 +207,9 @@ def _read_words(  # noqa: C901
         elif count == digits:
             full, size = full + 1, size + digits
             led_by_zero, led_by_one = led_by_zero + (first == 0), led_by_one + (first == 1)
-        elif (
-            count < digits
-            and ended < 2 + (digits <= SHORT_WORD)
-            and _may_pad(count, first, rules, state)
-        ):
-            _pad(count, digits, out, size)
-            size += digits
-        elif digits > SHORT_WORD and (digits % 2 or count % 2 == 0):
-            verdict, size = _is_last(text, at, classes, ended), size + count
         else:
-            verdict = _WRONG_LENGTH
+            short += first != 0
+            verdict, size = _fit_word(text, at, classes, count, rules, state, ended, out, size)
         if verdict != _FINE:
             return verdict, at, size
     return _INCOMPLETE, at, size
@@ -217,8 +240,9 @@ def _count_skip(reason: int, state: Ints) -> None:
 def _drop_cut_token(text: Bytes, at: int, classes: Bytes, rules: Rules, state: Ints) -> int:
     """Where reading can start again, or -1 if that is not yet known."""
     restores = _restores_zeros(rules[ZEROS], state[LED_BY_ZERO], state[LED_BY_ONE])
-    # With a fixed width, a token that was cut gives itself away.
-    if not rules[DIGITS] or (state[MODE] == AFTER_GAP and not restores and not rules[NUMBER_BITS]):
+    # With a prefix or a fixed width, a token that was cut gives itself away.
+    evident = rules[PREFIX] or not (restores or rules[NUMBER_BITS])
+    if not rules[DIGITS] or (state[MODE] == AFTER_GAP and evident):
         return at
     for place in range(at, min(at + 2 * PIECE, text.size)):
         if SEPARATOR <= classes[text[place]] <= NEWLINE:
@@ -243,6 +267,7 @@ def scan(
         settings[5],
         settings[6],
     )
+    text, classes, state, out = borrow(text), borrow(classes), borrow(state), borrow(out)
     done = size = 0
     while done < text.size and size + MAX_UNITS_A_PIECE <= out.size:
         mode = state[MODE]

@@ -10,21 +10,25 @@ _FEW = 20
 class Reason(IntEnum):
     OTHER_TEXT = 0
     NO_FIELD = 1
-    # From here on the input was damaged, not merely something else that the device printed.
-    GARBLED = 2
+    BANNER = 2
     WRONG_LENGTH = 3
-    TOO_WIDE = 4
-    TOO_LONG = 5
-    BAD_JSON = 6
-    TOO_DEEP = 7
-    DUPLICATE = 8
+    # From here on the input was damaged, not merely something else that the device printed.
+    GARBLED = 4
+    TOO_SHORT = 5
+    TOO_WIDE = 6
+    TOO_LONG = 7
+    BAD_JSON = 8
+    TOO_DEEP = 9
+    DUPLICATE = 10
 
 
 _WORDING = {
     Reason.OTHER_TEXT: "not data",
     Reason.NO_FIELD: "no data field",
+    Reason.BANNER: "text before the binary data",
     Reason.GARBLED: "unprintable characters",
     Reason.WRONG_LENGTH: "wrong length",
+    Reason.TOO_SHORT: "characters missing",
     Reason.TOO_WIDE: "value too wide",
     Reason.TOO_LONG: "over the length limit",
     Reason.BAD_JSON: "invalid JSON",

@@ -4,11 +4,13 @@ Every reader yields units, one to a byte: bits, hex digits or whole bytes. A gro
 word, and a word holds one sample in its low bits.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.formats.borrow import borrow
 from monitor.formats.tally import Reason, Tally
 from monitor.jit import Bytes, as_bytes, inline, kernel
 
@@ -19,6 +21,11 @@ _STUCK_WORDS = 16
 _WORDS_TO_DOUBT = 32
 _SPARE, _SPARE_BITS, _WIDE_WORD, _WIDE_RUN, _REFUSED, _FIRST_REFUSED = range(6)
 _U = np.uint64
+
+
+def join(parts: Sequence[Packed]) -> Packed:
+    """Without a copy if there is only one."""
+    return parts[0] if len(parts) == 1 else b"".join(parts)
 
 
 @dataclass(frozen=True)
@@ -65,11 +72,11 @@ class Packer:
         self.words += len(units) // shape.units
         if self._narrow:
             self._narrow = _stays_narrow(as_bytes(units), shape.unit_bits, shape.units, self._seen)
-        if self._plain and shape.unit_bits == 8:
-            return units
-        out = np.empty(len(units) * shape.unit_bits // 8 + 8 * _STUCK_WORDS + 8, np.uint8)
         if self._plain:
-            return out[: _pack_digits(as_bytes(units), shape.unit_bits, self._state, out)].data
+            return self._pack_digits(units, shape.unit_bits)
+        if self._are_digits(units):
+            return self._pack_digits(units, shape.sample_bits)
+        out = np.empty(len(units) * shape.unit_bits // 8 + 8 * _STUCK_WORDS + 8, np.uint8)
         size = _pack_words(
             as_bytes(units),
             (shape.unit_bits, shape.units, shape.sample_bits),
@@ -85,11 +92,17 @@ class Packer:
         """What follows starts a new word."""
         self.held = b""
 
-    def finish(self) -> tuple[int, int]:
-        """The 0 to 7 last bits, in the top places of a byte, and their number."""
-        if 0 < self._state[_WIDE_RUN] < _STUCK_WORDS:
-            _refuse_run.py_func(self._state, self.words)  # type: ignore[attr-defined]
-            self._count_refused()
+    def finish(self) -> Packed:
+        """Digits that fill no last word are bits all the same, unless samples were declared."""
+        _refuse_run.py_func(self._state, self.words)  # type: ignore[attr-defined]
+        self._count_refused()
+        held, self.held = self.held, b""
+        loose = self._plain and self.shape.width_assumed
+        return self._pack_digits(held, self.shape.unit_bits) if loose else b""
+
+    @property
+    def spare(self) -> tuple[int, int]:
+        """The 0 to 7 bits that fill no byte yet, in the top places of one, and their number."""
         spare, bits = map(int, self._state[:2])
         return (spare << 8 - bits) & 0xFF, bits
 
@@ -100,6 +113,19 @@ class Packer:
         if self._narrow and self.words >= _WORDS_TO_DOUBT and ever != always:
             return ever.bit_length()
         return None
+
+    def _are_digits(self, units: Packed) -> bool:
+        """Whether these are many 1-bit or 4-bit samples, one a byte, that all fit."""
+        bits = self.shape.sample_bits
+        simple = self.shape.units == 1 and bits in (1, 4) and not self.shape.reverse_bits
+        aligned = not self._state[_WIDE_RUN] and self.spare[1] % bits == 0
+        return simple and len(units) > 1024 and aligned and not as_bytes(units).max() >> bits
+
+    def _pack_digits(self, units: Packed, bits: int) -> Packed:
+        if not units or bits == 8:
+            return units
+        out = np.empty(len(units) * bits // 8 + 1, np.uint8)
+        return out[: _pack_digits(as_bytes(units), bits, self._state, out)].data
 
     def _count_refused(self) -> None:
         if refused := int(self._state[_REFUSED]):
@@ -170,6 +196,7 @@ def _pack_words(
 ) -> int:
     unit_bits, count, bits = sizes
     swap, reverse, mask = options
+    units, state, out = borrow(units), borrow(state), borrow(out)
     largest = ~_U(0) >> _U(64 - bits)
     spare, held, size = state[_SPARE], int(np.int64(state[_SPARE_BITS])), 0
     in_run = state[_WIDE_RUN] > 0

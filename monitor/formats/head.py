@@ -1,0 +1,50 @@
+"""What has arrived of a stream before its format is known."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Head:
+    parts: list[bytes | None] = field(default_factory=list)  # chunks or messages; None is a gap
+    messages: bool = False
+    held_bytes: int = 0
+
+    def add(self, part: bytes) -> None:
+        self.parts.append(part)
+        self.held_bytes += len(part)
+
+    def add_gap(self) -> None:
+        if self.parts and self.parts[-1] is not None and not self.messages:
+            self.parts.append(None)
+
+    @property
+    def size(self) -> int:
+        """Empty messages count too, so that a flood of them cannot grow without bound."""
+        return max(self.held_bytes, len(self.parts)) if self.messages else self.held_bytes
+
+    @property
+    def raw(self) -> bytes:
+        return b"".join(filter(None, self.parts))
+
+    @property
+    def later_half(self) -> bytes:
+        """Text may start with line noise, and binary with a banner, so this is what is judged."""
+        return self.raw[self.held_bytes // 2 :]
+
+    @property
+    def text(self) -> bytes:
+        """With a line's end after each message and at each gap."""
+        ending = b"\n" if self.messages else b""
+        return b"".join(b"\n" if part is None else part + ending for part in self.parts)
+
+    def drop(self, count: int) -> None:
+        """Remove the first bytes of `text`."""
+        dropped = 0
+        for part in self.parts:
+            length = 1 if part is None else len(part) + self.messages
+            if length > count:
+                self.parts[dropped] = part and part[count:]
+                break
+            count, dropped = count - length, dropped + 1
+        del self.parts[:dropped]
+        self.held_bytes = len(self.raw)

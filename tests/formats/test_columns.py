@@ -1,0 +1,57 @@
+import pytest
+
+from monitor.errors import UserError
+from tests.formats.forms import fair, lines, read
+
+DATA = fair(3000)
+
+
+def table(row, titles):
+    rows = (row.format(at=at, byte=byte, wide=at % 7 * 256 + byte) for at, byte in enumerate(DATA))
+    return "Bench run 12\n\n" + titles + "\n" + lines(rows)
+
+
+@pytest.mark.parametrize(
+    ("row", "titles"),
+    [
+        ("{at},{byte}", "index,value"),
+        ('"{at}";"{byte}"', '"index";"Value"'),
+        ("{at}\t{byte:02x}\tok", "index\tvalue\tstate"),
+        ("  {at:6}   {byte:3}", "index value"),
+        ('"May 1, 2024",{byte},21.5', "date,value,celsius"),
+        ("1,5;{byte}", "time;value"),
+    ],
+)
+@pytest.mark.parametrize("column", ["2", "value"])
+@pytest.mark.parametrize("finite", [False, True])
+def test_a_column_is_chosen_by_number_or_title(row, titles, column, finite):
+    data, decoder = read(table(row, titles), 999, finite, column=column)
+    assert data == DATA
+    assert [position for position, _ in decoder.tally.first] == [1, 3]
+
+
+def test_only_a_columns_low_bits_count_if_asked():
+    text = table("{at} {wide}", "n reading")
+    assert read(text, column="2", bits=8, mask=True)[0] == DATA
+    with pytest.raises(UserError, match="--mask"):
+        read(text, finite=True, column="2", bits=8)
+
+
+@pytest.mark.parametrize("row", ["{at},{byte}", "{byte} {wide}", "7,{byte}", "{at:04x} {byte:02x}"])
+@pytest.mark.parametrize("finite", [False, True])
+def test_unlike_columns_are_not_mixed(row, finite):
+    with pytest.raises(UserError, match="--column"):
+        read(table(row, "x,y"), finite=finite)
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "problem"),
+    [
+        ("{at},{byte}", "3", "no column 3"),
+        ("{at},{byte}", "reading", "no column has the title"),
+        ("{at};{wide:,}", "2", "thousands separators"),
+    ],
+)
+def test_a_column_that_cannot_be_read_is_explained(row, column, problem):
+    with pytest.raises(UserError, match=problem):
+        read(table(row, "index,value"), finite=True, column=column)

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from monitor.errors import UserError
+from monitor.formats.decoder import Decoder
+from monitor.formats.envelope import MAX_NESTING, Envelope
+from monitor.formats.lines import MAX_LINE
+from monitor.formats.settings import FormatSettings
+from tests.formats.forms import FORMS, b64, fair, groups, lines, read, read_messages, records
+
+DATA = fair(48 * 20)
+GOOD = FORMS["JSON lines, hex"](DATA)
+
+
+def opened(record, **settings):
+    return Envelope(FormatSettings(**settings)).open(json.dumps(record).encode())
+
+
+@pytest.mark.parametrize("encode", [bytes.hex, b64, list])
+@pytest.mark.parametrize("settings", [{}, {"format": "json"}, {"field": "data"}])
+def test_messages_decode_with_or_without_their_envelope(encode, settings):
+    payloads = [json.dumps(record).encode() for record in records(DATA, encode)]
+    assert read_messages(payloads, **settings)[0] == DATA
+    messages = list(map(Envelope(FormatSettings(**settings)).open, payloads))
+    assert [message[:2] for message in messages] == [("unit-7", n) for n in range(20)]
+    data, decoder = read_messages([*(message.data for message in messages), "beef"], **settings)
+    assert (data, decoder.tally.skipped) == (DATA, 1)
+
+
+def test_one_number_a_message():
+    assert read_messages(json.dumps({"value": byte}) for byte in DATA)[0] == DATA
+
+
+def test_messages_of_different_lengths():
+    blocks = [fair(size, size) for size in [32] * 9 + [16, 64, 2, 500, 32]]
+    payloads = [json.dumps({"data": block.hex()}) for block in blocks]
+    assert read_messages(payloads)[0] == b"".join(blocks)
+
+
+def test_fields_can_be_named_and_nested():
+    record = {"id": 7, "head": {"n": "12"}, "result": {"out": "5ca3"}}
+    names = {"field": "result.out", "device_field": "id", "sequence_field": "head.n"}
+    assert opened(record, **names) == ("7", 12, b"5ca3")
+
+
+def test_the_data_is_told_from_its_neighbours():
+    record = {"deviceId": "a" * 16, "bits": 128, "fw": "1.2", "blob": "5c" * 16, "seq": True}
+    assert opened(record) == ("a" * 16, None, b"5c" * 16)
+
+
+@pytest.mark.parametrize("payload", [DATA, b'{"data": "5c', b'{"status": "online"}', b""])
+def test_what_has_no_envelope_is_left_whole(payload):
+    assert Envelope(FormatSettings()).open(payload) == (None, None, payload)
+
+
+@pytest.mark.parametrize(("order", "number"), [(None, 0x0102), ("little", 0x0201)])
+def test_a_binary_sequence_number(order, number):
+    envelope = Envelope(FormatSettings(sequence_bytes=2, byte_order=order))
+    assert envelope.open(b"\1\2data") == (None, number, b"data")
+
+
+def test_a_choice_of_fields_is_not_guessed():
+    text = lines(json.dumps({"raw": row.hex(), "white": row.hex()}) for row in groups(DATA, 32))
+    with pytest.raises(UserError, match="--field"):
+        read(text, finite=True)
+    assert read(text, field="raw")[0] == DATA
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ('{"data": ' + "[" * MAX_NESTING + "]" * MAX_NESTING + "}", "JSON nested too deeply"),
+        ('{"data": "' + "5c" * (MAX_LINE // 2) + '"}', "over the length limit"),
+        ('{"data": ' + "9" * 5000 + "}", "invalid JSON"),
+        ('{"note": "' + "[" * 99 + '"}', "no data field"),
+        ('{"data": [1.5]}', "no data field"),
+        (GOOD.splitlines()[-1], "sent twice"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_record_is_skipped_and_the_rest_is_read(line, reason):
+    data, decoder = read(GOOD + line + "\n" + GOOD, step=2**20)
+    assert data == 2 * DATA
+    assert decoder.tally.first == [(21, reason)]
+
+
+def test_a_greeting_in_json_does_not_make_the_stream_json():
+    assert read('{"fw": "1.2"}\n' + FORMS["hex, byte a line"](DATA))[0] == DATA
+
+
+def test_records_without_data_are_an_error_that_a_live_stream_outlasts():
+    decoder = Decoder(FormatSettings())
+    with pytest.raises(UserError, match="--field"):
+        decoder.feed(b'{"status": "warming up"}\n' * 100)
+    assert decoder.feed(GOOD.encode()) == DATA
