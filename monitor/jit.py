@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,6 +14,8 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,12 +48,27 @@ def as_bytes(data: bytes | bytearray | memoryview | Bytes) -> Bytes:
 
 
 def _compile(function: Function, cached: bool = True, **options: Any) -> Function:
-    folder = _cache_folder(Path(function.__code__.co_filename)) if cached else None
-    numba.config.CACHE_DIR = str(folder or "")
-    compiler = numba.njit(
-        nogil=True, error_model="numpy", no_cfunc_wrapper=True, cache=bool(folder), **options
-    )
-    return cast(Function, compiler(function))
+    # Without numba's runtime a kernel cannot allocate, and passes arrays without counting them.
+    compiled = numba.njit(
+        nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options
+    )(function)
+    if cached and (folder := _cache_folder(Path(function.__code__.co_filename))):
+        numba.config.CACHE_DIR = str(folder)
+        compiled._cache = _KernelCache(function)
+    return cast(Function, compiled)
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, but quick to load from and harmless when the disk is full."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole compiler, which takes longer than all else at start.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 @cache

@@ -150,6 +150,12 @@ def partners(vector: Any, distance: Any) -> Any:
 
 
 @_operation
+def lane_numbers(like: Any) -> Any:
+    """0, 1, 2, … in the integer lanes of `like`."""
+    return like, lambda _, kind, __: ir.Constant(kind, list(range(kind.count)))
+
+
+@_operation
 def lane(vector: Any, index: Any) -> Any:
     return vector.element, lambda builder, _, vector, index: builder.extract_element(vector, index)
 
@@ -286,6 +292,7 @@ _define_operator([operator.and_], "and_")
 _define_operator([operator.or_, operator.ior], "or_")
 _define_operator([operator.xor], "xor")
 _define_operator([operator.rshift], "lshr")
+_define_operator([operator.lshift], "shl")
 _define_operator([operator.eq], "==")
 _define_operator([operator.gt], ">")
 _define_operator([operator.ge], ">=")
@@ -300,6 +307,12 @@ def maximum(left: Lanes, right: Lanes) -> Lanes:
 def words_at(data: Bytes, index: int) -> Lanes:
     """Eight times `word_at`, from 64 bytes."""
     return byteswap(view(load(data, index, 64), np.uint64))
+
+
+@inline
+def first_words(words: Lanes, size: int) -> Lanes:
+    """The 64-bit lanes that lie within `size` bytes, and then zeros."""
+    return select(lane_numbers(words) * 8 >= size, words ^ words, words)
 
 
 @inline

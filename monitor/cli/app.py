@@ -1,6 +1,8 @@
 """The `rngwatch` program: its list of commands, and how it fails."""
 
+import gc
 import logging
+import os
 import resource
 import sys
 from typing import Annotated
@@ -50,6 +52,8 @@ def _program(
 def main() -> None:
     # The bits may be someone's keys, and a core dump would hold them.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin, and no matrix is large
+    gc.set_threshold(50_000)  # collections during imports would double the start-up
     logging.basicConfig(format="rngwatch: %(message)s")
     logging.getLogger("monitor").setLevel(logging.INFO)
     try:

@@ -3,8 +3,8 @@
 import json
 from dataclasses import asdict
 
+from monitor.binomial import upper_tail
 from monitor.checking import CATCH_CHANCE, Result
-from monitor.ctw.significance import hits_p_value
 from monitor.text import printable
 
 
@@ -22,7 +22,7 @@ def as_json_line(result: Result) -> str:
                 "bits": guesses,
                 "coverage": guesses / result.bits if result.bits else None,
                 "hit_rate": result.ctw_hits / guesses if guesses else None,
-                "p_value": hits_p_value(result.ctw_hits, guesses),
+                "p_value": upper_tail(result.ctw_hits, guesses),
             },
             "notes": result.notes,
         }
@@ -53,7 +53,7 @@ def as_text(result: Result) -> str:
 
 def _paper_test(result: Result) -> str:
     guesses = result.exact_bits
-    p_value = hits_p_value(result.ctw_hits, guesses)
+    p_value = upper_tail(result.ctw_hits, guesses)
     seen = "all bits" if guesses == result.bits else f"the first {guesses:,} bits"
     return (
         f"For information, the context tree guessed {result.ctw_hits / guesses:.3%} of {seen}"

@@ -48,7 +48,12 @@ def judge(
             now = (seen + row + 1) << 2 * level
             if row < rows and (end == 0 or now < end or (now == end and peak > highest)):
                 end, crossed_level, crossed, highest = now, level, vector, peak
-        rows = _sum_for_next_level(tally, rows, seen % FAN_IN, final, pending, level, sums)
+        held = seen % FAN_IN
+        if tally.shape[2] == NARROW:
+            _sum_in_fours(tally, rows, held, pending, level, sums, NARROW_ROW)
+        else:
+            _sum_in_fours(tally, rows, held, pending, level, sums, WIDE)
+        rows = (held + rows + final * (FAN_IN - 1)) // FAN_IN
         tally, seen = sums, seen // FAN_IN
         if not rows:
             break
@@ -99,20 +104,25 @@ def _columns(tally: Tally, index: int) -> Lanes:
 
 
 @inline
-def _sum_for_next_level(
-    tally: Tally, rows: int, held: int, final: bool, pending: Tally, level: int, sums: Tally
-) -> int:
-    """Sum rows in fours into `sums`, which may be `tally`; `pending` has `held` rows already."""
+def _sum_in_fours(
+    tally: Tally, rows: int, held: int, pending: Tally, level: int, sums: Tally, lanes: int
+) -> None:
+    """Sum rows into `sums`, which may be `tally`, after the `held` ones that `pending` has.
+
+    The sum of those left over goes to `pending`, and also behind the others.
+    """
     length = 2 * tally.shape[2]
-    zero = splat(np.float32(0), NARROW_ROW)
-    made = 0
-    for index in range(0, length, NARROW_ROW):
-        partial = load(pending, level * length + index, NARROW_ROW)
-        made = 0
-        for row in range(rows):
-            partial += load(tally, row * length + index, NARROW_ROW)
-            if (held + row + 1) % FAN_IN == 0 or (final and row == rows - 1):
-                store(sums, made * length + index, partial)
-                partial, made = zero, made + 1
-        store(pending, level * length + index, partial)
-    return made
+    whole = (held + rows) // FAN_IN
+    for index in range(0, length, lanes):
+        partial = load(pending, level * length + index, lanes)
+        for made in range(whole + 1):
+            first = FAN_IN * made - held
+            if 0 <= first <= rows - FAN_IN:
+                for row in range(FAN_IN):
+                    partial += load(tally, (first + row) * length + index, lanes)
+            else:
+                for row in range(max(first, 0), min(first + FAN_IN, rows)):
+                    partial += load(tally, row * length + index, lanes)
+            store(sums, made * length + index, partial)
+            partial = splat(np.float32(0), lanes)
+        store(pending, level * length + index, load(sums, whole * length + index, lanes))

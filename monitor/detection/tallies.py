@@ -80,8 +80,8 @@ class Columns:
         trials: ArrayLike,
         chance: ArrayLike = 0.5,
         two_sided: bool = True,
-        strongest: float = 24.0,
-        rungs: int = 3,
+        strongest: float = 12.0,
+        rungs: int = 2,
     ) -> "Columns":
         """Divide `share` between the columns by `weights`, and pad them to a tally's width."""
         weights = np.asarray(weights, float)

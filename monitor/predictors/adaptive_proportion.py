@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from monitor.binomial import quantile
 from monitor.detection.finding import LEARNED_RULE, Finding
 from monitor.detection.history import History, sample_before
 from monitor.jit import Bytes, inline, kernel
@@ -14,21 +15,10 @@ BIT_WINDOW, SAMPLE_WINDOW = 1024, 512
 _BIT_WINDOW_BYTES = BIT_WINDOW // 8
 
 
-def binomial_quantile(trials: int, chance: float, alpha: float) -> int:
-    """The least count that is exceeded with a chance of at most `alpha`."""
-    tail = 0.0
-    for count in range(trials, 0, -1):
-        ways = math.lgamma(trials + 1) - math.lgamma(count + 1) - math.lgamma(trials - count + 1)
-        tail += math.exp(ways + count * math.log(chance) + (trials - count) * math.log1p(-chance))
-        if tail > alpha:
-            return count
-    return 0
-
-
 @lru_cache(maxsize=64)
 def proportion_cutoff(window: int, min_entropy: float, alpha: float) -> int:
     """The standard takes 1 + the whole window's quantile, but the first sample always counts."""
-    return 2 + binomial_quantile(window - 1, 2**-min_entropy, alpha)
+    return 2 + quantile(window - 1, 2**-min_entropy, alpha)
 
 
 class AdaptiveProportion:

@@ -28,7 +28,7 @@ Singles = NDArray[np.float32]
 
 # Each tree's depth, and the blocks between its refreshes. Its window is PARTS times as long.
 DEPTHS = (3, 6, 8)
-REFRESH_BLOCKS = (4, 32, 256)
+REFRESH_BLOCKS = (8, 64, 256)
 PARTS = 4
 
 

@@ -24,7 +24,7 @@ from monitor.simd import (
     load,
     pick,
     popcount,
-    select,
+    first_words,
     shift_in,
     splat,
     store,
@@ -36,7 +36,6 @@ _NEAR = 63  # lags 1 to 63 take shifts; the rest are whole words
 LAGS = [*range(1, _NEAR + 1), *(1 << power for power in range(6, (8 * PAST_BYTES).bit_length()))]
 _COUNT = len(LAGS)
 _STEP = 512  # bytes that stay in registers while every lag is compared with them
-_WORD_OFFSETS = np.arange(0, _STEP, 8, dtype=np.uint64)
 
 # Short lags and word sizes are likelier. Lag 1 belongs to the runs predictor.
 _WEIGHTS = [0 if lag == 1 else 4 if lag <= 8 or lag.bit_count() == 1 else 1 for lag in LAGS]
@@ -89,9 +88,7 @@ def _compare(data: Bytes, start: int, size: int, changes: NDArray[np.uint64]) ->
 
 @inline
 def _words(data: Bytes, start: int, size: int) -> Lanes:
-    """`size` bytes as words, and zeros after them."""
-    words = view(load(data, start, _STEP), np.uint64)
-    return select(load(_WORD_OFFSETS, 0, 64) >= size, splat(np.uint64(0), 64), words)
+    return first_words(view(load(data, start, _STEP), np.uint64), size)
 
 
 @inline

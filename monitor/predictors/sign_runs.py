@@ -4,10 +4,9 @@ import numpy as np
 
 from monitor.detection.power import BiasPower
 from monitor.detection.tallies import (
-    EXCESS,
     NARROW,
     SHORT_BLOCK,
-    TRIALS,
+    NARROW_ROW,
     Blocks,
     Columns,
     Predictor,
@@ -17,9 +16,12 @@ from monitor.detection.tallies import (
 )
 from monitor.jit import Bytes, inline, kernel
 from monitor.predictors import shares
-from monitor.simd import popcount, shift_in, word_at
+from monitor.simd import Lanes, byteswap, convert, first_words, load, partners, popcount, shift_in, splat, store, view
 
 SIGN, RUNS = 0, 1
+# A row of the tally, from the counts of ones and of changes and from the number of bits.
+_PER_COUNT = np.array([[1, -1, 0, 0], [0, 0, 0, 0]], np.float32)
+_PER_BIT = np.array([[-0.5, 0.5, 0, 0], [1, 1, 0, 0]], np.float32)
 
 
 class SignRuns(Predictor):
@@ -48,23 +50,21 @@ def sign_runs_tally(blocks: Blocks) -> Tally:
 
 @kernel
 def _count(data: Bytes, start: int, size: int, tally: Tally) -> None:
+    per_count, per_bit = load(_PER_COUNT, 0, NARROW_ROW), load(_PER_BIT, 0, NARROW_ROW)
     for row in range(len(tally)):
-        if size == SHORT_BLOCK:  # the usual size, as a constant, so that the loop unrolls
-            ones, changes = _ones_and_changes(data, start + row * size, SHORT_BLOCK)
-        else:
-            ones, changes = _ones_and_changes(data, start + row * size, size)
-        tally[row, EXCESS, SIGN] = ones - 4 * size
-        tally[row, EXCESS, RUNS] = 4 * size - changes
-        tally[row, TRIALS, SIGN] = tally[row, TRIALS, RUNS] = 8 * size
+        counts = _ones_and_changes(data, start + row * size, size)
+        if size > SHORT_BLOCK:
+            for done in range(SHORT_BLOCK, size, SHORT_BLOCK):
+                counts += _ones_and_changes(data, start + row * size + done, size - done)
+        counts += partners(counts, 2)
+        counts += partners(counts, 4)
+        store(tally, NARROW_ROW * row, convert(counts, np.float32) * per_count + per_bit * (8 * size))
 
 
 @inline
-def _ones_and_changes(data: Bytes, start: int, size: int) -> tuple[np.int64, np.int64]:
-    ones = changes = np.uint64(0)
-    older = word_at(data, start - 8)
-    for index in range(size >> 3):
-        word = word_at(data, start + 8 * index)
-        ones += popcount(word)
-        changes += popcount(word ^ shift_in(older, word, np.uint64(1)))
-        older = word
-    return np.int64(ones), np.int64(changes)
+def _ones_and_changes(data: Bytes, start: int, size: int) -> Lanes:
+    """The two counts in turn, for each of up to four words."""
+    words = byteswap(view(load(data, start, SHORT_BLOCK), np.uint64))
+    older = byteswap(view(load(data, start - 8, SHORT_BLOCK), np.uint64))
+    changes = words ^ shift_in(older, words, splat(np.uint64(1), 4))
+    return view(first_words(popcount(words) | popcount(changes) << 32, size), np.uint32)

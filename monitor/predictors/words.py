@@ -40,6 +40,7 @@ class LongWords(Predictor):
         SHORT_BLOCK / _CELL,
         _CELL_CHANCE,
         two_sided=False,
+        strongest=24,
         rungs=8,
     )
 
@@ -67,6 +68,7 @@ class ShortWords(Predictor):
         [1, 1, 1, 1],
         LONG_BLOCK / np.array([2, 2, 2, 1]),
         _SHORT_CHANCES,
+        strongest=24,
         rungs=4,
     )
 
