@@ -22,6 +22,7 @@ from monitor.detection.tallies import (
 )
 from monitor.jit import Bytes, kernel
 from monitor.predictors import shares
+from monitor.settings import MAX_DEPTH
 from monitor.simd import popcount
 
 _BLOCK_BITS = 8 * SHORT_BLOCK
@@ -42,17 +43,20 @@ class ExactTree(Guesser):
         self.tree = ContextTree(depth, window)
         self._pyramid = Pyramid(self.columns, _BLOCK_BITS)
         self._position = 0
+        self._lost_context = False
         self._unfinished = np.zeros(2, np.int64)  # the hits and trials of the current block
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         start_bit, bits = 8 * self._position, history.bits - 8 * self._position
-        packed = history.between(self._position, history.size + (history.bits % 8 > 0))
-        self._position = history.size
+        start, self._position = self._position, history.size
         if self.abstaining:
-            self.tree.pass_over(packed)
+            self._lost_context, bits = True, 0
             if not final:
                 return []
-            bits = 0
+        elif self._lost_context:
+            self._lost_context = False
+            self.tree.pass_over(history.between(start - MAX_DEPTH // 8, start))
+        packed = history.between(start, start + (bits + 7) // 8)
         start_bit -= int(self._unfinished[1])
         tally = scratch_tally((int(self._unfinished[1]) + bits) // _BLOCK_BITS + final, NARROW)
         self.hits += _count(self.tree.hits(packed, bits), bits, self._unfinished, tally)

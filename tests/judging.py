@@ -1,0 +1,54 @@
+"""Running the analysis on bytes, for tests and benchmarks."""
+
+import numpy as np
+
+from monitor.analysis import Analysis
+from monitor.detection.history import History
+from monitor.jit import as_bytes
+from monitor.predictors.fair import Fair
+from monitor.settings import AnalysisSettings
+from monitor.simulation.catalogue import chunks
+
+
+def fair_analysis(name="test", repeats=None, sample_bits=None, **settings):
+    return Analysis(name, AnalysisSettings(**settings), Fair(sample_bits), repeats)
+
+
+def events_of(data, exact=False, **options):
+    analysis = fair_analysis(**options)
+    return analysis.feed(data, exact=exact) + analysis.finish()
+
+
+def alarms_of(data, **options):
+    """Each alarm as it last stood."""
+    return list({event.alarm.at_bit: event.alarm for event in events_of(data, **options)}.values())
+
+
+def first_alarm(fault, onset, seed, most_bits=2**28, **options):
+    """As it opened, without the exact tree; None if `most_bits` faulty bits raise none."""
+    analysis = fair_analysis(**options)
+    for chunk in chunks(fault, onset + most_bits, onset, seed):
+        if events := analysis.feed(chunk, exact=False):
+            return events[0].alarm
+    return None
+
+
+def fair_bytes(size, seed=0):
+    return np.random.default_rng(seed).bytes(size)
+
+
+def random_pieces(data, seed):
+    """Cut into pieces of every size from one byte to hundreds of kilobytes."""
+    rng, start = np.random.default_rng(seed), 0
+    while start < len(data):
+        size = int(2 ** rng.uniform(0, 18))
+        yield data[start : start + size]
+        start += size
+
+
+def history_of(data):
+    history, rest = History(), as_bytes(data)
+    while len(rest):
+        piece, rest = rest[: history.room], rest[history.room :]
+        history.append(piece, 8 * len(piece))
+    return history
