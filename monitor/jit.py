@@ -26,7 +26,7 @@ _OWN_IMPORT = re.compile(rb"^from monitor\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
-    """Compile for calls from Python or other kernels. It releases the GIL, and cannot allocate."""
+    """Compile for calls from Python or from other kernels; the GIL is released."""
     return _compile(function)
 
 
@@ -48,10 +48,9 @@ def as_bytes(data: bytes | bytearray | memoryview | Bytes) -> Bytes:
 
 
 def _compile(function: Function, cached: bool = True, **options: Any) -> Function:
-    # With numba's runtime, each array that is passed to a helper costs two atomic operations.
-    compiled = numba.njit(
-        nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options
-    )(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
     if cached and (folder := _cache_folder(Path(function.__code__.co_filename))):
         numba.config.CACHE_DIR = str(folder)
         compiled._cache = _KernelCache(function)

@@ -100,7 +100,11 @@ OTHERS = {
     "hum 2% over 60,000 bits": (faults.hum(0.02, 60_000), _hum(0.02), "follower"),
     "hum 6% over 6,000 bits": (faults.hum(0.06, 6000), _hum(0.06), "follower"),
     "four phases of 15,000 bits, 2%": (faults.four_phase(0.02, 15_000), coin(0.52), "follower"),
-    "one zero word in 30,000": (faults.zero_words(1 / 30_000), _rare_words(1 / 30_000, 4), "zero word"),
+    "one zero word in 30,000": (
+        faults.zero_words(1 / 30_000),
+        _rare_words(1 / 30_000, 4),
+        "zero word",
+    ),
     "one zero 16-bit word in 3,000": (
         faults.zero_words(1 / 3000, 2),
         _rare_words(1 / 3000, 2),

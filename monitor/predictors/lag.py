@@ -21,10 +21,10 @@ from monitor.scratch import scratch
 from monitor.simd import (
     Lanes,
     byteswap,
+    first_words,
     load,
     pick,
     popcount,
-    first_words,
     shift_in,
     splat,
     store,

@@ -5,8 +5,8 @@ import numpy as np
 from monitor.detection.power import BiasPower
 from monitor.detection.tallies import (
     NARROW,
-    SHORT_BLOCK,
     NARROW_ROW,
+    SHORT_BLOCK,
     Blocks,
     Columns,
     Predictor,
@@ -16,7 +16,19 @@ from monitor.detection.tallies import (
 )
 from monitor.jit import Bytes, inline, kernel
 from monitor.predictors import shares
-from monitor.simd import Lanes, byteswap, convert, first_words, load, partners, popcount, shift_in, splat, store, view
+from monitor.simd import (
+    Lanes,
+    byteswap,
+    convert,
+    first_words,
+    load,
+    partners,
+    popcount,
+    shift_in,
+    splat,
+    store,
+    view,
+)
 
 SIGN, RUNS = 0, 1
 # A row of the tally, from the counts of ones and of changes and from the number of bits.
@@ -58,7 +70,9 @@ def _count(data: Bytes, start: int, size: int, tally: Tally) -> None:
                 counts += _ones_and_changes(data, start + row * size + done, size - done)
         counts += partners(counts, 2)
         counts += partners(counts, 4)
-        store(tally, NARROW_ROW * row, convert(counts, np.float32) * per_count + per_bit * (8 * size))
+        store(
+            tally, NARROW_ROW * row, convert(counts, np.float32) * per_count + per_bit * (8 * size)
+        )
 
 
 @inline
