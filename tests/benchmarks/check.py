@@ -1,0 +1,59 @@
+"""`check` beside ent and rngtest: speed and memory, on fair and on faulty input."""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+from monitor.simulation import faults
+from monitor.simulation.catalogue import chunks
+from tests.benchmarks.timing import ent_rate, print_table, rngtest_rate, run_timed
+from tests.programs import RNGWATCH
+
+GIB = 2**30
+INPUTS = [
+    ("fair, 1 GiB", faults.fair(), GIB),
+    ("fair, 100 MiB", faults.fair(), 100 * 2**20),
+    ("stuck, 1 GiB", faults.stuck(), GIB),
+    ("a 4 KiB cycle, 1 GiB", faults.replay(4096), GIB),
+    ("a 1 MiB cycle, 1 GiB", faults.replay(2**20), GIB),
+    ("90% ones, 1 GiB", faults.bias(0.9), GIB),
+    ("51% ones, 1 GiB", faults.bias(0.51), GIB),
+]
+
+
+def write(path, fault, size):
+    with path.open("wb") as file:
+        file.writelines(chunks(fault, 8 * size, seed=1))
+
+
+def best_of(runs, command):
+    return min((run_timed(command) for _ in range(runs)), key=lambda used: used.cpu_seconds)
+
+
+def main():
+    rows, peers = [], {}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "bits")
+        for name, fault, size in INPUTS:
+            write(path, fault, size)
+            if not peers:
+                peers = {
+                    "ent": max(ent_rate(path) for _ in range(3)),
+                    "rngtest": rngtest_rate(path),
+                }
+            used = best_of(3, [*RNGWATCH, "check", path])
+            rows.append(
+                (f"`check`, {name}", size / used.cpu_seconds, f"{used.peak_bytes / 1e6:.0f}")
+            )
+    every = itertools.chain(((name, rate, "") for name, rate in peers.items()), rows)
+    print_table(
+        ["work", "Mbit/s", "× ent", "peak MB"],
+        [
+            [name, f"{rate * 8e-6:,.0f}", f"{rate / peers['ent']:.2f}", peak]
+            for name, rate, peak in every
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""Counting one family's findings on fair bits, with nothing else running."""
+
+import numpy as np
+
+from monitor.detection.history import History
+from monitor.detection.panel import panels
+from monitor.jit import as_bytes
+from monitor.predictors import shares
+from monitor.predictors.ctw_exact import ExactTree
+from monitor.predictors.fair import Fair, fair_predictors
+from monitor.predictors.shared_repeats import SharedRepeats
+
+SHARE_OF = {"ctw": shares.EXACT_TREE, "health": shares.HEALTH, "match": shares.MATCH}
+for _predictor in fair_predictors(None):
+    SHARE_OF[_predictor.family] = (
+        SHARE_OF.get(_predictor.family, 0) + _predictor.columns.share.sum()
+    )
+
+
+def _detectors(family):
+    if family == "ctw":
+        return [ExactTree(8, 2048)]
+    if tallied := [each for each in fair_predictors(None) if each.family == family]:
+        return panels(tallied)
+    shared = SharedRepeats()
+    detectors = Fair().detectors(shared.join("test"), shared)
+    return [detector for detector in detectors if detector.evidence()[0][0] == family]
+
+
+def count_alone(family, bits, budget, seed=0):
+    """Each restarts within 2¹⁴ bits of a finding, so that resting hides next to none."""
+    detectors, history, rng, count = _detectors(family), History(), np.random.default_rng(seed), 0
+    while history.bits < bits:
+        history.append(as_bytes(rng.bytes(2048)), 2**14)
+        for detector in detectors:
+            if findings := detector.watch(history, budget, False):
+                count += len(findings)
+                detector.restart(history)
+    return count
