@@ -32,7 +32,7 @@ _RECOMPUTE_BITS = 1 << 17
 @inline
 def _walk(nodes: Nodes, leaf: np.uint64, bit: np.uint64, entering: bool) -> bool:
     """Count `bit` in or out along its path. True if a mantissa there has left its range."""
-    node, split, strayed = leaf, 0.0, np.uint64(0)
+    node, weighted, sibling, strayed = leaf, 0.0, 0.0, np.uint64(0)
     while node:
         count, other = nodes[node, bit], nodes[node, bit ^ _ONE]
         if entering:  # equation 5
@@ -41,10 +41,11 @@ def _walk(nodes: Nodes, leaf: np.uint64, bit: np.uint64, entering: bool) -> bool
         else:  # and backwards
             nodes[node, bit] = count = count - 1
             estimate = nodes[node, ESTIMATE] * ((count + other) / count)
-        weighted = nodes[node, OWN_FACTOR] * estimate + nodes[node, SPLIT_FACTOR] * split
+        split = nodes[node, SPLIT_FACTOR] * sibling * weighted
+        weighted = nodes[node, OWN_FACTOR] * estimate + split
         nodes[node, ESTIMATE] = estimate
         nodes[node, WEIGHTED] = weighted
-        split = weighted * nodes[node ^ _ONE, WEIGHTED]
+        sibling = nodes[node ^ _ONE, WEIGHTED]
         strayed |= np.float64(estimate).view(np.uint64) - _FLOOR
         strayed |= np.float64(weighted).view(np.uint64) - _FLOOR
         node >>= _ONE
