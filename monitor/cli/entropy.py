@@ -1,50 +1,69 @@
 """`rngwatch entropy`: how much entropy a capture holds."""
 
 import json
+import sys
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 
 from monitor.cli.options import JsonFlag, with_settings
+from monitor.cli.statuses import STATUS_OF, USAGE_STATUS, worst_status
+from monitor.errors import UserError
 from monitor.formats.settings import FormatSettings
-from monitor.settings import SettingError
+from monitor.settings import require_range, setting
+from monitor.text import printable
 from monitor.units import parse_bits
 
-_INCONCLUSIVE_STATUS = 3
+
+@dataclass(frozen=True)
+class EntropySettings:
+    limit: int | None = setting(
+        None, "Stop after this many bits, or a size such as 16MiB; for a device.", parse_bits
+    )
+
+    def __post_init__(self) -> None:
+        require_range("limit", self.limit, 1, 1e18)
 
 
-@with_settings(formats=("sequence_bytes",))
+@with_settings(form=("sequence_bytes",))
 def entropy(
-    files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Captures; - is standard input.")
-    ],
-    formats: FormatSettings,
-    limit: Annotated[
-        str | None,
-        typer.Option(metavar="BITS", help="Stop after this much, such as 16MiB; for a device."),
-    ] = None,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="- is standard input.")],
+    settings: EntropySettings,
+    form: FormatSettings,
     as_json: JsonFlag = False,
 ) -> None:
-    """Estimate a capture's entropy: nearest neighbour, CTW code length and min-entropy."""
-    from monitor.entropy.measure import measure
+    """Estimate entropy: nearest neighbour, CTW code length and min-entropy."""
+    statuses = set()
+    for index, name in enumerate(files):
+        if index and not as_json:
+            print()
+        try:
+            statuses.add(_report(name, form, settings.limit, as_json))
+        except UserError as error:
+            print(f"rngwatch: {error}", file=sys.stderr)
+            statuses.add(USAGE_STATUS)
+    raise typer.Exit(worst_status(statuses))
+
+
+def _report(name: str, form: FormatSettings, limit: int | None, as_json: bool) -> int:
+    from monitor.cli.progress import reading_progress
+    from monitor.entropy.meter import EntropyMeter
     from monitor.entropy.report import as_record, as_text
     from monitor.formats.input import Input
 
-    try:
-        most_bits = None if limit is None else parse_bits(limit)
-    except ValueError as error:
-        raise SettingError("limit", str(error)) from None
-    inputs = [Input(file, formats) for file in files]
-    too_short = False
-    for source in inputs:
-        figures = measure(source, formats.bits, most_bits)
-        too_short |= figures.ctw.value is None
-        notes = [*source.notes, *filter(None, [source.decoder.doubt])]
-        if as_json:
-            print(json.dumps({"stream": source.name, **as_record(figures), "notes": notes}))
-        else:
-            name = source.name if source.name.isprintable() else repr(source.name)
-            gap = "" if source is inputs[0] else "\n"
-            print(f"{gap}{name}: {figures.bits:,} bits", *notes, "", as_text(figures), sep="\n")
-    if too_short:
-        raise typer.Exit(_INCONCLUSIVE_STATUS)
+    source = Input(name, form)
+    meter = EntropyMeter(form.bits, limit=limit)
+    with reading_progress(source) as advance:
+        for packed in source:
+            meter.feed(packed)
+            advance()
+            if meter.full:
+                break
+    figures = meter.finish(source.spare, source.spare_bits)
+    notes = [*source.notes, *filter(None, [source.decoder.doubt])]
+    if as_json:
+        print(json.dumps({"stream": name, **as_record(figures), "notes": notes}))
+    else:
+        print(f"{printable(name)}: {figures.bits:,} bits", *notes, "", as_text(figures), sep="\n")
+    return STATUS_OF["inconclusive"] if figures.ctw.value is None else 0

@@ -21,12 +21,12 @@ def reproduce(
     ] = None,
     trials: Annotated[
         int, typer.Option(help="Trials for figures 2 and 3; the other tables scale with it.")
-    ] = 1000,
+    ] = 2000,
     seed: Annotated[int, typer.Option(help="Another seed gives other trials.")] = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Repeat the experiments of the CTW paper and of the entropy estimator's."""
-    require_range("trials", trials, 20, 10_000)
+    require_range("trials", trials, 40, 20_000)
     require_range("seed", seed, 0, 2**64)
     if plot and not find_spec("matplotlib"):
         raise UserError("pictures need matplotlib: install rngwatch[plot]")

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from monitor.entropy.folds import blocks, held_out_hits
 from monitor.entropy.neighbours import Counts, Words
-from monitor.jit import Bytes, inline, kernel
+from monitor.jit import Bytes, kernel
+from monitor.simd import popcount
 
 _LAGS = np.array([*range(1, 65), *(2**power for power in range(7, 17))])
 _LANE_BITS = 192  # a whole number of words of 8, 12, 16, 24, 32 or 64 bits
@@ -72,16 +73,6 @@ def _repeat_lead(text: bytes, words: Words, start: int, stop: int) -> int:
     if found >= 0:
         _add_lag_leads(words, key_stop, stop, np.array([8 * (8 * start - found)]), lead)
     return int(lead[0])
-
-
-@inline
-def popcount(word: np.uint64) -> np.uint64:
-    """The compiler knows this idiom, and uses the processor's instruction."""
-    word -= word >> np.uint64(1) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    word = (word & pairs) + (word >> np.uint64(2) & pairs)
-    word = word + (word >> np.uint64(4)) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return word * np.uint64(0x0101010101010101) >> np.uint64(56)
 
 
 @kernel

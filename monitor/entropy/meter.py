@@ -1,5 +1,7 @@
 """All three entropy figures of an input of any length, in bounded memory."""
 
+import sys
+
 from monitor.ctw.grams import Packed
 from monitor.entropy.bit_guesses import BitGuesses, lane_bytes
 from monitor.entropy.contexts import ContextCounts
@@ -19,10 +21,14 @@ _SLACK = 0.01
 class EntropyMeter:
     """Every bit counts, one segment at a time; neighbours and repeats are sought within each.
 
-    The figures do not depend on how the input is divided between calls.
+    Bits after the first `limit` are ignored. The figures do not depend on how the input is divided
+    between calls.
     """
 
-    def __init__(self, sample_bits: int | None = None, depth: int = MAX_DEPTH) -> None:
+    def __init__(
+        self, sample_bits: int | None = None, depth: int = MAX_DEPTH, limit: int | None = None
+    ) -> None:
+        self._limit = limit or sys.maxsize
         self._sample_bits = sample_bits
         width = sample_bits or 1
         self._segment_bytes = SEGMENT_BYTES - SEGMENT_BYTES % lane_bytes(width)
@@ -33,8 +39,13 @@ class EntropyMeter:
         self._bit_guesses = BitGuesses(width)
         self._sample_guesses = SampleGuesses(width) if 1 < width <= WIDEST_SAMPLE else None
 
+    @property
+    def full(self) -> bool:
+        return self._bits + 8 * len(self._held) >= self._limit
+
     def feed(self, packed: Packed) -> None:
-        self._held += memoryview(packed)  # type: ignore[arg-type]
+        room = -((self._bits - self._limit) // 8) - len(self._held)
+        self._held += as_bytes(packed)[:room].data
         # The last segment takes the remainder too, since a short one would be more biased.
         while len(self._held) >= 2 * self._segment_bytes:
             self._add(self._held[: self._segment_bytes], 8 * self._segment_bytes)
@@ -42,7 +53,8 @@ class EntropyMeter:
 
     def finish(self, spare: int = 0, spare_bits: int = 0) -> EntropyFigures:
         """End the input. `spare` holds its last 0 to 7 bits, in its top places."""
-        self._add(self._held + bytes([spare]), 8 * len(self._held) + spare_bits)
+        bits = min(8 * len(self._held) + spare_bits, self._limit - self._bits)
+        self._add(self._held + bytes([spare]), bits)
         self._held.clear()
         if self._bits < LEAST_BITS:
             missing = Figure(None, note=f"too few bits; it needs {LEAST_BITS}")
@@ -59,7 +71,7 @@ class EntropyMeter:
                 part.add(as_bytes(segment), bits)
 
     def _min_entropy(self) -> Figure:
-        rates = {"the context tree": self._contexts.hit_rate(), **self._bit_guesses.hit_rates()}
+        rates = {"context tree": self._contexts.hit_rate(), **self._bit_guesses.hit_rates()}
         contests = [Contest(rates, self._bits, 1)]
         if self._sample_guesses and self._sample_bits:
             samples = self._bits // self._sample_bits

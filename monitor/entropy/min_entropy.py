@@ -7,6 +7,8 @@ from scipy.special import bdtrik
 
 from monitor.entropy.figures import Figure
 
+_AS_GOOD = 5e-5
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -30,15 +32,14 @@ class Contest:
 
 
 def min_entropy(contests: list[Contest]) -> Figure:
-    """The lowest figure of any predictor; of equal ones, that of the first."""
-    value, name, rate, width = min(
-        (
-            (contest.entropy(rate), name, rate, contest.width)
-            for contest in contests
-            for name, rate in contest.hit_rates.items()
-        ),
-        key=lambda entry: entry[0],
-    )
+    """The lowest figure. Of predictors that are as good as each other, the first is named."""
+    entries = [
+        (contest.entropy(rate), name, rate, "bits" if contest.width == 1 else "samples")
+        for contest in contests
+        for name, rate in contest.hit_rates.items()
+    ]
+    lowest = min(entries)[0]
+    value, name, rate, unit = next(entry for entry in entries if entry[0] <= lowest + _AS_GOOD)
     ideal = min(contest.ideal(len(contest.hit_rates)) for contest in contests)
-    unit = "bits" if width == 1 else "samples"
-    return Figure(value, ideal, note=f"{name} guessed {100 * rate:#.4g}% of the {unit}")
+    note = f"the best predictor ({name}) guessed {100 * rate:#.4g}% of the {unit}"
+    return Figure(value, ideal, note=note)

@@ -5,11 +5,11 @@ prefixes' total and a histogram of cells, for each k, give r(k) for any metric o
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
 from monitor.entropy.metric import CELLS, TAIL_BITS, Floats, bonuses
 from monitor.jit import Bytes, inline, kernel
+from monitor.simd import leading_zeros
 
 Words = NDArray[np.uint64]
 Counts = NDArray[np.int64]

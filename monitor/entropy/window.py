@@ -4,6 +4,7 @@ from monitor.ctw.grams import Packed
 from monitor.entropy.figures import EntropyFigures
 from monitor.entropy.meter import EntropyMeter
 from monitor.entropy.nearest import LEAST_BITS
+from monitor.jit import as_bytes
 
 WINDOW_BYTES = 128 << 10
 # A deeper tree costs more than all the rest, and a window has few bits for each of its contexts.
@@ -18,7 +19,7 @@ class EntropyWindow:
         self._latest = bytearray()
 
     def feed(self, packed: Packed) -> None:
-        fresh = memoryview(packed)  # type: ignore[arg-type]
+        fresh = as_bytes(packed).data
         excess = max(len(self._latest) + len(fresh) - WINDOW_BYTES, 0)
         excess += -excess % (self._sample_bits or 1)  # the window always starts at a sample
         if excess > len(self._latest):

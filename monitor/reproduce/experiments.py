@@ -9,8 +9,8 @@ from monitor.reproduce.table import Table
 
 def run_all(trials: int, seed: int) -> Iterator[Table]:
     """Cheap experiments get more than `trials`, and costly ones fewer."""
-    yield markov_power(10 * trials, seed)
+    yield markov_power(5 * trials, seed)
     yield change_power(2, 2000, trials, seed)
     yield change_power(3, 200, trials, seed)
     yield bias_waves(trials // 2, seed)
-    yield bias_by_source(trials // 5, seed)
+    yield bias_by_source(trials // 10, seed)

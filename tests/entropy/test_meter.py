@@ -1,0 +1,150 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.entropy import meter
+from monitor.entropy.bit_guesses import BitGuesses
+from monitor.entropy.meter import EntropyMeter
+from monitor.entropy.sample_guesses import SampleGuesses
+from monitor.entropy.window import WINDOW_BYTES, EntropyWindow
+from monitor.jit import as_bytes
+from monitor.simulation import faults
+from monitor.simulation.catalogue import stream
+from tests.entropy.sources import bernoulli, binary_entropy, pack_samples
+
+
+def measure(packed, sample_bits=None, depth=16, **options):
+    entropy = EntropyMeter(sample_bits, depth, **options)
+    entropy.feed(packed)
+    return entropy.finish()
+
+
+@pytest.mark.parametrize(
+    ("fault", "hit_rate", "predictor"),
+    [
+        (faults.bias(0.3), 0.7, "context tree"),
+        (faults.echo(7, 0.6), 0.6, "context tree"),
+        (faults.echo(41, 0.35), 0.65, "lag 41"),
+        (faults.lanes(64, {3: 1, 40: 0}), 33 / 64, "place in the word"),
+        (faults.hum(0.05, 200_000), 0.5 + 0.1 / np.pi, "recent bias"),
+        (faults.stuck(), 1, "context tree"),
+    ],
+)
+def test_min_entropy_is_the_best_predictors(fault, hit_rate, predictor):
+    figure = measure(stream(fault, 2 * 10**6)).min_entropy
+    assert figure.value == pytest.approx(-np.log2(hit_rate), abs=0.008)
+    assert predictor in figure.note
+
+
+def test_a_long_cycle_has_little_min_entropy():
+    figure = measure(np.random.default_rng(0).bytes(30_011) * 20).min_entropy
+    assert figure.value < 0.1
+    assert "earlier copy" in figure.note
+
+
+@pytest.mark.parametrize("width", [2, 5, 8, 12, 16])
+def test_min_entropy_of_wide_samples(width):
+    """Half of the samples are a counter's next value."""
+    rng = np.random.default_rng(width)
+    steps = np.where(rng.random(200_000) < 0.5, 12345, rng.integers(2**width, size=200_000))
+    figure = measure(pack_samples(steps.cumsum() % 2**width, width), width).min_entropy
+    assert width * figure.value == pytest.approx(-np.log2(0.5 + 0.5 / 2**width), abs=0.02)
+
+
+@pytest.mark.parametrize(("size", "width"), [(2000, None), (30_000, None), (30_000, 8)])
+def test_fair_bits_score_the_ideal(size, width):
+    rng = np.random.default_rng(size)
+    results = [measure(rng.bytes(size), width, depth=8) for _ in range(80)]
+    for name in "ctw", "min_entropy":
+        values = [getattr(result, name).value for result in results]
+        assert abs(np.median(values) - getattr(results[0], name).ideal) < np.std(values)
+
+
+def test_segments_add_up_and_chunking_changes_nothing(monkeypatch):
+    monkeypatch.setattr(meter, "SEGMENT_BYTES", 50_000)
+    packed = bernoulli(np.random.default_rng(0), 0.3, 4 * 10**6)
+    entropy = EntropyMeter(3)
+    for at in range(0, len(packed), 7919):
+        entropy.feed(packed[at : at + 7919])
+        assert len(entropy._held) < 100_000
+    figures = entropy.finish()
+    assert figures == measure(packed, 3)
+    assert figures.bits == 4 * 10**6
+    assert figures.nearest_neighbour.value == pytest.approx(binary_entropy(0.3), abs=0.008)
+    assert figures.ctw.value == pytest.approx(binary_entropy(0.3), abs=0.002)
+
+
+def test_an_estimate_above_the_code_length_is_withheld():
+    # Words of 5 bits, a width that is looked for only when it is declared.
+    samples = np.random.default_rng(0).integers(8, size=400_000)
+    figure = measure(pack_samples(samples, 5)).nearest_neighbour
+    assert figure.value is None
+    assert "CTW" in figure.note
+
+
+def test_the_limit_counts_bits():
+    packed = np.random.default_rng(0).bytes(5000)
+    cut = EntropyMeter()
+    cut.feed(packed[:2000])
+    assert measure(packed, limit=16_003) == cut.finish(packed[2000] & 0xE0, 3)
+
+
+@given(st.binary(max_size=1500), st.sampled_from([None, 1, 3, 8, 16, 32, 61]))
+def test_any_short_input_gives_figures_or_reasons(packed, width):
+    figures = measure(packed * 40, width, depth=8)
+    for figure in figures.nearest_neighbour, figures.ctw, figures.min_entropy:
+        assert figure.note
+        assert figure.value is None or 0 <= figure.value < 1.1
+
+
+@pytest.mark.parametrize("width", [2, 7, 8, 13, 16])
+def test_sample_counts_equal_a_plain_loop(width):
+    samples = np.random.default_rng(0).integers(2**width, size=1003)
+    guesses = SampleGuesses(width)
+    guesses.add(as_bytes(pack_samples(samples, width)), width * len(samples))
+    past, grams = "0" * 16, np.zeros(2**16, int)
+    for sample in samples:
+        grams[int(past[: 16 - width] + f"{sample:0{width}b}", 2)] += 1
+        past = f"{sample:0{width}b}{past[:16]}"
+    steps = np.diff(samples, prepend=0) % 2**width
+    assert np.array_equal(guesses._grams.sum(axis=0), grams)
+    assert np.array_equal(guesses._steps.sum(axis=0), np.bincount(steps, minlength=2**width))
+
+
+def test_lag_and_lane_counts_equal_a_plain_loop():
+    packed = as_bytes(np.random.default_rng(0).bytes(24 * 1000))
+    bits = np.unpackbits(packed).astype(int)
+    guesses = BitGuesses(1)
+    guesses.add(packed, len(bits))
+    lags = [*range(1, 65), *(2**power for power in range(7, 17))]
+    for lag, lead in zip(lags, guesses._lag_leads.sum(axis=0), strict=True):
+        first = 64 * (lag // 64 + 1)
+        assert lead == np.sum(1 - 2 * (bits[first:] ^ bits[first - lag : -lag]))
+    lanes = [np.bincount(packed[lane::24], minlength=256) for lane in range(24)]
+    assert np.array_equal(guesses._lane_values.sum(axis=0), lanes)
+
+
+@pytest.mark.parametrize("chunk", [1000, 100_003, 400_000])
+def test_a_window_keeps_the_latest_whole_samples(chunk):
+    packed = bytes(300_000) + pack_samples(np.random.default_rng(0).integers(900, size=99_998), 12)
+    window = EntropyWindow(12)
+    assert window.estimate() is None
+    for at in range(0, len(packed), chunk):
+        window.feed(packed[at : at + chunk])
+    figures = window.estimate()
+    kept = figures.bits // 8
+    assert WINDOW_BYTES - 12 < kept <= WINDOW_BYTES
+    assert (len(packed) - kept) * 8 % 12 == 0
+    assert figures == measure(packed[-kept:], 12, depth=12)
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest", "ctw"),
+    [("infnoise_raw.bin", 0.882, 0.881), ("ringOsc-nist.bin", 0.624, 0.618)],
+)
+def test_real_sources(captures, name, nearest, ctw):
+    data = np.fromfile(captures / name, np.uint8)
+    figures = measure(np.packbits(data) if data.max() == 1 else data)
+    assert figures.nearest_neighbour.value == pytest.approx(nearest, abs=0.012)
+    assert figures.ctw.value == pytest.approx(ctw, abs=0.001)
