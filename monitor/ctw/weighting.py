@@ -37,7 +37,7 @@ def frozen_table(grams: Grams) -> Floats:
     for depth, level in enumerate(_levels(grams)):
         if depth:
             log_reach, log_unit, margin, size = (
-                np.tile(values, 2) for values in (log_reach, log_unit, margin, size)
+                np.concatenate([values, values]) for values in (log_reach, log_unit, margin, size)
             )
         zeros, ones = level.counts.T
         lead = (ones - zeros) / (zeros + ones + 1)

@@ -6,7 +6,7 @@ from monitor.ctw.grams import Packed
 from monitor.entropy.bit_guesses import BitGuesses, lane_bytes
 from monitor.entropy.contexts import ContextCounts
 from monitor.entropy.figures import EntropyFigures, Figure
-from monitor.entropy.min_entropy import Contest, min_entropy
+from monitor.entropy.min_entropy import Contest, binary_entropy, min_entropy
 from monitor.entropy.nearest import NeighbourEstimate
 from monitor.entropy.sample_guesses import WIDEST_SAMPLE, SampleGuesses
 from monitor.jit import as_bytes
@@ -56,13 +56,13 @@ class EntropyMeter:
         bits = min(8 * len(self._held) + spare_bits, self._limit - self._bits)
         self._add(self._held + bytes([spare]), bits)
         self._held.clear()
+        nearest = self._neighbours.figure()
         if self._bits < LEAST_BITS:
             missing = Figure(None, note=f"too few bits; it needs {LEAST_BITS}")
-            figures = self._neighbours.figure(), missing, missing
-        else:
-            ctw = self._contexts.figure()
-            figures = _unless_refuted(self._neighbours.figure(), ctw), ctw, self._min_entropy()
-        return EntropyFigures(self._bits, self._sample_bits, *figures)
+            return EntropyFigures(self._bits, self._sample_bits, nearest, missing, missing)
+        ctw, contests = self._contexts.figure(), self._contests()
+        nearest = _unless_refuted(nearest, ctw, max(contests[0].hit_rates.values()))
+        return EntropyFigures(self._bits, self._sample_bits, nearest, ctw, min_entropy(contests))
 
     def _add(self, segment: bytearray, bits: int) -> None:
         self._bits += bits
@@ -70,20 +70,21 @@ class EntropyMeter:
             if part:
                 part.add(as_bytes(segment), bits)
 
-    def _min_entropy(self) -> Figure:
+    def _contests(self) -> list[Contest]:
+        """That of the bit predictors, and then that of the sample predictors if there is one."""
         rates = {"context tree": self._contexts.hit_rate(), **self._bit_guesses.hit_rates()}
         contests = [Contest(rates, self._bits, 1)]
         if self._sample_guesses and self._sample_bits:
             samples = self._bits // self._sample_bits
             contests.append(Contest(self._sample_guesses.hit_rates(), samples, self._sample_bits))
-        return min_entropy(contests)
+        return contests
 
 
-def _unless_refuted(estimate: Figure, ctw: Figure) -> Figure:
-    """No code is shorter than the entropy, so an estimate far above a code length is wrong."""
+def _unless_refuted(estimate: Figure, ctw: Figure, hit_rate: float) -> Figure:
+    """The entropy is at most a code's length, and at most that of a predictor's hits (Fano)."""
     if estimate.value and estimate.low and ctw.value:
-        margin = estimate.value - estimate.low
-        if estimate.low - margin > ctw.value + _SLACK:
-            why = "it exceeds the CTW code length, so the source is unsteady or has a long memory"
-            return Figure(None, estimate.ideal, note=why)
+        ceiling = min(ctw.value, binary_entropy(hit_rate))
+        if estimate.low - (estimate.value - estimate.low) > ceiling + _SLACK:
+            why = f"the predictors show that the entropy is at most {ceiling:.3f}"
+            return Figure(None, estimate.ideal, note=f"{why}, by a memory too long for it to see")
     return estimate

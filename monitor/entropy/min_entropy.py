@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from scipy.special import bdtrik
+from scipy.special import bdtrik, entr
 
 from monitor.entropy.figures import Figure
 
@@ -19,7 +19,7 @@ class Contest:
     width: int
 
     def entropy(self, hit_rate: float) -> float:
-        """In bits per bit. A blind guess is always open to an attacker."""
+        """In bits per bit. No predictor counts as worse than a blind guess."""
         return math.log2(1 / max(hit_rate, 2.0**-self.width)) / self.width
 
     def ideal(self, predictors: int) -> float:
@@ -29,6 +29,10 @@ class Contest:
         luck = (bdtrik(0.5 ** (1 / predictors), guesses, chance) + 0.5) / guesses - chance
         few_hits = guesses * chance < 0.5
         return 1.0 if few_hits else self.entropy(chance + luck * math.sqrt(guesses / self.guesses))
+
+
+def binary_entropy(chance: float) -> float:
+    return float(entr(chance) + entr(1 - chance)) / math.log(2)
 
 
 def min_entropy(contests: list[Contest]) -> Figure:

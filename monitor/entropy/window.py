@@ -8,7 +8,8 @@ from monitor.jit import as_bytes
 
 WINDOW_BYTES = 128 << 10
 # A deeper tree costs more than all the rest, and a window has few bits for each of its contexts.
-_DEPTH = 12
+_MOST_DEPTH = 12
+_BYTES_A_CONTEXT = 32
 
 
 class EntropyWindow:
@@ -33,6 +34,7 @@ class EntropyWindow:
         latest = bytes(self._latest)
         if 8 * len(latest) < LEAST_BITS:
             return None
-        meter = EntropyMeter(self._sample_bits, _DEPTH)
+        depth = min((len(latest) // _BYTES_A_CONTEXT).bit_length(), _MOST_DEPTH)
+        meter = EntropyMeter(self._sample_bits, depth)
         meter.feed(latest)
         return meter.finish()

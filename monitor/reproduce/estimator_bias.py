@@ -1,12 +1,10 @@
 """The bias of Timofeev's estimator, with and without β."""
 
-import math
-
 import numpy as np
-from scipy.special import entr
 
 from monitor.entropy.fit import fit_beta
 from monitor.entropy.metric import FAIR_BETA, PLAIN_BETA, Floats
+from monitor.entropy.min_entropy import binary_entropy
 from monitor.entropy.nearest import AVERAGED
 from monitor.entropy.neighbours import (
     STRIDE,
@@ -66,7 +64,7 @@ def bias_by_source(trials: int, seed: int) -> Table:
             _estimate(tallies, FAIR_BETA),
             np.array([_estimate(tally, fit_beta(tally, errors)) for tally in tallies]),
         ]
-        truth = (entr(chance) + entr(1 - chance)) / math.log(2)
+        truth = binary_entropy(chance)
         rows.append([truth, *(x for e in estimates for x in (e.mean() - truth, e.std(ddof=1)))])
     names = ["entropy"] + [
         f"{figure}, {beta}" for beta in ("β = 0", "fair β", "fitted β") for figure in ("bias", "sd")

@@ -75,12 +75,10 @@ def test_segments_add_up_and_chunking_changes_nothing(monkeypatch):
     assert figures.ctw.value == pytest.approx(binary_entropy(0.3), abs=0.002)
 
 
-def test_an_estimate_above_the_code_length_is_withheld():
-    # Words of 5 bits, a width that is looked for only when it is declared.
-    samples = np.random.default_rng(0).integers(8, size=400_000)
-    figure = measure(pack_samples(samples, 5)).nearest_neighbour
+@pytest.mark.parametrize("fault", [faults.echo(64, 0.8), faults.parity([15, 16], 0.8)])
+def test_an_estimate_that_the_predictors_refute_is_withheld(fault):
+    figure = measure(stream(fault, 2 * 10**6)).nearest_neighbour
     assert figure.value is None
-    assert "CTW" in figure.note
 
 
 def test_the_limit_counts_bits():
