@@ -6,7 +6,18 @@ from numpy.typing import NDArray
 from monitor.detection.ladder import COST, GAIN, OFFSET
 from monitor.detection.tallies import NARROW, NARROW_ROW, WIDE, Floats, Tally
 from monitor.jit import inline, kernel
-from monitor.simd import Lanes, as_mask, largest, load, maximum, pick, select, splat, store
+from monitor.simd import (
+    Lanes,
+    as_mask,
+    largest,
+    load,
+    maximum,
+    pick,
+    select,
+    splat,
+    store,
+    trailing_zeros,
+)
 
 Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
@@ -14,7 +25,7 @@ Integers = NDArray[np.int64]
 # A CUSUM's state: its sum, and the blocks and the trials since that was last zero.
 SUM, AGE, COUNT = 0, 1, 2
 FAN_IN = 4
-LEAST_THRESHOLD = 1.0  # a tiny budget would allow less; a higher threshold is always safe
+_LEAST_THRESHOLD = 1.0  # a tiny budget would allow less; a higher threshold is always safe
 
 
 @kernel
@@ -34,20 +45,21 @@ def judge(
     """Add the rows that follow `seen` earlier ones; `final` also judges unfinished blocks.
 
     Returns the highest evidence as a share of its threshold and, of the earliest crossing, the
-    rows seen by then (0 if none), its level and its vector, whose state is left as it crossed.
+    rows seen by then (0 if none), its level, and its CUSUM as WIDE × vector + lane, whose state is
+    left as it crossed.
     """
     rows = len(tally)
     end, crossed_level, crossed, highest = 0, 0, 0, 0.0
     for level in range(len(pending)):
         peaks[level] = 0
         for vector in range(bounds[level], bounds[level + 1]):
-            row, peak = _run(
+            row, lane, peak = _run(
                 tally, rows, first_column[vector], constants, cusums, vector, log_budget
             )
             peaks[level] = max(peaks[level], peak)
             now = (seen + row + 1) << 2 * level
             if row < rows and (end == 0 or now < end or (now == end and peak > highest)):
-                end, crossed_level, crossed, highest = now, level, vector, peak
+                end, crossed_level, crossed, highest = now, level, WIDE * vector + lane, peak
         held = seen % FAN_IN
         if tally.shape[2] == NARROW:
             _sum_in_fours(tally, rows, held, pending, level, sums, NARROW_ROW)
@@ -71,13 +83,13 @@ def _run(
     cusums: Singles,
     vector: int,
     log_budget: float,
-) -> tuple[int, float]:
-    """One vector of CUSUMs, until one crosses: that row (else `rows`), and the highest evidence."""
+) -> tuple[int, int, float]:
+    """One vector, until it crosses: that row (else `rows`), the highest lane and its evidence."""
     at, stride = 3 * WIDE * vector, tally.shape[2]
     zero = splat(np.float32(0), WIDE)
     gain, cost = load(constants, at + GAIN * WIDE, WIDE), load(constants, at + COST * WIDE, WIDE)
     threshold = load(constants, at + OFFSET * WIDE, WIDE) + log_budget
-    threshold = maximum(threshold, zero + LEAST_THRESHOLD)
+    threshold = maximum(threshold, zero + _LEAST_THRESHOLD)
     total, age = load(cusums, at + SUM * WIDE, WIDE), load(cusums, at + AGE * WIDE, WIDE)
     count = load(cusums, at + COUNT * WIDE, WIDE)
     row = 0
@@ -93,7 +105,9 @@ def _run(
     store(cusums, at + SUM * WIDE, total)
     store(cusums, at + AGE * WIDE, age)
     store(cusums, at + COUNT * WIDE, count)
-    return row, largest(total / threshold)
+    evidence = total / threshold
+    peak = largest(evidence)
+    return row, int(np.int64(trailing_zeros(as_mask(evidence == peak)))), peak
 
 
 @inline

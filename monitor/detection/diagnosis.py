@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from monitor.alarms import Alarm, Severity
-from monitor.detection.finding import Finding
+from monitor.detection.finding import EXACT_REPEAT, Finding
 from monitor.detection.history import SPAN_BITS, History
 
 # Rival explanations of the bits between two positions.
@@ -29,7 +29,7 @@ class Diagnosis:
         self._inherited = earlier is not None  # its positions are those of an earlier run
         self._best: Finding | None = None
         self._since_bit = 0  # when the best explanation began to hold
-        self._families: set[str] = set()
+        self._symptoms: set[tuple[str, bool]] = set()
         self._repeats: list[Finding] = []  # exact repeats that may still be going on
         self._suspect_bit: int | None = None  # where this span's reviews start
         self._reviewed_bit = 0
@@ -39,15 +39,19 @@ class Diagnosis:
         return self._best is not None and self._best.sporadic
 
     def consider(self, finding: Finding) -> None:
-        news = finding.family not in self._families or self._escalates(finding)
-        self._families.add(finding.family)
+        symptom = finding.family, finding.criticality > _SURELY
+        news = symptom not in self._symptoms
+        self._symptoms.add(symptom)
         if finding.period:
             self._repeats.append(finding)
         young = self._best is not None and self._in_sight(self._since_bit)
         if news or young or finding.at_bit >= self._reviewed_bit + _REVIEW_EVERY:
             starts = finding.onset_bit, self._suspect_bit, self._since_bit if young else None
             self._suspect_bit = min(start for start in starts if start is not None)
-        self._choose([finding, *(self._rivals(finding.at_bit) if news else [])], finding.at_bit)
+        if news:
+            self._choose([finding, *self._rivals(finding.at_bit)], finding.at_bit)
+        elif self._best and finding.merit > self._best.merit:
+            self._choose([finding], finding.at_bit)
 
     def close_span(self) -> None:
         """Predictors that fired have rested since, so the rest of the span has more to tell."""
@@ -80,7 +84,11 @@ class Diagnosis:
     def _choose(self, findings: list[Finding], at_bit: int) -> None:
         if not findings:
             return
-        rival, best = max(findings, key=lambda each: each.merit), self._best
+        # A repeat is critical however short, so a warning's better evidence must not hide it.
+        urgent = [
+            each for each in findings if each.simplicity == EXACT_REPEAT and self._escalates(each)
+        ]
+        rival, best = max(urgent or findings, key=lambda each: each.merit), self._best
         same = best is not None and best.predictor == rival.predictor
         if best and same and (rival.period or rival.family == "match"):
             # The sentence keeps to the first repeat.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from monitor.detection.cusum import FAN_IN, LEAST_THRESHOLD, Singles, judge
-from monitor.detection.ladder import LEVELS, OFFSET, ladder_for
+from monitor.detection.cusum import FAN_IN, Singles, judge
+from monitor.detection.ladder import LEVELS, ladder_for
 from monitor.detection.tallies import WIDE, Columns, Score, Tally, scratch_tally
 from monitor.simd import aligned_zeros
 
@@ -39,7 +39,7 @@ class Pyramid:
         self._seen += rows
         if self._seen >= self._capacity:
             self._add_levels(stride)
-        self.evidence, end, level, vector = judge(
+        self.evidence, end, level, cusum = judge(
             tally,
             seen,
             final,
@@ -55,16 +55,15 @@ class Pyramid:
         if not end:
             return None
         self.evidence, self.crossed = 1.0, True
-        constants, cusums = ladder.constants[vector], self._cusums[vector]
-        thresholds = np.maximum(constants[OFFSET] + log_budget, LEAST_THRESHOLD)
-        lane = int(np.argmax(cusums[0] / thresholds))
-        gain, cost, _ = constants[:, lane].tolist()
-        total, age, trials = cusums[:, lane].tolist()
+        vector, lane = divmod(cusum, WIDE)
+        gain, cost, _ = ladder.constants[vector, :, lane].tolist()
+        total, age, trials = self._cusums[vector, :, lane].tolist()
         block_end = start_bit + (end - seen) * self._block_bits
         return Score(
             column=int(ladder.first_column[vector]) + lane % self._width,
             excess=(total + cost * trials) / gain,
             trials=trials,
+            nats=total,
             onset_bit=max(0, block_end - int(age) * self._block_bits * FAN_IN**level),
             at_bit=min(block_end, end_bit),
         )

@@ -31,10 +31,11 @@ def review(
     for predictor, (excess, trials) in zip(
         predictors, totals(predictors, history, start, stop), strict=True
     ):
+        nats = predictor.columns.nats(excess, trials)
         with np.errstate(divide="ignore"):
-            nats = predictor.columns.nats(excess, trials) + np.log(predictor.columns.share)
-        column = int(nats.argmax())
-        score = Score(column, float(excess[column]), float(trials[column]), 8 * start, 8 * stop)
+            column = int((nats + np.log(predictor.columns.share)).argmax())
+        figures = float(excess[column]), float(trials[column]), float(nats[column])
+        score = Score(column, *figures, onset_bit=8 * start, at_bit=8 * stop)
         finding, fixed = explain(predictor, score), predictor.simplicity == FIXED_RULE
         if fixed not in best or finding.nats > best[fixed][0].nats:
             best[fixed] = finding, predictor, score
@@ -76,9 +77,10 @@ def _narrow(predictor: Predictor, score: Score, history: History) -> Score:
         if not last:
             return score
         first = last - int(walk[last::-1].argmin())
-        score = Score(
-            score.column, *(sums[last] - sums[first]), *(8 * positions[[first, last]]).tolist()
-        )
+        excess, trials = (sums[last] - sums[first]).tolist()
+        onset_bit, at_bit = (8 * positions[[first, last]]).tolist()
+        nats = float(walk[last] - walk[first])
+        score = Score(score.column, excess, trials, nats, onset_bit, at_bit)
     start, stop = positions[[max(first - 2, 0), min(first + 2, last)]].tolist()
     positions, sums = _running_sums(predictor, score.column, history, start, stop)
     onset = positions[_log_likelihood(predictor, score, sums).argmin()]

@@ -91,11 +91,9 @@ class Columns:
         shares = np.pad(share * weights / weights.sum(), spare)
         return cls(chance.astype(float), trials.astype(float), shares, two_sided, strongest, rungs)
 
-    def nats(
-        self, excess: ArrayLike, trials: ArrayLike, column: int | slice = slice(None)
-    ) -> Floats:
-        """ln of how much likelier the tally is at its own hit rate than at p₀."""
-        chance, count = self.chance[column], np.maximum(np.asarray(trials, float), 1e-9)
+    def nats(self, excess: Floats, trials: Floats) -> Floats:
+        """ln of how much likelier each column's tally is at its own hit rate than at p₀."""
+        chance, count = self.chance, np.maximum(trials, 1e-9)
         if not self.two_sided:
             excess = np.maximum(excess, 0)
         rate = np.clip(chance + excess / count, 1e-15, 1 - 1e-15)
@@ -111,6 +109,7 @@ class Score:
     column: int
     excess: float
     trials: float
+    nats: float  # of evidence against p₀
     onset_bit: int
     at_bit: int
 
@@ -152,14 +151,13 @@ class Predictor(Guesser):
 
 def explain(predictor: Guesser, score: Score) -> Finding:
     columns, column = predictor.columns, score.column
-    rate = columns.chance[column] + score.excess / max(score.trials, 1)
-    nats = columns.nats(score.excess, score.trials, column) + math.log(columns.share[column])
+    rate = float(columns.chance[column]) + score.excess / max(score.trials, 1)
     return Finding(
         predictor.family,
-        *predictor.describe(column, min(max(float(rate), 0), 1)),
+        *predictor.describe(column, min(max(rate, 0), 1)),
         onset_bit=score.onset_bit,
         at_bit=score.at_bit,
-        nats=float(nats),
+        nats=score.nats + math.log(columns.share[column]),
         simplicity=predictor.simplicity,
         criticality=predictor.criticality(score),
         sporadic=predictor.sporadic,

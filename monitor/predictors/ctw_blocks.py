@@ -71,7 +71,7 @@ def _guess_and_learn(
         leaves, refresh = np.uint64(1 << DEPTHS[tree]), REFRESH_BLOCKS[tree]
         for row in range(len(tally)):
             part = (seen + row) // refresh % PARTS
-            if (seen + row) % refresh == 0:
+            if seen + row and (seen + row) % refresh == 0:
                 _refresh(windows, tree, 1 << DEPTHS[tree], nodes, guesses)
                 for leaf in range(leaves):
                     windows[tree, part, EXCESS, leaf] = windows[tree, part, TRIALS, leaf] = 0

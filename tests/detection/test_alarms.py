@@ -47,6 +47,11 @@ def test_an_alarm_escalates_and_keeps_its_onset():
     assert abs(alarm.onset_bit - 2**20) < 2**19
 
 
+def test_one_short_repeat_escalates_a_well_measured_warning():
+    weak = stream(faults.bias(0.505), 2**21)
+    assert changes(weak + weak[-500:-400]) == ["opened", "escalated"]
+
+
 def test_a_fault_that_soon_returns_reopens_its_alarm_and_a_late_one_does_not():
     burst = [stream(faults.bias(0.6), 8000, seed=seed) for seed in range(3)]
     data = (
