@@ -27,6 +27,7 @@ class History:
         self.first = 0  # position of the oldest byte kept
         self.size = 0  # position after the last whole byte
         self.bits = 0
+        self.joins: list[int] = [0]  # positions of bytes that do not continue the one before
 
     @property
     def room(self) -> int:
@@ -40,6 +41,7 @@ class History:
             self._buffer[: offset - SPAN_BYTES] = self._buffer[SPAN_BYTES:offset]
             self.origin += SPAN_BYTES
             self.first = self.size - PAST_BYTES
+            self.joins = [join for join in self.joins if join >= self.first]
             offset -= SPAN_BYTES
         self._buffer[offset : offset + len(packed)] = packed
         self.bits += bits

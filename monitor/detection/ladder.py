@@ -5,7 +5,7 @@ gain × excess − cost × trials. docs/method.md has the argument for the thres
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ class Ladder:
     bounds: NDArray[np.int64]  # the vectors of a level are bounds[level] to bounds[level + 1]
 
 
-@cache
+@lru_cache(maxsize=64)  # each learned baseline has columns of its own
 def ladder_for(columns: Columns, block_bits: int) -> Ladder:
     constants = tunings(columns, block_bits)
     levels = [_as_vectors(np.concatenate(constants[: columns.rungs]))]

@@ -10,10 +10,10 @@ from monitor.detection.tallies import Predictor, cut, explain
 
 
 class Panel:
-    def __init__(self, predictors: Sequence[Predictor]) -> None:
+    def __init__(self, predictors: Sequence[Predictor], start: int = 0) -> None:
         self._size = predictors[0].block_bytes
         self._members = [(each, Pyramid(each.columns, 8 * self._size)) for each in predictors]
-        self._position = 0
+        self._position = start
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         findings = []
@@ -39,6 +39,8 @@ class Panel:
         return [(predictor.family, pyramid.evidence) for predictor, pyramid in self._members]
 
 
-def panels(predictors: Sequence[Predictor]) -> list[Panel]:
+def panels(predictors: Sequence[Predictor], start: int = 0) -> list[Panel]:
     sizes = sorted({predictor.block_bytes for predictor in predictors})
-    return [Panel([each for each in predictors if each.block_bytes == size]) for size in sizes]
+    return [
+        Panel([each for each in predictors if each.block_bytes == size], start) for size in sizes
+    ]

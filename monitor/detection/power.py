@@ -6,6 +6,7 @@ rests on.
 """
 
 import math
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -14,15 +15,33 @@ from monitor.detection.ladder import tunings
 from monitor.detection.tallies import Columns, Floats
 
 
-class BiasPower:
-    """For the first column of a predictor that guesses at every bit with p₀ = ½."""
+@dataclass(frozen=True)
+class Reach:
+    """What a run without an alarm shows."""
 
-    def __init__(self, columns: Columns, block_bits: int, budget: float, chance: float) -> None:
-        gain, cost, offset = tunings(columns, block_bits)[:, 0, :, 0].T
+    smallest_bias: float  # that would have been caught, as a difference of two chances
+    smallest_fault: str  # the same, as the subject of "… would have been caught"
+    more_bits_needed: int  # to have caught the serious fault
+    serious_fault: str
+
+
+class BiasPower:
+    """For a column that guesses at every bit. `spread` is one hit's standard deviation."""
+
+    def __init__(
+        self,
+        columns: Columns,
+        block_bits: int,
+        budget: float,
+        chance: float,
+        column: int = 0,
+        spread: float = 0.5,
+    ) -> None:
+        gain, cost, offset = tunings(columns, block_bits)[:, 0, :, column].T
         # The excess of hits that each CUSUM needs is fixed + slope × bits.
         self._fixed: Floats = np.maximum(offset + math.log(budget), 1) / gain
         self._slope: Floats = cost / gain
-        self._luck = NormalDist().inv_cdf(chance) / 2  # to be allowed for, per √bits
+        self._luck = NormalDist().inv_cdf(chance) * spread  # to be allowed for, per √bits
 
     def smallest_bias(self, bits: int) -> float:
         """The least |P(1) − ½| that `bits` bits catch with the given chance; ½ if none."""

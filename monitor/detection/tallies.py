@@ -33,10 +33,10 @@ def scratch_tally(rows: int, stride: int, purpose: str = "") -> Tally:
 class Blocks:
     """`count` blocks of `size` bytes in a history. Sizes are multiples of 8, and may be 0."""
 
-    __slots__ = ("_shared", "count", "data", "known", "position", "size", "start")
+    __slots__ = ("_shared", "count", "data", "joins", "known", "position", "size", "start")
 
     def __init__(self, history: History, position: int, size: int, count: int) -> None:
-        self.data = history.data
+        self.data, self.joins = history.data, history.joins
         self.position = position  # in the stream
         self.start = position - history.origin  # in `data`
         self.known = position - history.first  # bytes of the stream that lie before, in `data`

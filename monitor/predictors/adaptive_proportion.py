@@ -46,7 +46,8 @@ class AdaptiveProportion:
         start = position + index * self._size
         statement = (
             f"one value fills {count} of {self._window} {'bits' if self._width == 1 else 'samples'}"
-            f" (a healthy source stays under {cutoff})"
+            f" (a healthy source stays under {cutoff}), a min-entropy of"
+            f" {math.log2(self._window / count):.2g} there"
         )
         bits = 8 * start, 8 * (start + self._size)
         nats = -math.log(alpha)

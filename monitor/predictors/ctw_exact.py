@@ -37,7 +37,9 @@ class ExactTree(Guesser):
         shares.EXACT_TREE, [1], _BLOCK_BITS, two_sided=False, strongest=96, rungs=5
     )
 
-    def __init__(self, depth: int, window: int) -> None:
+    def __init__(self, depth: int, window: int, judged: bool = True) -> None:
+        """Unless it is `judged` against a fair coin, it only counts its hits."""
+        self._judged = judged
         self.abstaining = False
         self.hits = 0
         self.tree = ContextTree(depth, window)
@@ -60,7 +62,7 @@ class ExactTree(Guesser):
         start_bit -= int(self._unfinished[1])
         tally = scratch_tally((int(self._unfinished[1]) + bits) // _BLOCK_BITS + final, NARROW)
         self.hits += _count(self.tree.hits(packed, bits), bits, self._unfinished, tally)
-        if self._pyramid.crossed or not len(tally):
+        if not self._judged or self._pyramid.crossed or not len(tally):
             return []
         score = self._pyramid.add(tally, start_bit, history.bits, math.log(budget), final)
         return [explain(self, score)] if score else []

@@ -1,12 +1,14 @@
 """The predictors that watch a source that should be fair."""
 
+import math
 from dataclasses import dataclass
 
 from monitor.detection.finding import EXACT_REPEAT, Detector, Finding
 from monitor.detection.history import History
 from monitor.detection.panel import panels
+from monitor.detection.power import Reach
 from monitor.detection.review import review
-from monitor.detection.tallies import Predictor
+from monitor.detection.tallies import CRITICAL_BIAS, Predictor
 from monitor.predictors import shares
 from monitor.predictors.adaptive_proportion import AdaptiveProportion
 from monitor.predictors.context import Context
@@ -18,7 +20,7 @@ from monitor.predictors.match import Match
 from monitor.predictors.parity import Parity
 from monitor.predictors.repetition_count import RepetitionCount
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
-from monitor.predictors.sign_runs import SignRuns
+from monitor.predictors.sign_runs import SignRuns, bias_power
 from monitor.predictors.value import ByteValue, SampleValue
 from monitor.predictors.words import LongWords, ShortWords
 
@@ -63,6 +65,15 @@ class Fair:
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         return review(fair_predictors(self.sample_bits), history, onset_bit, at_bit)
+
+    def surprise(self, message: bytes) -> float:
+        return 8 * len(message) * math.log(2)
+
+    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+        power = bias_power(budget, chance)
+        bias = power.smallest_bias(bits)
+        more = max(0, power.bits_needed(CRITICAL_BIAS) - bits)
+        return Reach(bias, f"A bias of {100 * bias:.2g} percentage points", more, "a critical bias")
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
         """Raw noise is far from fair from its first bit, but is neither stuck nor a replay."""

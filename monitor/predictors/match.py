@@ -1,11 +1,12 @@
 """Guesses what followed when these bytes were last seen: catches replays, cycles and clones.
 
-It looks only at anchors that the content chooses, since a fixed stride misses odd distances. An
-anchor is a byte greater than the four on each side. The 8 bytes that end there are the key, which
-picks an earlier place, and the guess is that the 8 bytes after the key are those after that place.
+It looks only at anchors that the content chooses, since a fixed stride misses odd distances. The
+bytes at an anchor are the key, which picks an earlier place, and the guess is that the bytes after
+the key are those after that place.
 """
 
 import math
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +30,10 @@ Offsets = NDArray[np.uint32]
 
 _REACH = 4  # of an anchor, on each side; so anchors are 5 or more bytes apart, and 9 on average
 _KEY = _GUESS = 8
-_SLOT_BITS = 14
-_SPREAD = np.uint64(0x9E37_79B9_7F4A_7C15)  # 2⁶⁴ over the golden ratio
-_HIT_NATS = 8 * _GUESS * math.log(2)
+SLOT_BITS = 14
+SPREAD = np.uint64(0x9E37_79B9_7F4A_7C15)  # 2⁶⁴ over the golden ratio
+HIT_BITS = 64  # of surprise in a guess that hits, at least
+_HIT_NATS = HIT_BITS * math.log(2)
 _GUESSES_PER_BYTE = 2 / (_REACH + 1)  # at most, in the two tables
 
 
@@ -42,18 +44,50 @@ def hits_needed(budget: float) -> int:
     return 1 + max(0, math.ceil((threshold - _HIT_NATS) / further_hit))
 
 
-class Match:
-    def __init__(self, owner: Owner, shared: SharedRepeats) -> None:
-        self._owner, self._shared = owner, shared
-        self._recent = np.zeros(1 << _SLOT_BITS, np.uint16)  # positions of guesses, modulo 2¹⁶
+class Anchors(Protocol):
+    """Where one stream's guesses are made, 5 or more bytes apart, and how long they are."""
+
+    key_bytes: int
+    guess_bytes: int
+
+    def scan(self, history: History, sparse: Words, hits: NDArray[np.int64]) -> tuple[int, int]:
+        """Try what is new in the stream's own table. Returns how many rows it has filled of
+        `hits` (position, earlier position) and of `sparse`, for the shared table."""
+
+
+class FairAnchors:
+    """An anchor is a byte greater than the four on each side, and the key ends there."""
+
+    key_bytes, guess_bytes = _KEY, _GUESS
+
+    def __init__(self) -> None:
+        self._recent = np.zeros(1 << SLOT_BITS, np.uint16)  # positions of guesses, modulo 2¹⁶
         self._position = _KEY + 1  # of the next possible guess
+
+    def scan(self, history: History, sparse: Words, hits: NDArray[np.int64]) -> tuple[int, int]:
+        start, stop = self._position, history.size - _GUESS + 1
+        if stop <= start:
+            return 0, 0
+        self._position = stop
+        offsets = scratch((SPAN_BYTES // _REACH,), np.uint32, "anchors")
+        count = _find_anchors(history.data, start - history.origin, stop - history.origin, offsets)
+        return _check_recent(
+            history.data, history.origin, offsets, count, self._recent, sparse, hits
+        )
+
+
+class Match:
+    def __init__(self, owner: Owner, shared: SharedRepeats, anchors: Anchors | None = None) -> None:
+        self._owner, self._shared = owner, shared
+        self._anchors = anchors or FairAnchors()
         self._hits: list[Copy] = []
         self._resting = False
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         findings = []
         for copy in self._new_copies(history):
-            if self._resting or (self._hits and copy.position < self._hits[-1].position + _GUESS):
+            guessed_to = self._hits[-1].position + self._anchors.guess_bytes if self._hits else 0
+            if self._resting or copy.position < guessed_to:
                 continue
             since = copy.position - SPAN_BYTES
             self._hits = [hit for hit in self._hits if hit.position > since] + [copy]
@@ -73,17 +107,9 @@ class Match:
 
     def _new_copies(self, history: History) -> list[Copy]:
         """Both tables learn even while it rests, or they would depend on how the bytes arrived."""
-        start, stop = self._position, history.size - _GUESS + 1
-        if stop <= start:
-            return []
-        self._position = stop
-        offsets = scratch((SPAN_BYTES // _REACH,), np.uint32, "anchors")
         sparse = scratch((SPAN_BYTES // _REACH, 3), np.uint64, "anchors")
         hits = scratch((MOST_HITS + 1, 2), np.int64, "hits")
-        count = _find_anchors(history.data, start - history.origin, stop - history.origin, offsets)
-        hit_count, sparse_count = _check_recent(
-            history.data, history.origin, offsets, count, self._recent, sparse, hits
-        )
+        hit_count, sparse_count = self._anchors.scan(history, sparse, hits)
         copies = self._shared.visit(self._owner, sparse, sparse_count) if sparse_count else []
         if hit_count and not self._resting:
             near = [Copy(here, self._owner, there) for here, there in hits[:hit_count].tolist()]
@@ -91,17 +117,17 @@ class Match:
         return copies
 
     def _finding(self, copy: Copy, history: History) -> Finding:
-        at_bit = 8 * (copy.position + _GUESS)
+        key, at_bit = self._anchors.key_bytes, 8 * (copy.position + self._anchors.guess_bytes)
         if copy.other is not self._owner:
             copy.other.copied.append(Copy(copy.other_position, self._owner, copy.position))
             return clone_finding(copy, at_bit)
         distance = copy.position - copy.other_position
-        start = copy.position - _KEY - history.repeats_before(copy.position - _KEY, distance)
+        start = copy.position - key - history.repeats_before(copy.position - key, distance)
         statement = (
             f"the output repeats itself: the bytes from byte {start:,} are a copy of those from"
             f" byte {start - distance:,} ({distance:,} bytes earlier)"
         )
-        return _repeat(statement, start, at_bit, 8 * (copy.position + _GUESS - start), distance)
+        return _repeat(statement, start, at_bit, at_bit - 8 * start, distance)
 
 
 def clone_finding(copy: Copy, at_bit: int) -> Finding:
@@ -165,8 +191,8 @@ def _check_recent(
     for index in range(count):
         here = np.int64(offsets[index])
         key, guess = word_at(data, here - _KEY), word_at(data, here)
-        spread = key * _SPREAD
-        slot = spread >> np.uint64(64 - _SLOT_BITS)
+        spread = key * SPREAD
+        slot = spread >> np.uint64(64 - SLOT_BITS)
         there = here - 1 - ((here - 1 - recent[slot]) & (PAST_BYTES - 1))
         recent[slot] = here  # the history moves by whole spans, which leaves this true
         if word_at(data, there) == guess and word_at(data, there - _KEY) == key:

@@ -18,11 +18,11 @@ def repetition_cutoff(min_entropy: float, alpha: float) -> int:
 
 
 class RepetitionCount:
-    def __init__(self, width: int, min_entropy: float, share: float) -> None:
+    def __init__(self, width: int, min_entropy: float, share: float, start_bit: int = 0) -> None:
         self._width, self._min_entropy, self._share = width, min_entropy, share
         self._resting = False
         self._budget, self._cutoff = 0.0, 0
-        self._first = 0  # the bit where a run may start
+        self._first = start_bit - start_bit % width  # the bit where a run may start
         self._next_end = 0  # no run can end before this bit
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:

@@ -1,0 +1,1 @@
+"""Raw noise that is watched against a claimed min-entropy."""

@@ -1,0 +1,72 @@
+"""What watches a source with a claimed min-entropy."""
+
+import math
+from dataclasses import dataclass
+
+from monitor.claim.bit_guesses import bit_predictors
+from monitor.claim.commonest import Commonest
+from monitor.claim.repeats import Floor
+from monitor.claim.sample_lag import SampleLag
+from monitor.detection.finding import EXACT_REPEAT, Detector, Finding
+from monitor.detection.history import History
+from monitor.detection.panel import panels
+from monitor.detection.power import BiasPower, Reach
+from monitor.detection.review import review
+from monitor.detection.tallies import CRITICAL_BIAS, Predictor
+from monitor.predictors import shares
+from monitor.predictors.adaptive_proportion import AdaptiveProportion
+from monitor.predictors.shared_repeats import Owner, SharedRepeats
+
+# What the health tests, match, the exact tree and the daemon leave of the budget.
+PREDICTOR_SHARE = 1 - shares.HEALTH - shares.MATCH - shares.EXACT_TREE - shares.REDELIVERY
+SERIOUS_LOSS = 0.1  # of the entropy: a file too short to show such a loss is inconclusive
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Given its past, no sample can be guessed with a chance above 2 to the −`min_entropy`."""
+
+    min_entropy: float
+    width: int = 1
+
+    def predictors(self) -> list[Predictor]:
+        if self.width == 1:
+            return bit_predictors(self.min_entropy, PREDICTOR_SHARE)
+        kinds = (SampleLag, Commonest)
+        return [kind(self.width, self.min_entropy, PREDICTOR_SHARE / 2) for kind in kinds]
+
+    def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
+        return [
+            *Floor(self.min_entropy, self.width).detectors(owner, shared),
+            AdaptiveProportion(self.width, self.min_entropy, shares.HEALTH / 2),
+            *panels(self.predictors()),
+        ]
+
+    def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
+        return review(self.predictors(), history, onset_bit, at_bit)
+
+    def advice(self, finding: Finding, onset_bit: int) -> str:
+        if finding.simplicity == EXACT_REPEAT:
+            return f"; the min-entropy there is 0 (claimed {self.min_entropy:g})"
+        return ""
+
+    def surprise(self, message: bytes) -> float:
+        return Floor(self.min_entropy, self.width).surprise(len(message))
+
+    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+        """By the simplest guesses. Those that learn take a little longer."""
+        simplest, samples = self.predictors()[0], bits // self.width
+        allowed = 2**-self.min_entropy
+        serious = allowed ** (1 - SERIOUS_LOSS)
+        if allowed > 0.5:  # a tenth of next to nothing would take too long to show
+            serious = max(serious, min(allowed + CRITICAL_BIAS, (1 + allowed) / 2))
+        spread = max(math.sqrt(rate * (1 - rate)) for rate in (allowed, serious))
+        power = BiasPower(simplest.columns, 8 * simplest.block_bytes, budget, chance, spread=spread)
+        excess = power.smallest_bias(samples)
+        return Reach(
+            excess,
+            f"A min-entropy of {abs(math.log2(min(allowed + excess, 1))):.4g} bits a sample, from"
+            " bias or from repeated samples,",
+            max(0, power.bits_needed(serious - allowed) * self.width - bits),
+            f"a min-entropy of {-math.log2(serious):.3g}",
+        )
