@@ -1,5 +1,6 @@
 """Whole samples of 2 to 16 bits, unpacked once for all the predictors that guess them."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,8 @@ class Samples(NamedTuple):
     bounds: NDArray[np.int64]  # block i has the values from bounds[i] to bounds[i + 1]
 
 
-class Unpacker(NamedTuple):
+@dataclass(frozen=True)
+class Unpacker:
     """Equal for equal widths, so that `Blocks.shared` calls it once."""
 
     width: int
