@@ -1,14 +1,28 @@
 """The context tree of a whole input: its code length, and its hits once trained and frozen."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import xlogy
 
 from monitor.ctw.grams import count_grams
 from monitor.ctw.weighting import code_length, frozen_hits, frozen_table
 from monitor.entropy.figures import Figure
 from monitor.entropy.folds import blocks
 from monitor.jit import Bytes
+
+# Two standard deviations of one bit's information, whose variance is below 1 in any context.
+_NOISE = 2.0
+
+
+@dataclass(frozen=True)
+class TreeResult:
+    code_length: Figure
+    hit_rate: float
+    # Where the entropy lies if the tree is deep enough. The upper end holds even if it is not.
+    low: float
+    high: float
 
 
 class ContextCounts:
@@ -20,14 +34,16 @@ class ContextCounts:
         for fold, start, stop in blocks(bits):
             self._grams[fold] += count_grams(segment, self._depth, stop, start)
 
-    def figure(self) -> Figure:
-        grams = self._grams.sum(axis=0)
-        bits = int(grams.sum())
+    def result(self) -> TreeResult:
+        bits = int(self._grams.sum())
+        length = code_length(self._grams.sum(axis=0)) / bits
         # On fair bits the tree pays one bit for choosing its root, and the root's redundancy.
         ideal = 1 + (1 + math.log2(math.pi * bits / (2 * math.e)) / 2) / bits
-        return Figure(code_length(grams) / bits, ideal, note=f"depth {self._depth}")
-
-    def hit_rate(self) -> float:
-        first, second = self._grams
-        hits = frozen_hits(frozen_table(first), second) + frozen_hits(frozen_table(second), first)
-        return hits / int(self._grams.sum())
+        tables = np.array([frozen_table(grams) for grams in self._grams])
+        hits = sum(map(frozen_hits, tables, self._grams[::-1]))
+        # Coding the very bits that it learned from flatters the tree.
+        chances = np.stack([1 - tables, tables], axis=-1)
+        flattered = -float(xlogy(self._grams, chances).sum()) / math.log(2) / bits
+        noise = _NOISE / math.sqrt(bits)
+        figure = Figure(length, ideal, note=f"depth {self._depth}")
+        return TreeResult(figure, hits / bits, flattered - noise, length + noise)

@@ -5,8 +5,9 @@ import sys
 from monitor.ctw.grams import Packed
 from monitor.entropy.bit_guesses import BitGuesses, lane_bytes
 from monitor.entropy.contexts import ContextCounts
+from monitor.entropy.cross_check import cross_check
 from monitor.entropy.figures import EntropyFigures, Figure
-from monitor.entropy.min_entropy import Contest, binary_entropy, min_entropy
+from monitor.entropy.min_entropy import Contest, min_entropy
 from monitor.entropy.nearest import NeighbourEstimate
 from monitor.entropy.sample_guesses import WIDEST_SAMPLE, SampleGuesses
 from monitor.jit import as_bytes
@@ -14,8 +15,6 @@ from monitor.settings import MAX_DEPTH
 
 SEGMENT_BYTES = 2 << 20
 LEAST_BITS = 256
-# An interval that is cut off at 1 is narrower than the estimate's error.
-_SLACK = 0.01
 
 
 class EntropyMeter:
@@ -60,9 +59,13 @@ class EntropyMeter:
         if self._bits < LEAST_BITS:
             missing = Figure(None, note=f"too few bits; it needs {LEAST_BITS}")
             return EntropyFigures(self._bits, self._sample_bits, nearest, missing, missing)
-        ctw, contests = self._contexts.figure(), self._contests()
-        nearest = _unless_refuted(nearest, ctw, max(contests[0].hit_rates.values()))
-        return EntropyFigures(self._bits, self._sample_bits, nearest, ctw, min_entropy(contests))
+        tree = self._contexts.result()
+        contests = self._contests(tree.hit_rate)
+        best_rate = max(contests[0].hit_rates.values())
+        nearest = cross_check(nearest, tree, best_rate, self._neighbours.word_width > 1)
+        return EntropyFigures(
+            self._bits, self._sample_bits, nearest, tree.code_length, min_entropy(contests)
+        )
 
     def _add(self, segment: bytearray, bits: int) -> None:
         self._bits += bits
@@ -70,21 +73,11 @@ class EntropyMeter:
             if part:
                 part.add(as_bytes(segment), bits)
 
-    def _contests(self) -> list[Contest]:
+    def _contests(self, tree_rate: float) -> list[Contest]:
         """That of the bit predictors, and then that of the sample predictors if there is one."""
-        rates = {"context tree": self._contexts.hit_rate(), **self._bit_guesses.hit_rates()}
+        rates = {"context tree": tree_rate, **self._bit_guesses.hit_rates()}
         contests = [Contest(rates, self._bits, 1)]
         if self._sample_guesses and self._sample_bits:
             samples = self._bits // self._sample_bits
             contests.append(Contest(self._sample_guesses.hit_rates(), samples, self._sample_bits))
         return contests
-
-
-def _unless_refuted(estimate: Figure, ctw: Figure, hit_rate: float) -> Figure:
-    """The entropy is at most a code's length, and at most that of a predictor's hits (Fano)."""
-    if estimate.value and estimate.low and ctw.value:
-        ceiling = min(ctw.value, binary_entropy(hit_rate))
-        if estimate.low - (estimate.value - estimate.low) > ceiling + _SLACK:
-            why = f"the predictors show that the entropy is at most {ceiling:.3f}"
-            return Figure(None, estimate.ideal, note=f"{why}, by a memory too long for it to see")
-    return estimate

@@ -41,7 +41,7 @@ class NeighbourEstimate:
 
     def __init__(self, sample_bits: int = 1) -> None:
         self._sample_bits = sample_bits
-        self._word_width = 1
+        self.word_width = 1
         self._whole = np.zeros((RANKS, COLUMNS), np.int64)
         self._pieces = np.zeros((_PIECES, RANKS, COLUMNS), np.int64)
         self._searches = 0
@@ -51,7 +51,7 @@ class NeighbourEstimate:
             return
         strings = cut_strings(segment, bits)
         width = word_width(strings, self._sample_bits)
-        self._word_width = max(self._word_width, width)
+        self.word_width = max(self.word_width, width)
         if bits < width * LEAST_BITS:
             return
         for phase in range(width):
@@ -65,7 +65,7 @@ class NeighbourEstimate:
     def figure(self) -> Figure:
         count = int(strings_in(self._whole))
         if not count:
-            return Figure(None, note=f"too few bits; it needs {self._word_width * LEAST_BITS:,}")
+            return Figure(None, note=f"too few bits; it needs {self.word_width * LEAST_BITS:,}")
         tied = self._whole[0, TIED] / count
         if tied > _MOST_TIED:
             why = f"{tied:.0%} of the {STRING_BITS}-bit strings occur more than once"
@@ -84,11 +84,12 @@ class NeighbourEstimate:
             return Figure(None, 1.0, note=f"{why}, so the source repeats or needs a longer capture")
 
         # Strings that tie would have matched for longer, which raises the estimate.
-        bias = bias_allowance(min(1 / mean, 1), count / self._searches) + tied
+        entropy = min(1 / mean, 1)
+        bias = bias_allowance(entropy, count / self._searches) + tied
         note = "β for fair bits" if beta is FAIR_BETA else "β fitted to the source"
-        if self._word_width > 1:
-            bias += _wave_allowance(min(1 / mean, 1), inverse_entropies(self._whole, beta), errors)
-            note += f", in words of {self._word_width} bits"
+        if self.word_width > 1:
+            bias += _wave_allowance(entropy, inverse_entropies(self._whole, beta), errors)
+            note += f", in words of {self.word_width} bits"
         value, low, high = np.clip(
             [1 / mean, 1 / (mean + error) - bias, 1 / (mean - error) + bias], 0, 1
         ).tolist()

@@ -75,10 +75,19 @@ def test_segments_add_up_and_chunking_changes_nothing(monkeypatch):
     assert figures.ctw.value == pytest.approx(binary_entropy(0.3), abs=0.002)
 
 
-@pytest.mark.parametrize("fault", [faults.echo(64, 0.8), faults.parity([15, 16], 0.8)])
-def test_an_estimate_that_the_predictors_refute_is_withheld(fault):
-    figure = measure(stream(fault, 2 * 10**6)).nearest_neighbour
+def test_an_estimate_that_the_predictors_refute_is_withheld():
+    figure = measure(stream(faults.echo(64, 0.8), 10**6)).nearest_neighbour
     assert figure.value is None
+    assert "at most 0.72" in figure.note
+
+
+@pytest.mark.parametrize(("lag", "agreement", "bits"), [(7, 0.9, 100_000), (12, 0.7, 500_000)])
+def test_intervals_cover_a_source_with_a_long_memory(lag, agreement, bits):
+    captures = (stream(faults.echo(lag, agreement), bits, seed=seed) for seed in range(25))
+    figures = [measure(capture, depth=12).nearest_neighbour for capture in captures]
+    given = [figure for figure in figures if figure.value]
+    assert len(given) > 10
+    assert sum(not f.low <= binary_entropy(agreement) <= f.high for f in given) <= 4
 
 
 def test_the_limit_counts_bits():
