@@ -21,13 +21,13 @@ _BLOCK = re.compile(rb"[^=]+=*")
 class Base64Reader:
     provisional = False
 
-    def __init__(self, width: int, settings: FormatSettings, tally: Tally) -> None:
+    def __init__(self, width: int, settings: FormatSettings, tally: Tally, line: int) -> None:
         self.shape = word_shape(settings, 8, little=True)
         self.description = describe_bytes("base64", settings)
         self._width = width
         self._tally = tally
         self._held = b""
-        self._line = 1
+        self._line = line
         self._continued = False  # the start of the held line has been taken
         self._short: tuple[int, bytes] | None = None  # data only if nothing follows it
 
@@ -37,6 +37,7 @@ class Base64Reader:
 
     def feed(self, chunk: bytes) -> bytes:
         *lines, rest = (self._held + _clean(chunk)).split(b"\n")
+        lines = list(map(bytes.rstrip, lines))
         parts = [self._read_line(line) for line in lines[:1]]
         for length, alike in groupby(lines[1:], len):
             parts += self._read_lines(list(alike), length)
@@ -64,7 +65,7 @@ class Base64Reader:
 
     def finish(self) -> bytes:
         held, self._held = self._held, b""
-        return self._read_line(held) + self._settle_short(last=True)
+        return self._read_line(held.rstrip()) + self._settle_short(last=True)
 
     def _read_lines(self, lines: list[bytes], length: int) -> list[bytes]:
         """Whole lines of one length: quickly if that is the usual length and all are sound."""
@@ -129,9 +130,9 @@ class Base64Reader:
 
 
 def find_base64(
-    text: bytes, settings: FormatSettings, tally: Tally, final: bool
+    text: bytes, settings: FormatSettings, tally: Tally, first_line: int, final: bool
 ) -> Base64Reader | None:
-    lines = _clean(text).split(b"\n")
+    lines = list(map(bytes.rstrip, _clean(text).split(b"\n")))
     if not final:
         lines[-1] = lines[-1][: len(lines[-1]) // _PIECE * _PIECE]
     pieces = [line[at : at + _PIECE] for line in lines for at in range(0, len(line), _PIECE)]
@@ -154,7 +155,7 @@ def find_base64(
         mixed = 0 < lower < 0.6 and letters.lower() != letters and len(letters) >= 16
         if not (regular and (stuck or mixed)):
             return None
-    return Base64Reader(width, settings, tally)
+    return Base64Reader(width, settings, tally, first_line)
 
 
 def _clean(text: bytes) -> bytes:

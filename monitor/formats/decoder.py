@@ -127,7 +127,7 @@ class Decoder:
         self._unpacker.in_json = True
 
     def _checked(self, packed: Packed) -> Packed:
-        if problem := self._unpacker.problem:
+        if (problem := self._unpacker.problem) and not packed:
             self._unpacker.problem = None
             raise problem
         if (

@@ -8,6 +8,7 @@ class Head:
     parts: list[bytes | None] = field(default_factory=list)  # chunks or messages; None is a gap
     messages: bool = False
     held_bytes: int = 0
+    first_line: int = 1
 
     def add(self, part: bytes) -> None:
         self.parts.append(part)
@@ -39,6 +40,7 @@ class Head:
 
     def drop(self, count: int) -> None:
         """Remove the first bytes of `text`."""
+        self.first_line += self.text.count(b"\n", 0, count)
         dropped = 0
         for part in self.parts:
             length = 1 if part is None else len(part) + self.messages

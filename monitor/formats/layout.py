@@ -41,10 +41,10 @@ def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | 
             continue
         listed = any(b"[" in line for line in data[:8] + data[-1:])
         layout = _describe(_without_refrains(rows), listed, settings, final)
+        if layout and layout.radix == 10:
+            refuse_formatted_numbers(data, in_column=isinstance(part, Column))
         if not layout or not (settings.column or is_one_stream(rows, final or listed)):
             return None
-        if isinstance(part, Column) and layout.radix == 10:
-            refuse_formatted_numbers(data)
         return replace(layout, separators=separators, newline=newline, part=part)
     return None
 

@@ -61,7 +61,7 @@ def _find_text_reader(
         if head.messages or sample.count(b"\n") > 8:
             sample = sample.partition(b"\n")[2] or text[:_EXAMINED]
     if settings.format != "base64" and (layout := find_layout(sample, settings, final)):
-        reader = DigitReader(layout, settings, tally)
+        reader = DigitReader(layout, settings, tally, head.first_line)
         # A last line that is still arriving must not be taken for a whole one.
         trial = reader.preview(sample if final or sample[-1] in b"\r\n" else sample + b"?")
         if (trial.good and 4 * trial.good >= trial.damaged) or trial.too_wide:
@@ -71,7 +71,7 @@ def _find_text_reader(
         if settings.format == "base64" or not (
             may_be_hex or (not settings.format and is_stuck(sample))
         ):
-            return find_base64(sample, settings, tally, final)
+            return find_base64(sample, settings, tally, head.first_line, final)
     return None
 
 

@@ -10,6 +10,8 @@ Rows = list[list[bytes]]
 
 _FEW_COLUMNS = 4
 _ROWS_TO_COMPARE = 32  # fair numbers miss their full length in so many less than once in 10⁸
+_SPLIT_CELL = re.compile(rb"\W*+\d++(?:[,. ']\d++)++\W*")
+_THOUSANDS = re.compile(rb"\"?[1-9]\d{0,2}(?:[, ']\d{3})++\"?\s*")
 
 
 def counts_up(column: list[bytes]) -> bool:
@@ -37,7 +39,15 @@ def is_one_stream(rows: Rows, final: bool) -> bool:
     return len(widths) == 1 and (count > _FEW_COLUMNS or alike >= 16)
 
 
-def refuse_formatted_numbers(cells: list[bytes]) -> None:
-    """Skipping the large values, as these would be, would bias the rest."""
-    if sum(bool(re.fullmatch(rb"\W*+\d++(?:[,. ']\d++)++\W*", cell)) for cell in cells) > 2:
-        raise UserError("the column has fractions or thousands separators; save whole numbers")
+def refuse_formatted_numbers(lines: list[bytes], in_column: bool) -> None:
+    """Splitting the large values, or skipping them, would make the rest look biased."""
+    if in_column:
+        formatted = sum(bool(_SPLIT_CELL.fullmatch(line)) for line in lines) > 2
+    else:
+        grouped = [line for line in lines if _THOUSANDS.fullmatch(line)]
+        formatted = (
+            len(grouped) > 0.9 * len(lines)
+            and re.search(rb"[, ']0", b"\n".join(grouped)) is not None
+        )
+    if formatted:
+        raise UserError("the numbers have fractions or thousands separators; save them without")

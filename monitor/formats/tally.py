@@ -67,8 +67,9 @@ class Tally:
         self.too_wide += count * (reason == Reason.TOO_WIDE)
 
     def note(self, position: int, reason: Reason) -> None:
-        if len(self.first) < FIRST_KEPT or position <= self.first[-1][0]:
-            self.first = sorted({*self.first, (position, _WORDING[reason])})[:FIRST_KEPT]
+        if len(self.first) < FIRST_KEPT or position < self.first[-1][0]:
+            reasons = {position: _WORDING[reason]} | dict(self.first)
+            self.first = sorted(reasons.items())[:FIRST_KEPT]
 
     @property
     def too_many(self) -> bool:

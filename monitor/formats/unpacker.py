@@ -36,6 +36,7 @@ class Unpacker:
         self._next_look = self._first_look
         self._review: Review | None = None
         self._adopted = 0
+        self._line = 1  # kept up for as long as a new head may be needed
         if settings.format == "binary":
             self._adopt(BinaryReader(settings, tally))
 
@@ -79,6 +80,8 @@ class Unpacker:
         return join(parts)
 
     def _take(self, data: bytes, message: bool = False) -> Packed:
+        if self._review or not self.reader:
+            self._line += 1 if message else data.count(b"\n")
         if not (self.reader and self.packer):
             self.head.add(data)
             due = self.head.size >= self._next_look and not self.json_ending
@@ -86,7 +89,7 @@ class Unpacker:
         units = self.reader.feed_messages([data]) if message else self.reader.feed(data)
         if self._review and self._review.objects(data):
             self.reader = self._review = None
-            self.head.parts += [] if message else [None]
+            self.head = Head([] if message else [None], first_line=self._line)
         elif self._review and not self._review.due:
             self._review = None
         return self.packer.pack(units)
@@ -106,7 +109,7 @@ class Unpacker:
             reader, problem = None, error
         if reader:
             self._adopt(reader)
-            self.head, self._next_look = Head(), self._first_look
+            self.head, self._next_look, self._line = Head(), self._first_look, head.first_line
             if head.messages:
                 return self.feed_messages([part or b"" for part in head.parts])
             return join([self.gap() if part is None else self.feed(part) for part in head.parts])
@@ -140,12 +143,12 @@ class Unpacker:
 
     def _give_up(self, problem: UserError) -> None:
         """Count the head as skipped, and start again with what comes next."""
-        head, self.head = self.head, Head()
+        head, self.head = self.head, Head(first_line=self._line)
         self._next_look = self._last_look // 4  # looks are costly, and junk may come in a flood
         if head.raw.strip():
             lines = max(1, head.text.count(b"\n"), head.size // 512)
             reason = Reason.GARBLED if looks_binary(head) else Reason.OTHER_TEXT
-            self._tally.skip(self._tally.good + self._tally.skipped + 1, reason, lines)
+            self._tally.skip(head.first_line, reason, lines)
             if not (self._finite and self.packer):
                 self.problem = problem
                 if self._finite:

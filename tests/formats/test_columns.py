@@ -1,7 +1,7 @@
 import pytest
 
 from monitor.errors import UserError
-from tests.formats.forms import fair, lines, read
+from tests.formats.forms import fair, groups, lines, read, words
 
 DATA = fair(3000)
 
@@ -55,3 +55,9 @@ def test_unlike_columns_are_not_mixed(row, finite):
 def test_a_column_that_cannot_be_read_is_explained(row, column, problem):
     with pytest.raises(UserError, match=problem):
         read(table(row, "index,value"), finite=True, column=column)
+
+
+def test_thousands_separators_are_not_taken_for_a_list():
+    with pytest.raises(UserError, match="thousands separators"):
+        read(lines(f'"{word:,}"' for word in words(DATA)), finite=True)
+    assert read(lines(",".join(f"{b:03}" for b in row) for row in groups(DATA, 4)))[0] == DATA

@@ -31,7 +31,7 @@ def test_naming_the_format_gives_the_same(form):
 @every_form
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_a_file_saved_on_windows_with_a_title(form, encoding):
-    text = "\ufeff" + (TITLE + FORMS[form](DATA) + "\n\n").replace("\n", "\r\n")
+    text = "\ufeff" + (TITLE + FORMS[form](DATA) + "\n\n").replace("\n", " \r\n")
     assert read(text.encode(encoding), step=1001, finite=True)[0] == DATA
 
 
