@@ -3,6 +3,8 @@
 from functools import partial
 
 from monitor.alarms import Alarm, AlarmEvent
+from monitor.baseline.baseline import Baseline
+from monitor.baseline.learning import Learning, Lesson, Refusal
 from monitor.detection.diagnosis import Diagnosis
 from monitor.detection.history import SPAN_BYTES, History
 from monitor.detection.lifecycle import Lifecycle
@@ -10,6 +12,7 @@ from monitor.detection.tallies import LONG_BLOCK
 from monitor.expectation import Expectation
 from monitor.jit import Bytes, as_bytes
 from monitor.predictors.ctw_exact import ExactTree
+from monitor.predictors.fair import Fair
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.settings import AnalysisSettings
 
@@ -32,13 +35,14 @@ class Analysis:
         repeats: SharedRepeats | None = None,
     ) -> None:
         self.budget = settings.budget  # the guarantee survives raising it, but not lowering it
+        self.expect = expect  # a learned baseline takes the place of `Learning`
         self.history = History()
         self._repeats = repeats or SharedRepeats()
         self.owner = self._repeats.join(name)
-        self._tree = ExactTree(settings.depth, settings.window)
+        self._tree = ExactTree(settings.depth, settings.window, isinstance(expect, Fair))
         self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree]
-        review = partial(expect.review, self.history)
-        self._lifecycle = Lifecycle(partial(Diagnosis, self.history, review, expect.advice))
+        self._lifecycle = Lifecycle(self._diagnose)
+        self._lesson = Lesson(expect) if isinstance(expect, Learning) else None
         self._finished = False
 
     def feed(
@@ -49,9 +53,12 @@ class Analysis:
         self._tree.abstaining = not exact
         events = []
         while True:
-            piece, data = data[: history.room], data[history.room :]
+            room = min(history.room, self._lesson.room) if self._lesson else history.room
+            piece, data = data[:room], data[room:]
             history.append(piece, 8 * len(piece))
             events += self._watch(final=False)
+            if self._lesson:
+                events += self._learn(self._lesson, piece)
             if len(piece) and history.room == SPAN_BYTES and self._lifecycle.fired:
                 events += self._lifecycle.close_span(history.bits)
                 for detector in self._detectors:
@@ -60,7 +67,9 @@ class Analysis:
                 return events
 
     def gap(self) -> None:
-        """What follows does not continue what came before. Fair bits stay fair when joined."""
+        """What follows does not continue what came before. Only a baseline has to mind that."""
+        if self.history.joins[-1:] != [self.history.size]:
+            self.history.joins.append(self.history.size)
 
     def finish(self, spare: int = 0, spare_bits: int = 0) -> list[AlarmEvent]:
         """Judge unfinished blocks too. `spare` has up to 7 last bits in its top places."""
@@ -73,6 +82,8 @@ class Analysis:
     def resume(self, alarm: Alarm) -> None:
         """Carry on an alarm from an earlier run: it clears only after a quiet stretch."""
         self._lifecycle.resume(alarm, self.bits)
+        if self._lesson:
+            self._lesson.spoil("an alarm from before the restart was still active")
 
     def close(self) -> None:
         self._repeats.leave(self.owner)
@@ -88,7 +99,9 @@ class Analysis:
 
     @property
     def judged_bits(self) -> int:
-        """Those whose blocks are complete."""
+        """Those whose blocks are complete. None are, until there is something to judge by."""
+        if isinstance(self.expect, Learning):
+            return 0
         return self.bits if self._finished else self.bits - self.bits % (8 * LONG_BLOCK)
 
     @property
@@ -101,7 +114,14 @@ class Analysis:
 
     @property
     def learning(self) -> float | None:
-        return None
+        """From 0 to 1, while a baseline is being learned from the stream's start."""
+        lesson = self._lesson
+        return lesson.progress if lesson else None
+
+    @property
+    def baseline(self) -> Baseline | None:
+        """The one in use, given or learned."""
+        return self.expect if isinstance(self.expect, Baseline) else None
 
     def evidence(self) -> dict[str, float]:
         """Each family's evidence as a share of its threshold. Any thread may ask."""
@@ -110,6 +130,26 @@ class Analysis:
             for family, share in detector.evidence():
                 highest[family] = max(share, highest.get(family, 0.0))
         return highest
+
+    def _diagnose(self, earlier: Alarm | None) -> Diagnosis:
+        review = partial(self.expect.review, self.history)
+        return Diagnosis(self.history, review, self.expect.advice, earlier)
+
+    def _learn(self, lesson: Lesson, piece: Bytes) -> list[AlarmEvent]:
+        lesson.add(piece, self.history)
+        if self.alarm:
+            lesson.spoil("it is replayed" if self.alarm.predictor == "match" else "it is stuck")
+        if lesson.room:
+            return []
+        outcome = lesson.outcome()
+        if isinstance(outcome, Refusal):
+            self._detectors = [outcome, *self._detectors]
+        else:
+            self.expect = outcome
+            start = self.history.size
+            self._detectors = [*outcome.detectors(self.owner, self._repeats, start), self._tree]
+        self._lesson = None
+        return self._watch(final=False)
 
     def _watch(self, final: bool) -> list[AlarmEvent]:
         findings = []

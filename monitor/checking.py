@@ -6,13 +6,12 @@ from typing import Literal
 
 from monitor.alarms import Alarm, AlarmEvent
 from monitor.analysis import Analysis
-from monitor.detection.tallies import CRITICAL_BIAS
+from monitor.detection.power import Reach
 from monitor.expectation import Expectation
 from monitor.formats.input import Input
 from monitor.formats.words import Packed
 from monitor.predictors.match import clone_finding
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
-from monitor.predictors.sign_runs import bias_power
 from monitor.settings import AnalysisSettings
 
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -26,8 +25,7 @@ class Result:
     stream: str
     bits: int
     alarms: list[Alarm]
-    smallest_bias: float  # that would have been caught
-    more_bits_needed: int  # to have caught a critical one
+    reach: Reach
     exact_bits: int
     ctw_hits: int
     notes: list[str]
@@ -38,7 +36,11 @@ class Result:
     def verdict(self) -> Verdict:
         if any(alarm.kind == "quality" for alarm in self.alarms):
             return "fail"
-        return "inconclusive" if self.more_bits_needed or self.alarms or self.doubtful else "pass"
+        return (
+            "inconclusive"
+            if self.reach.more_bits_needed or self.alarms or self.doubtful
+            else "pass"
+        )
 
     def with_later_clones(self) -> "Result":
         """Of two inputs with the same bytes neither is good, but only the second can tell."""
@@ -55,7 +57,6 @@ class Checker:
     def __init__(self, settings: AnalysisSettings, expect: Expectation, exact: bool) -> None:
         self._settings, self._expect, self._exact = settings, expect, exact
         self._repeats = SharedRepeats()
-        self._power = bias_power(settings.budget, CATCH_CHANCE)
 
     def check(self, source: Input, observe: Callable[[Packed, Analysis], None]) -> Result:
         """`observe` is told of each chunk once it has been judged."""
@@ -78,8 +79,7 @@ class Checker:
             stream=source.name,
             bits=analysis.bits,
             alarms=[*alarms.values(), *_decoding_alarms(source, analysis.bits)],
-            smallest_bias=self._power.smallest_bias(analysis.bits),
-            more_bits_needed=max(0, self._power.bits_needed(CRITICAL_BIAS) - analysis.bits),
+            reach=self._expect.reach(analysis.bits, self._settings.budget, CATCH_CHANCE),
             exact_bits=analysis.exact_bits,
             ctw_hits=analysis.ctw_hits,
             notes=source.notes + ([doubt] if doubt else []),

@@ -2,15 +2,22 @@
 
 from typing import Protocol
 
+from monitor.baseline.baseline import Baseline
+from monitor.baseline.file import load
+from monitor.baseline.learning import Learning
+from monitor.claim.claim import Claim
 from monitor.detection.finding import Detector, Finding
 from monitor.detection.history import History
+from monitor.detection.power import Reach
 from monitor.errors import UserError
 from monitor.predictors.fair import Fair
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
-from monitor.settings import AnalysisSettings
+from monitor.settings import AnalysisSettings, SettingError
 
 
 class Expectation(Protocol):
+    """Holds nothing of any one stream, so many streams and threads can share it."""
+
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
         """New ones, for one stream, whose shares of the budget sum to at most 1."""
 
@@ -20,8 +27,46 @@ class Expectation(Protocol):
     def advice(self, finding: Finding, onset_bit: int) -> str:
         """What to add to an alarm's sentence."""
 
+    def surprise(self, message: bytes) -> float:
+        """−ln of the highest chance that healthy output gives these packed bytes next."""
+
+    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+        """What so many bits would have caught with the given chance."""
+
 
 def expectation(settings: AnalysisSettings, sample_bits: int | None) -> Expectation:
-    if settings.min_entropy or settings.baseline or settings.learn:
-        raise UserError("only fair sources can be watched so far")
-    return Fair(sample_bits)
+    if settings.min_entropy:
+        return _claim(settings.min_entropy, sample_bits)
+    if settings.baseline:
+        baseline = load(settings.baseline)
+        if not fits(baseline, sample_bits):
+            raise UserError(
+                f"{settings.baseline}: was learned {_with_width(baseline.sample_bits)}, and cannot"
+                f" judge input that is read {_with_width(sample_bits)}"
+            )
+        return baseline
+    return (
+        Learning(settings.learn, sample_bits) if settings.learn is not None else Fair(sample_bits)
+    )
+
+
+def fits(baseline: Baseline, sample_bits: int | None) -> bool:
+    """Plain bits, with no width declared, may be 1-bit or 8-bit samples."""
+    widths = {baseline.sample_bits, sample_bits}
+    return len(widths) == 1 or widths in ({None, 1}, {None, 8})
+
+
+def _claim(min_entropy: float, sample_bits: int | None) -> Claim:
+    width = sample_bits or 1
+    if min_entropy > width:
+        given = f"samples of --bits {width}" if sample_bits else "without --bits, 1-bit samples"
+        raise SettingError(
+            "min_entropy",
+            f"{given} cannot hold {min_entropy:g} bits; give the sample width, 1 to 16, with"
+            " --bits (bits in a config file)",
+        )
+    return Claim(min_entropy, width)
+
+
+def _with_width(sample_bits: int | None) -> str:
+    return f"with --bits {sample_bits}" if sample_bits else "without --bits"

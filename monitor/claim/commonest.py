@@ -72,7 +72,16 @@ class Commonest(SampleGuesses):
         samples = blocks.shared(self._unpack)
         for column, (rule, tables) in enumerate(zip(self._rules, self._tables, strict=True)):
             _guess_and_learn(
-                *samples, self._width, *rule[:3], self._seen, *tables, self._chance, tally, column
+                *samples,
+                self._width,
+                rule.order,
+                rule.relative,
+                rule.memory,
+                self._seen,
+                *tables,
+                self._chance,
+                tally,
+                column,
             )
         self._seen += blocks.count
         return tally

@@ -11,6 +11,7 @@ import typer
 
 from monitor.cli.check import check
 from monitor.cli.entropy import entropy
+from monitor.cli.learn import learn
 from monitor.cli.options import flag
 from monitor.cli.reproduce import reproduce
 from monitor.cli.simulate import simulate
@@ -28,6 +29,7 @@ app = typer.Typer(
 
 app.command()(check)
 app.command()(entropy)
+app.command()(learn)
 app.command()(simulate)
 app.command()(reproduce)
 

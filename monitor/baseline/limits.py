@@ -1,0 +1,105 @@
+"""From a gauge's readings in known-good captures to the range that counts as healthy."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.baseline.gauges import CODE_LENGTH, Gauge
+from monitor.baseline.tree import MOST_COST
+from monitor.detection.tallies import Floats
+
+STANDARD_ERRORS = 5  # of the estimate, that the range covers
+DRIFT = 0.01  # that is always allowed: of the code length, or of one trial's standard deviation
+_VARIANCE_MARGIN = 1.5  # the variance is an estimate too, and real noise has heavy tails
+_LEAST_CODE_VARIANCE = 0.01 / MOST_COST**2
+_LEAST_GROUPS = 32
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Rates a trial. A long sum's variance is at most `variance` × its trials."""
+
+    usual: float
+    low: float
+    high: float
+    variance: float
+
+    @property
+    def burst(self) -> float:
+        """About how many hits come together: 1 for independent trials, more with memory."""
+        return max(1, self.variance / max(self.usual * (1 - self.usual), 1e-3 * self.variance))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One gauge over one capture."""
+
+    gauge: Gauge
+    halves: tuple[float, float]
+    trials: float
+    variance: float
+
+    @property
+    def rate(self) -> float:
+        return sum(self.halves) / 2
+
+    @property
+    def tolerance(self) -> float:
+        """The second term is for rare events, of which a capture may hold none by luck."""
+        rate = self.rate
+        error = STANDARD_ERRORS * math.sqrt(self.variance / self.trials)
+        drift = DRIFT * (rate if self.gauge.name == CODE_LENGTH else math.sqrt(rate * (1 - rate)))
+        return error + STANDARD_ERRORS**2 / self.trials + drift
+
+    @property
+    def unsteadiness(self) -> float:
+        """Above 1 if a half lies further from the whole than the tolerance."""
+        return abs(self.halves[0] - self.rate) / self.tolerance
+
+
+def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats) -> list[Reading]:
+    """From [row, gauge] of consecutive stretches of a capture."""
+    middle, totals = len(hits) // 2, np.maximum(trials.sum(axis=0), 1)
+    halves = [
+        (hits[rows].sum(axis=0) / np.maximum(trials[rows].sum(axis=0), 1)).clip(0, 1)
+        for rows in (slice(middle), slice(middle, None))
+    ]
+    rates = sum(halves) / 2
+    least = np.where(
+        [gauge.name == CODE_LENGTH for gauge in gauges], _LEAST_CODE_VARIANCE, rates * (1 - rates)
+    )
+    measured = _long_run_variance(hits - rates * trials) * len(hits) / totals
+    variances = _VARIANCE_MARGIN * np.maximum(measured, least) + STANDARD_ERRORS**2 / totals
+    columns = zip(
+        gauges, np.transpose(halves).tolist(), totals.tolist(), variances.tolist(), strict=True
+    )
+    return [Reading(gauge, (one, other), *rest) for gauge, (one, other), *rest in columns]
+
+
+def limits(captures: Sequence[Reading], optimism: float = 0) -> Limits:
+    """Covers every capture. `optimism` is how much higher the rate may be on unseen bits."""
+    usual = np.average([each.rate for each in captures], weights=[each.trials for each in captures])
+    figures = (
+        usual,
+        min(each.rate - each.tolerance for each in captures),
+        max(each.rate + each.tolerance for each in captures) + optimism,
+        max(each.variance for each in captures),
+    )
+    return Limits(*(float(f"{figure:.5g}") for figure in figures))
+
+
+def _long_run_variance(rows: Floats) -> Floats:
+    """Of one row, at whichever scale it is largest, so that long memory counts too.
+
+    It comes from steps between neighbouring groups, less the two largest. So a change or a glitch
+    in the capture stands out, and is not taken for noise.
+    """
+    largest, size = np.zeros(rows.shape[1]), 1
+    while len(rows) >= _LEAST_GROUPS:
+        steps = np.sort(np.diff(rows, axis=0) ** 2, axis=0)[:-2]
+        largest = np.maximum(largest, steps.mean(axis=0) / (2 * size))
+        pairs = len(rows) // 2
+        rows, size = rows[: 2 * pairs : 2] + rows[1 : 2 * pairs : 2], 2 * size
+    return largest
