@@ -6,17 +6,23 @@ from itertools import groupby
 
 import numpy as np
 
-from monitor.formats import scan
+from monitor.formats import scan_state
 from monitor.formats.columns import MAX_ROW, Column, Label
 from monitor.formats.lines import Lines
 from monitor.formats.reader import word_shape
+from monitor.formats.scan import scan
+from monitor.formats.scan_state import MAX_DIGITS, MAX_UNITS_A_PIECE, SHORT_WORD
 from monitor.formats.settings import FormatSettings
 from monitor.formats.tally import Reason, Tally
 from monitor.formats.words import Packed, WordShape, join
 from monitor.jit import Bytes, as_bytes
 
 SEPARATORS = b" \t\r\n\f,;[](){}\"'"
-_ZEROS = {None: scan.ZEROS_UNKNOWN, "printed": scan.ZEROS_PRINTED, "omitted": scan.ZEROS_OMITTED}
+_ZEROS = {
+    None: scan_state.ZEROS_UNKNOWN,
+    "printed": scan_state.ZEROS_PRINTED,
+    "omitted": scan_state.ZEROS_OMITTED,
+}
 _TOKEN = (string.ascii_letters + string.digits + "-").encode()
 
 
@@ -54,17 +60,17 @@ class DigitReader:
         self._held = b""
         self._classes = _classes(layout)
         self._rules = np.zeros(7, np.int64)
-        self._rules[scan.DIGITS] = layout.digits or layout.number_bits
-        self._rules[scan.PREFIX] = layout.prefix[-1] if layout.prefix else 0
-        self._rules[scan.SINGLE] = layout.single
-        self._rules[scan.ZEROS] = _ZEROS[
+        self._rules[scan_state.DIGITS] = layout.digits or layout.number_bits
+        self._rules[scan_state.PREFIX] = layout.prefix[-1] if layout.prefix else 0
+        self._rules[scan_state.SINGLE] = layout.single
+        self._rules[scan_state.ZEROS] = _ZEROS[
             "omitted" if layout.omits_zeros else settings.leading_zeros
         ]
-        self._rules[scan.NUMBER_BITS] = layout.number_bits
-        self._rules[scan.SIGNED] = layout.signed
-        self._rules[scan.MASK] = settings.mask
-        self._state = np.zeros(scan.STATE_SIZE, np.int64)
-        self._state[scan.LINE] = line
+        self._rules[scan_state.NUMBER_BITS] = layout.number_bits
+        self._rules[scan_state.SIGNED] = layout.signed
+        self._rules[scan_state.MASK] = settings.mask
+        self._state = np.zeros(scan_state.STATE_SIZE, np.int64)
+        self._state[scan_state.LINE] = line
 
     @property
     def held_bytes(self) -> int:
@@ -72,18 +78,18 @@ class DigitReader:
 
     def preview(self, head: bytes) -> Tally:
         """Try the layout on a stream's start, and keep what that shows of its leading zeros."""
-        real, line, trial = self._tally, self._state[scan.LINE], Tally()
+        real, line, trial = self._tally, self._state[scan_state.LINE], Tally()
         self._tally = trial
         self.feed(head)
         self.finish()
-        self._tally, self._state[scan.LINE] = real, line
+        self._tally, self._state[scan_state.LINE] = real, line
         return trial
 
     def feed(self, chunk: bytes) -> Packed:
         return self._scan(self._select(self._rows.feed(chunk)) if self._layout.part else chunk, 0)
 
     def feed_messages(self, payloads: list[bytes]) -> Packed:
-        self._state[scan.MODE] = scan.CLEAN
+        self._state[scan_state.MODE] = scan_state.CLEAN
         newline, parts = self._layout.newline, []
         for unbroken, batch in groupby(payloads, self._outgrew_words):
             text = newline.join([payload.rstrip() for payload in batch]) + newline
@@ -97,22 +103,22 @@ class DigitReader:
             if isinstance(part, Column) and part.index == 0:
                 self._rows.discard_line()
             return self._scan(self._layout.newline, 1) if self._held else b""
-        if self._rules[scan.DIGITS]:
+        if self._rules[scan_state.DIGITS]:
             self._held = self._held.rstrip(_TOKEN)
         units = self.finish()
-        self._state[scan.MODE] = scan.AFTER_GAP
+        self._state[scan_state.MODE] = scan_state.AFTER_GAP
         return units
 
     def finish(self) -> Packed:
         # Two newlines, since the kernel looks two characters ahead for a prefix.
         units = self._scan(self._select(self._rows.finish() + 2 * self._layout.newline), 1)
-        self._state[scan.LINE] -= 2
+        self._state[scan_state.LINE] -= 2
         return units
 
     def _outgrew_words(self, message: bytes) -> bool:
         """Whether it is a longer block of hex from a device whose first blocks were short."""
-        blocks = self._layout.digits > scan.SHORT_WORD
-        return blocks and len(message) > scan.MAX_DIGITS and message.isalnum()
+        blocks = self._layout.digits > SHORT_WORD
+        return blocks and len(message) > MAX_DIGITS and message.isalnum()
 
     def _select(self, lines: bytes) -> bytes:
         part = self._layout.part
@@ -123,19 +129,19 @@ class DigitReader:
         text = as_bytes(self._held + chunk)
         parts = []
         while True:
-            out = np.empty(2 * text.size + scan.MAX_UNITS_A_PIECE, np.uint8)
-            done, size = scan.scan(text, self._classes, rules, self._state, ended, out)
+            out = np.empty(2 * text.size + MAX_UNITS_A_PIECE, np.uint8)
+            done, size = scan(text, self._classes, rules, self._state, ended, out)
             parts.append(out[:size].data)
             text = text[done:]
-            if size + scan.MAX_UNITS_A_PIECE <= out.size:
+            if size + MAX_UNITS_A_PIECE <= out.size:
                 break
         self._held = text.tobytes()
         self._report()
         return join(parts)
 
     def _report(self) -> None:
-        good, noted, *skips = self._state[scan.GOOD :].tolist()
-        self._state[scan.GOOD :] = 0
+        good, noted, *skips = self._state[scan_state.GOOD :].tolist()
+        self._state[scan_state.GOOD :] = 0
         self._tally.good += good
         if noted:
             for reason in Reason:
@@ -146,10 +152,10 @@ class DigitReader:
 
 
 def _classes(layout: Layout) -> Bytes:
-    classes = np.full(256, scan.UNPRINTABLE, np.uint8)
-    classes[0x20:0x7F] = classes[0x1B] = scan.OTHER  # coloured log lines start with an escape
-    classes[list(layout.separators)] = scan.SEPARATOR
-    classes[layout.newline[0]] = scan.NEWLINE
+    classes = np.full(256, scan_state.UNPRINTABLE, np.uint8)
+    classes[0x20:0x7F] = classes[0x1B] = scan_state.OTHER  # coloured log lines start with an escape
+    classes[list(layout.separators)] = scan_state.SEPARATOR
+    classes[layout.newline[0]] = scan_state.NEWLINE
     for digit in string.hexdigits:
         if int(digit, 16) < layout.radix:
             classes[ord(digit)] = int(digit, 16)
@@ -166,6 +172,6 @@ def _shape(layout: Layout, settings: FormatSettings) -> WordShape:
     if layout.radix == 2:
         ordered = settings.bit_order == "lsb" or settings.byte_order == "little"
         return word_shape(settings, 1, layout.digits or (None if ordered or settings.bits else 1))
-    if 0 < layout.digits <= scan.SHORT_WORD:
+    if 0 < layout.digits <= SHORT_WORD:
         return word_shape(settings, 4, 4 * layout.digits)
     return word_shape(settings, 4)

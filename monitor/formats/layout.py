@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from monitor.formats.columns import Column, Label, find_column, find_labels
 from monitor.formats.digits import SEPARATORS, Layout
-from monitor.formats.scan import MAX_DIGITS, PIECE, SHORT_WORD
+from monitor.formats.scan_state import MAX_DIGITS, PIECE, SHORT_WORD
 from monitor.formats.settings import FormatSettings
 from monitor.formats.tables import Rows, counts_up, is_one_stream, refuse_formatted_numbers
 
