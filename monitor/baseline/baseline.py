@@ -54,7 +54,9 @@ class Baseline:
         found = counters(self.tree)
         return [Departures(each, self.limits, PREDICTOR_SHARE / len(found)) for each in found]
 
-    def detectors(self, owner: Owner, shared: SharedRepeats, start: int = 0) -> list[Detector]:
+    def detectors(
+        self, owner: Owner, shared: SharedRepeats | None, start: int = 0
+    ) -> list[Detector]:
         return [
             *self.floor.detectors(owner, shared, start),
             *(

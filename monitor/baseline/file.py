@@ -123,7 +123,9 @@ def _baseline(fields: dict[str, Any]) -> Baseline:
     limits = {name: Limits(*map(float, fields["limits"][name])) for name in names}
     for each in limits.values():
         finite = math.isfinite(sum(astuple(each)))
-        if not (finite and each.low <= each.usual <= each.high and each.variance > 0):
+        if not (
+            finite and each.low <= each.usual <= each.high and min(each.variance, each.burst) > 0
+        ):
             raise ValueError("the limits make no range")
     return Baseline(
         tree, limits, width and tree.period, int(fields["bits"]), int(fields["captures"])

@@ -7,7 +7,7 @@ from monitor.baseline.capture import Capture
 from monitor.baseline.training import LEAST_BITS, LEAST_MIN_ENTROPY, UnfitCaptureError, train
 from monitor.claim.repeats import Floor
 from monitor.detection.finding import EXACT_REPEAT, Detector, Finding
-from monitor.detection.history import History
+from monitor.detection.history import SPAN_BYTES, History
 from monitor.detection.power import Reach
 from monitor.detection.tallies import LONG_BLOCK
 from monitor.jit import Bytes
@@ -84,10 +84,11 @@ class Lesson:
         self._plan = plan
         self._capture = Capture(plan.sample_bits)
         self._flaw: str | None = None
+        self._end = plan.size
 
     @property
     def room(self) -> int:
-        return self._plan.size - self._capture.size
+        return self._end - self._capture.size
 
     @property
     def progress(self) -> float:
@@ -98,13 +99,15 @@ class Lesson:
         self._capture.add(piece, joined=history.joins[-1:] == [self._capture.size])
 
     def spoil(self, reason: str) -> None:
+        """It then ends with the span, so that the outcome does not depend on the chunks."""
         self._flaw = self._flaw or reason
+        self._end = min(self._end, self._capture.size + -self._capture.size % SPAN_BYTES)
 
     def outcome(self) -> Baseline | Refusal:
         at_bit = 8 * self._capture.size
+        if self._flaw:
+            return Refusal(self._flaw, at_bit)
         try:
-            if self._flaw:
-                return Refusal(self._flaw, at_bit)
             return train([self._capture], self._plan.sample_bits)
         except UnfitCaptureError as error:
             return Refusal(str(error), at_bit)

@@ -1,12 +1,12 @@
 """From a gauge's readings in known-good captures to the range that counts as healthy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.baseline.gauges import CODE_LENGTH, Gauge
+from monitor.baseline.gauges import CODE_LENGTH, ONES, Gauge
 from monitor.baseline.tree import MOST_COST
 from monitor.detection.tallies import Floats
 
@@ -25,11 +25,7 @@ class Limits:
     low: float
     high: float
     variance: float
-
-    @property
-    def burst(self) -> float:
-        """About how many hits come together: 1 for independent trials, more with memory."""
-        return max(1, self.variance / max(self.usual * (1 - self.usual), 1e-3 * self.variance))
+    burst: float  # about how many hits come together: 1 for independent trials, more with memory
 
 
 @dataclass(frozen=True)
@@ -46,12 +42,20 @@ class Reading:
         return sum(self.halves) / 2
 
     @property
+    def unseen(self) -> float:
+        """The rate of an event that a capture of this length could lack by luck."""
+        return STANDARD_ERRORS**2 / self.trials
+
+    @property
+    def burst(self) -> float:
+        return max(1, self.variance / (self.rate * (1 - self.rate) + self.unseen))
+
+    @property
     def tolerance(self) -> float:
-        """The second term is for rare events, of which a capture may hold none by luck."""
         rate = self.rate
         error = STANDARD_ERRORS * math.sqrt(self.variance / self.trials)
         drift = DRIFT * (rate if self.gauge.name == CODE_LENGTH else math.sqrt(rate * (1 - rate)))
-        return error + STANDARD_ERRORS**2 / self.trials + drift
+        return error + self.unseen + drift
 
     @property
     def unsteadiness(self) -> float:
@@ -78,16 +82,28 @@ def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats) -> list[Read
     return [Reading(gauge, (one, other), *rest) for gauge, (one, other), *rest in columns]
 
 
-def limits(captures: Sequence[Reading], optimism: float = 0) -> Limits:
-    """Covers every capture. `optimism` is how much higher the rate may be on unseen bits."""
+def limits(captures: Sequence[Reading], memory: float, optimism: float) -> Limits:
+    """Covers every capture.
+
+    `memory` is for how many trials the source may stay in a rare state that no capture shows, and
+    `optimism` how much higher the rate may be on bits that the tree was not trained on.
+    """
+    unseen = (memory - 1) * max(each.unseen for each in captures)
     usual = np.average([each.rate for each in captures], weights=[each.trials for each in captures])
     figures = (
         usual,
         min(each.rate - each.tolerance for each in captures),
-        max(each.rate + each.tolerance for each in captures) + optimism,
-        max(each.variance for each in captures),
+        max(each.rate + each.tolerance for each in captures) + unseen + optimism,
+        max(each.variance for each in captures) + memory * unseen,
+        max(memory, *(each.burst for each in captures)),
     )
     return Limits(*(float(f"{figure:.5g}") for figure in figures))
+
+
+def memory_of(measured: Iterable[Reading]) -> float:
+    """From how long a bit's place in the sample keeps its value. Independent samples give 1."""
+    bursts = [each.burst for each in measured if each.gauge.name.startswith((ONES, "lane"))]
+    return max(1, max(bursts) / (2 * _VARIANCE_MARGIN))
 
 
 def _long_run_variance(rows: Floats) -> Floats:

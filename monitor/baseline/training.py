@@ -7,14 +7,14 @@ import numpy as np
 from monitor.baseline.baseline import Baseline
 from monitor.baseline.capture import Capture
 from monitor.baseline.gauges import CODE_LENGTH, LONGEST_LAG, counters
-from monitor.baseline.limits import Reading, limits, readings
+from monitor.baseline.limits import Reading, limits, memory_of, readings
 from monitor.baseline.tree import CONTEXT_BYTES, MOST_COST, FrozenTree, count_places, growing_cost
 from monitor.ctw.grams import Grams
 from monitor.detection.finding import Detector
 from monitor.detection.history import History
 from monitor.detection.tallies import EXCESS, LONG_BLOCK, TRIALS, cut
 from monitor.errors import UserError
-from monitor.predictors.shared_repeats import SharedRepeats
+from monitor.predictors.shared_repeats import Owner
 from monitor.settings import DEFAULT_BUDGET
 
 LEAST_BITS = 1 << 18
@@ -73,8 +73,9 @@ def _fit(
     held_out = (FrozenTree.trained(even).cost(odd) + FrozenTree.trained(odd).cost(even)) / 2
     optimism = {CODE_LENGTH: max(0, held_out - tree.cost(even + odd)) / MOST_COST}
     measured = [list(_measure(capture, tree)) for capture in captures]
+    memory = max(map(memory_of, measured))
     ranges = {
-        each[0].gauge.name: limits(each, optimism.get(each[0].gauge.name, 0))
+        each[0].gauge.name: limits(each, memory, optimism.get(each[0].gauge.name, 0))
         for each in zip(*measured, strict=True)
     }
     bits = sum(8 * capture.size for capture in captures)
@@ -115,8 +116,7 @@ def _measure(capture: Capture, tree: FrozenTree) -> Iterator[Reading]:
 
 def _require_no_alarm(baseline: Baseline, capture: Capture) -> None:
     """Whatever would be a fault later is one in the capture too."""
-    repeats = SharedRepeats()
-    detectors = baseline.detectors(repeats.join(""), repeats)
+    detectors = baseline.detectors(Owner(0, ""), None)
     for history in capture.replay():
         require_quiet(detectors, history, capture.position_of)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from monitor.baseline.gauges import CODE_LENGTH, ONES, REPEATS
 from monitor.baseline.limits import Limits
@@ -10,10 +10,11 @@ from monitor.baseline.tree import MOST_COST, FrozenTree, count_places, growing_c
 from monitor.claim.claim import SERIOUS_LOSS
 from monitor.ctw.grams import Grams, shorten
 from monitor.detection.finding import Finding
-from monitor.detection.history import History
+from monitor.detection.history import SPAN_BITS, History
 from monitor.detection.panel import Panel
 
 _WEIGHED_BYTES = 1 << 14  # at most
+_WEIGH_EVERY = 16  # spans
 _SURELY = 3  # standard errors: the stretch was picked for being unusual
 
 
@@ -50,18 +51,27 @@ def _simple_rates(grams: Grams) -> list[tuple[str, str, float]]:
     return [(ONES, "ones", pairs[:, 1].sum()), (REPEATS, "repeated bits", pairs.trace())]
 
 
-@dataclass(frozen=True)
 class WeighedPanel:
-    panel: Panel
-    tree: FrozenTree
-    limits: Mapping[str, Limits]
+    """Weighing is slow, so a fault that is found in every span is weighed only now and then."""
+
+    def __init__(self, panel: Panel, tree: FrozenTree, limits: Mapping[str, Limits]) -> None:
+        self._panel, self._tree, self._limits = panel, tree, limits
+        self._last_span = self._first_span = -2  # of an unbroken series with findings
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
-        findings = self.panel.watch(history, budget, final)
-        return [weighed(finding, history, self.tree, self.limits) for finding in findings]
+        findings = self._panel.watch(history, budget, final)
+        if not findings:
+            return []
+        span = (history.bits - 1) // SPAN_BITS
+        if span > self._last_span + 1:
+            self._first_span = span
+        self._last_span = span
+        if (span - self._first_span) % _WEIGH_EVERY:
+            return [replace(finding, nats=0) for finding in findings]
+        return [weighed(finding, history, self._tree, self._limits) for finding in findings]
 
     def restart(self, history: History) -> None:
-        self.panel.restart(history)
+        self._panel.restart(history)
 
     def evidence(self) -> list[tuple[str, float]]:
-        return self.panel.evidence()
+        return self._panel.evidence()

@@ -32,7 +32,9 @@ class Floor:
         samples = math.ceil(HIT_BITS / self.min_entropy)
         return math.ceil((samples * self.width + self._most_cut_bits) / 8)
 
-    def detectors(self, owner: Owner, shared: SharedRepeats, start: int = 0) -> list[Detector]:
+    def detectors(
+        self, owner: Owner, shared: SharedRepeats | None, start: int = 0
+    ) -> list[Detector]:
         """Those that fit in the history, from byte `start` on. They take half the health share."""
         found: list[Detector] = []
         per_bit = self.min_entropy / self.width

@@ -77,7 +77,11 @@ class FairAnchors:
 
 
 class Match:
-    def __init__(self, owner: Owner, shared: SharedRepeats, anchors: Anchors | None = None) -> None:
+    """Without the `shared` table it sees only copies within the stream's history."""
+
+    def __init__(
+        self, owner: Owner, shared: SharedRepeats | None, anchors: Anchors | None = None
+    ) -> None:
         self._owner, self._shared = owner, shared
         self._anchors = anchors or FairAnchors()
         self._hits: list[Copy] = []
@@ -110,7 +114,8 @@ class Match:
         sparse = scratch((SPAN_BYTES // _REACH, 3), np.uint64, "anchors")
         hits = scratch((MOST_HITS + 1, 2), np.int64, "hits")
         hit_count, sparse_count = self._anchors.scan(history, sparse, hits)
-        copies = self._shared.visit(self._owner, sparse, sparse_count) if sparse_count else []
+        shared = self._shared if sparse_count else None
+        copies = shared.visit(self._owner, sparse, sparse_count) if shared else []
         if hit_count and not self._resting:
             near = [Copy(here, self._owner, there) for here, there in hits[:hit_count].tolist()]
             copies = sorted(near + copies, key=lambda copy: copy.position)

@@ -59,7 +59,7 @@ class RepetitionCount:
             f"the output is stuck at {value}: {cutoff:,} or more equal {unit} in a row",
             onset_bit=self._next_end - cutoff * width,
             at_bit=self._next_end,
-            nats=(cutoff - 1) * width * math.log(2),
+            nats=cutoff * width * math.log(2),
             simplicity=EXACT_REPEAT,
             sporadic=True,
             period=math.lcm(width, 8) // 8,
