@@ -26,8 +26,13 @@ _OWN_IMPORT = re.compile(rb"^from monitor\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
-    """Compile for calls from Python or from other kernels; the GIL is released."""
+    """Compile for calls from Python or other kernels. It releases the GIL, and cannot allocate."""
     return _compile(function)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that makes arrays, and so pays to count references to all that it handles."""
+    return _compile(function, counted=True)
 
 
 def inline(function: Function) -> Function:
@@ -47,22 +52,28 @@ def as_bytes(data: bytes | bytearray | memoryview | Bytes) -> Bytes:
     return view
 
 
-def _compile(function: Function, cached: bool = True, **options: Any) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+def _compile(
+    function: Function, cached: bool = True, counted: bool = False, **options: Any
+) -> Function:
+    compiled = numba.njit(
+        nogil=True, _nrt=counted, error_model="numpy", no_cfunc_wrapper=True, **options
+    )(function)
     if cached and (folder := _cache_folder(Path(function.__code__.co_filename))):
         numba.config.CACHE_DIR = str(folder)
         compiled._cache = _KernelCache(function)
+        compiled._cache.counted = counted
     return cast(Function, compiled)
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
     """numba's cache, but quick to load from and harmless when the disk is full."""
 
+    counted = False
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba would first import its whole compiler, which takes longer than all else at start.
-        rtsys.initialize(context)
+        if self.counted:
+            rtsys.initialize(context)
         return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.jit import Bytes, as_bytes, inline, kernel
+from monitor.jit import Bytes, allocating_kernel, as_bytes, inline
 
 TESTS = ("monobit", "poker", "runs", "long_run", "continuous_run")
 BLOCK_BYTES = 2500
@@ -145,7 +145,7 @@ def _poker_fails(block: Bytes, extra_fifteen: bool, counts: Ints) -> bool:
     return not 1_563_176 <= squares <= 1_576_928
 
 
-@kernel
+@allocating_kernel
 def _test_blocks(data: Bytes, before: Ints, totals: Ints) -> None:
     words, inverted = np.zeros(_WORDS + 1, _U), np.zeros(_WORDS + 1, _U)
     runs, counts = np.zeros((2, 6), np.int64), np.zeros(256, np.int64)

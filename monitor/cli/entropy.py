@@ -53,7 +53,7 @@ def _report(name: str, form: FormatSettings, limit: int | None, as_json: bool) -
     from monitor.formats.input import Input
 
     source = Input(name, form)
-    meter = EntropyMeter(form.bits, limit=limit)
+    meter = EntropyMeter(form.sample_bits, limit=limit)
     with reading_progress(source) as advance:
         for packed in source:
             meter.feed(packed)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.entropy.metric import CELLS, TAIL_BITS, Floats, bonuses
-from monitor.jit import Bytes, inline, kernel
+from monitor.jit import Bytes, allocating_kernel, inline, kernel
 from monitor.simd import leading_zeros
 
 Words = NDArray[np.uint64]
@@ -136,7 +136,7 @@ def _meet(
         steps[last, cell] -= len(own)
 
 
-@kernel
+@allocating_kernel
 def _visit_forks(high: Words, low: Words, steps: Counts) -> None:
     """Sorted strings are the leaves of a trie (proposition 2), with a fork between each two."""
     count = len(high)

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.errors import UserError
-from monitor.formats.borrow import borrow
 from monitor.jit import Bytes, as_bytes, inline, kernel
 
 MAX_ROW = 2**20
@@ -101,7 +100,6 @@ def _mark(line: Bytes, out: Bytes, size: int) -> int:
 
 @kernel
 def _after_label(text: Bytes, label: Bytes, newline: int, out: Bytes) -> int:
-    text, out = borrow(text), borrow(out)
     at = size = 0
     while at < text.size:
         start, matched = at, 0
@@ -126,7 +124,6 @@ def _after_label(text: Bytes, label: Bytes, newline: int, out: Bytes) -> int:
 @kernel
 def _in_column(text: Bytes, shape: tuple[int, int, int], newline: int, out: Bytes) -> int:
     delimiter, wanted, count = shape
-    text, out = borrow(text), borrow(out)
     at = size = 0
     while at < text.size:
         start, kept, column = at, size, 0

@@ -12,7 +12,7 @@ from monitor.formats.decoder import Decoder
 from monitor.formats.settings import FormatSettings
 from monitor.formats.words import Packed
 
-_READ_BYTES = 2**20
+_READ_BYTES = 2**18  # more would push the predictors out of the cache
 
 
 class Input:

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.formats.borrow import borrow
 from monitor.jit import Bytes, inline, kernel
 
 # So many equal words that are all too wide are a stuck generator, not a mistaken width.
@@ -73,7 +72,6 @@ def pack_words(
 ) -> int:
     unit_bits, count, bits = sizes
     swap, reverse, mask = options
-    units, state, out = borrow(units), borrow(state), borrow(out)
     largest = ~_U(0) >> _U(64 - bits)
     spare, held, size = state[SPARE], int(np.int64(state[SPARE_BITS])), 0
     in_run = state[WIDE_RUN] > 0

@@ -6,7 +6,6 @@ pieces, counted from its start, which are taken or skipped in the same way.
 
 import numpy as np
 
-from monitor.formats.borrow import borrow
 from monitor.formats.scan_state import (
     AFTER_GAP,
     AFTER_SKIP,
@@ -159,7 +158,6 @@ def scan(
         settings[5],
         settings[6],
     )
-    text, classes, state, out = borrow(text), borrow(classes), borrow(state), borrow(out)
     done = size = 0
     while done < text.size and size + MAX_UNITS_A_PIECE <= out.size:
         mode = state[MODE]
