@@ -1,0 +1,76 @@
+"""The kernels against slow twins."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import pytest
+
+from monitor.claim.bit_guesses import bit_predictors
+from monitor.claim.commonest import Commonest, rules
+from monitor.claim.sample_lag import SampleLag
+from monitor.claim.samples import BLOCK_SAMPLES, PAST_SAMPLES
+from monitor.detection.history import History
+from monitor.detection.review import totals
+from monitor.jit import as_bytes
+from tests.noise import pack
+
+
+def hits_of(predictor, samples, width):
+    history, data = History(), pack(samples, width)
+    history.append(as_bytes(data), 8 * len(data))
+    [(excess, trials)] = totals([predictor], history, 0, len(data))
+    return np.round(excess + predictor.columns.chance * trials).tolist()
+
+
+def skewed(width, count=2048):
+    return np.random.default_rng(width).geometric(0.3, count) * 37 % (1 << width)
+
+
+def slow_commonest(samples, width, rule):
+    counts, leaders, hits = defaultdict(Counter), defaultdict(int), 0
+    past, guess = [0] * PAST_SAMPLES, 0
+    for index, sample in enumerate(samples):
+        if index % rule.memory == 0:
+            for row in counts.values():
+                row.subtract({value: count - count // 2 for value, count in row.items()})
+        context = tuple(past[len(past) - rule.order :])
+        if rule.order or index % BLOCK_SAMPLES == 0:
+            guess = leaders[context]
+        value = (sample - rule.relative * past[-1]) % (1 << width)
+        hits += value == guess
+        counts[context][value] += 1
+        if counts[context][value] > counts[context][leaders[context]]:
+            leaders[context] = value
+        past.append(sample)
+    return hits
+
+
+@pytest.mark.parametrize("width", [2, 5, 8, 11, 16])
+def test_sample_lag(width):
+    samples = skewed(width)
+    padded = np.concatenate([np.zeros(PAST_SAMPLES, int), samples])
+    slow = [np.sum(samples == padded[PAST_SAMPLES - lag : -lag]) for lag in range(1, 65)]
+    assert hits_of(SampleLag(width, 1, 0.1), samples, width) == slow
+
+
+@pytest.mark.parametrize("width", [2, 3, 4, 5, 8])
+def test_commonest_where_no_pairs_share_a_count(width):
+    samples = skewed(width)
+    fast = hits_of(Commonest(width, 1, 0.1), samples, width)
+    for column, rule in enumerate(rules(width).values()):
+        if (rule.order + 1) * width == rule.count_bits:
+            assert fast[column] == slow_commonest(samples.tolist(), width, rule)
+
+
+@pytest.mark.parametrize("width", [8, 12, 16])
+def test_commonest_does_not_see_the_sample_that_it_guesses(width):
+    samples = np.random.default_rng(0).integers(1 << width, size=1 << 15)
+    hits = hits_of(Commonest(width, width, 0.1), samples, width)[:5]
+    assert max(hits) < 1.4 * len(samples) / 2**width + 12
+
+
+def test_bits_are_guessed_both_ways():
+    bits = (np.random.default_rng(0).random(4096) < 0.3).astype(int)
+    repeats = np.sum(bits == np.concatenate([[0], bits[:-1]]))
+    slow = [bits.sum(), len(bits) - bits.sum(), repeats, len(bits) - repeats]
+    assert hits_of(bit_predictors(0.3, 0.1)[0], bits, 1) == slow
