@@ -11,8 +11,6 @@ from monitor.detection.lifecycle import Lifecycle
 from monitor.detection.tallies import LONG_BLOCK
 from monitor.expectation import Expectation
 from monitor.jit import Bytes, as_bytes
-from monitor.predictors.ctw_exact import ExactTree
-from monitor.predictors.fair import Fair
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.settings import AnalysisSettings
 
@@ -39,7 +37,7 @@ class Analysis:
         self.history = History()
         self._repeats = repeats or SharedRepeats()
         self.owner = self._repeats.join(name)
-        self._tree = ExactTree(settings.depth, settings.window, isinstance(expect, Fair))
+        self._tree = expect.exact_tree(settings.depth, settings.window)
         self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree]
         self._lifecycle = Lifecycle(self._diagnose)
         self._lesson = Lesson(expect) if isinstance(expect, Learning) else None

@@ -10,6 +10,7 @@ from monitor.detection.finding import Detector, Finding
 from monitor.detection.history import History
 from monitor.detection.power import Reach
 from monitor.errors import UserError
+from monitor.predictors.ctw_exact import ExactTree
 from monitor.predictors.fair import Fair
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
 from monitor.settings import AnalysisSettings, SettingError
@@ -20,6 +21,9 @@ class Expectation(Protocol):
 
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
         """New ones, for one stream, whose shares of the budget sum to at most 1."""
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        """A new one. It may only count its hits, where they say nothing about health."""
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         """Explanations of a stretch in which something fired."""

@@ -28,10 +28,14 @@ def _detectors(family):
 
 
 def count_alone(family, bits, budget, seed=0):
+    return count_findings(_detectors(family), np.random.default_rng(seed).bytes, bits, budget)
+
+
+def count_findings(detectors, read, bits, budget):
     """Each restarts within 2¹⁴ bits of a finding, so that resting hides next to none."""
-    detectors, history, rng, count = _detectors(family), History(), np.random.default_rng(seed), 0
+    history, count = History(), 0
     while history.bits < bits:
-        history.append(as_bytes(rng.bytes(2048)), 2**14)
+        history.append(as_bytes(read(2048)), 2**14)
         for detector in detectors:
             if findings := detector.watch(history, budget, False):
                 count += len(findings)

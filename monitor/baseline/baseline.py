@@ -17,6 +17,7 @@ from monitor.detection.history import History
 from monitor.detection.panel import panels
 from monitor.detection.power import Reach
 from monitor.detection.review import review
+from monitor.predictors.ctw_exact import ExactTree
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
 
 _SMALLEST_SERIOUS_LOSS = 0.05  # bits a bit that a pass must rule out, even at a low entropy
@@ -64,6 +65,9 @@ class Baseline:
                 for panel in panels(self.predictors, start)
             ),
         ]
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        return ExactTree(depth, window, judged=False)
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         rivals = review(self.predictors, history, onset_bit, at_bit)

@@ -11,6 +11,7 @@ from monitor.detection.history import SPAN_BYTES, History
 from monitor.detection.power import Reach
 from monitor.detection.tallies import LONG_BLOCK
 from monitor.jit import Bytes
+from monitor.predictors.ctw_exact import ExactTree
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
 from monitor.settings import SettingError
 
@@ -39,6 +40,9 @@ class Learning:
 
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
         return least_floor(self.sample_bits).detectors(owner, shared)
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        return ExactTree(depth, window, judged=False)
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         return []

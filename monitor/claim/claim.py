@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from monitor.claim.bit_guesses import bit_predictors
 from monitor.claim.commonest import Commonest
+from monitor.claim.exact_tree import ClaimedTree
 from monitor.claim.repeats import Floor
 from monitor.claim.sample_lag import SampleLag
 from monitor.detection.finding import EXACT_REPEAT, Detector, Finding
@@ -15,6 +16,7 @@ from monitor.detection.review import review
 from monitor.detection.tallies import CRITICAL_BIAS, Predictor
 from monitor.predictors import shares
 from monitor.predictors.adaptive_proportion import AdaptiveProportion
+from monitor.predictors.ctw_exact import ExactTree
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
 
 # What the health tests, match, the exact tree and the daemon leave of the budget.
@@ -41,6 +43,11 @@ class Claim:
             AdaptiveProportion(self.width, self.min_entropy, shares.HEALTH / 2),
             *panels(self.predictors()),
         ]
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        if self.width == 1:
+            return ClaimedTree(depth, window, self.min_entropy)
+        return ExactTree(depth, window, judged=False)
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         return review(self.predictors(), history, onset_bit, at_bit)

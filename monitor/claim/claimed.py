@@ -14,7 +14,7 @@ class Claimed(Predictor):
     ) -> None:
         """`guesses` has each column's name and what it guesses; `samples` are those in a block."""
         self._min_entropy, self._guesses = min_entropy, guesses
-        self.columns = _columns(min_entropy, len(guesses), share, samples)
+        self.columns = claimed_columns(min_entropy, len(guesses), share, samples)
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         name, guess = self._guesses[column]
@@ -34,7 +34,7 @@ def broken_claim(guess: str, rate: float, min_entropy: float) -> str:
 
 
 @lru_cache(maxsize=256)
-def _columns(min_entropy: float, count: int, share: float, samples: int) -> Columns:
+def claimed_columns(min_entropy: float, count: int, share: float, samples: int) -> Columns:
     return Columns.of(
         share, [1] * count, samples, 2**-min_entropy, two_sided=False, strongest=96, rungs=4
     )

@@ -16,14 +16,15 @@ from monitor.jit import inline, kernel
 
 Counts = NDArray[np.uint32]
 
-_SPREAD = 0x9E37  # 2¹⁶ over the golden ratio: where rows must overlap, they do so evenly
+_TABLE_BITS = 16
+_FIRST_CREDIT, _MOST_REWARDS = 2, 16
 
 
 class Rule(NamedTuple):
     order: int  # samples of context
     relative: bool  # whether it guesses the step from the last sample
     memory: int  # samples between halvings of the counts
-    count_bits: int  # the table has 2 to this power counts, which pairs share if they must
+    count_bits: int  # the table has 2 to this power counts, which values share if they must
 
 
 def rules(width: int) -> dict[tuple[str, str], Rule]:
@@ -31,7 +32,7 @@ def rules(width: int) -> dict[tuple[str, str], Rule]:
     deep = max(2, 12 // width)
     markov = {
         (f"markov {order}", f"what usually follows the last {_samples(order)}"): Rule(
-            order, False, 1 << 20, min((order + 1) * width, 16)
+            order, False, 1 << 20, min((order + 1) * width, _TABLE_BITS)
         )
         for order in (shallow, deep)
     }
@@ -62,7 +63,7 @@ class Commonest(SampleGuesses):
         self._tables = [
             (
                 np.zeros(1 << rule.count_bits, np.uint32),
-                np.zeros(1 << min(rule.order * self._width, 16), np.uint16),
+                np.zeros(1 << min(rule.order * self._width, _TABLE_BITS), np.uint16),
             )
             for rule in self._rules
         ]
@@ -102,12 +103,18 @@ def _guess_and_learn(
     tally: Tally,
     column: int,
 ) -> None:
+    # Enough for a guess to be kept if it hits half as often as the claim allows.
+    reward = min(int(2 / chance), 256)
+    # Two samples of over 8 bits do not fit a context, so there they overlap.
+    shift = np.uint64(min(width, _TABLE_BITS // order) if order > 1 else _TABLE_BITS)
     for row in range(len(tally)):
         if (seen + row) * BLOCK_SAMPLES & (memory - 1) == 0:
             for index in range(len(counts)):
                 counts[index] >>= 1
         start, stop = bounds[row], bounds[row + 1]
-        if order:
+        if order and (order + 1) * width > _TABLE_BITS:
+            hits = _by_credit(values, start, stop, shift, order, reward, counts, leaders)
+        elif order:
             hits = _by_context(values, start, stop, width, order, counts, leaders)
         else:
             hits = _by_count(values, start, stop, width, relative, counts, leaders)
@@ -144,18 +151,45 @@ def _by_count(
 def _by_context(
     values: Values, start: int, stop: int, width: int, order: int, counts: Counts, leaders: Values
 ) -> int:
-    slots, contexts = np.uint64(len(counts) - 1), np.uint64(len(leaders) - 1)
-    stride = np.uint64(1 << width if len(leaders) << width == len(counts) else _SPREAD)
-    # Two samples of over 8 bits do not fit a context, so there they overlap.
-    shift = np.uint64(min(width, 16 // order) if order > 1 else 16)
-    context, hits = np.uint64(0), 0
-    for index in range(start - order, start):
-        context = (context << shift ^ values[index]) & contexts
+    """With a count for each pair of a context and a sample."""
+    shift, contexts = np.uint64(width), np.uint64(len(leaders) - 1)
+    context, hits = _context(values, start, order, shift) & contexts, 0
     for index in range(np.uint64(start), np.uint64(stop)):
-        value, guess, first = values[index], leaders[context], context * stride
+        value, guess, first = values[index], leaders[context], context << shift
         hits += int(value == guess)
-        counts[(first + value) & slots] += 1
-        ahead = counts[(first + value) & slots] > counts[(first + guess) & slots]
-        leaders[context] = value if ahead else guess
+        counts[first | value] += 1
+        leaders[context] = value if counts[first | value] > counts[first | guess] else guess
+        context = (first | value) & contexts
+    return hits
+
+
+@inline
+def _by_credit(
+    values: Values,
+    start: int,
+    stop: int,
+    shift: np.uint64,
+    order: int,
+    reward: int,
+    credits: Counts,
+    leaders: Values,
+) -> int:
+    """For pairs too many to count. A hit earns a guess credit, and misses spend it."""
+    contexts = np.uint64(len(leaders) - 1)
+    context, hits = _context(values, start, order, shift) & contexts, 0
+    for index in range(np.uint64(start), np.uint64(stop)):
+        value, guess = values[index], leaders[context]
+        hits += int(value == guess)
+        credit = int(np.int64(credits[context])) + (reward if value == guess else -1)
+        credits[context] = _FIRST_CREDIT if credit < 0 else min(credit, _MOST_REWARDS * reward)
+        leaders[context] = value if credit < 0 else guess
         context = (context << shift ^ value) & contexts
     return hits
+
+
+@inline
+def _context(values: Values, start: int, order: int, shift: np.uint64) -> np.uint64:
+    context = np.uint64(0)
+    for index in range(start - order, start):
+        context = context << shift ^ values[index]
+    return context

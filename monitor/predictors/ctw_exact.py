@@ -38,7 +38,7 @@ class ExactTree(Guesser):
     )
 
     def __init__(self, depth: int, window: int, judged: bool = True) -> None:
-        """Unless it is `judged` against a fair coin, it only counts its hits."""
+        """Unless it is `judged`, it only counts its hits."""
         self._judged = judged
         self.abstaining = False
         self.hits = 0
@@ -64,6 +64,7 @@ class ExactTree(Guesser):
         self.hits += _count(self.tree.hits(packed, bits), bits, self._unfinished, tally)
         if not self._judged or self._pyramid.crossed or not len(tally):
             return []
+        tally[:, EXCESS, 0] += (0.5 - self.columns.chance[0]) * tally[:, TRIALS, 0]
         score = self._pyramid.add(tally, start_bit, history.bits, math.log(budget), final)
         return [explain(self, score)] if score else []
 

@@ -13,6 +13,7 @@ from monitor.predictors import shares
 from monitor.predictors.adaptive_proportion import AdaptiveProportion
 from monitor.predictors.context import Context
 from monitor.predictors.ctw_blocks import BlockTrees
+from monitor.predictors.ctw_exact import ExactTree
 from monitor.predictors.follower import Follower
 from monitor.predictors.lag import Lag
 from monitor.predictors.lane import USUAL_WIDTHS, Lane
@@ -62,6 +63,9 @@ class Fair:
             Match(owner, shared),
             *panels(fair_predictors(self.sample_bits)),
         ]
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        return ExactTree(depth, window)
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         return review(fair_predictors(self.sample_bits), history, onset_bit, at_bit)

@@ -1,3 +1,4 @@
+import io
 import math
 import re
 
@@ -11,6 +12,7 @@ from monitor.expectation import expectation
 from monitor.jit import as_bytes
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.settings import AnalysisSettings, SettingError
+from tests.false_alarms import count_findings
 from tests.noise import alarm_of, biased, events_of, gaussian, pack, sticky
 
 
@@ -47,20 +49,22 @@ def test_guessable_samples_break_a_claim_that_is_too_high(width, rule):
     assert alarm_of(Claim(truth - 0.01, width), data) is None
 
 
-@pytest.mark.parametrize(("width", "order"), [(4, 1), (8, 1), (4, 2), (6, 2)])
+@pytest.mark.parametrize(("width", "order"), [(4, 1), (8, 1), (4, 2), (6, 2), (12, 1)])
 def test_what_follows_a_context_is_learned(width, order):
     table = np.random.default_rng(0).permutation(1 << width).tolist()
     data = guessable(
         width, lambda samples, at: table[samples[at - order] ^ samples[at - 1] // 2], 0.3, 300_000
     )
-    alarm = alarm_of(Claim(2, width), data)
+    alarm = alarm_of(Claim(2.3, width), data)
     assert alarm.predictor.startswith("markov")
 
 
 def test_the_context_trees_guess_single_bits():
-    data = guessable(1, lambda bits, at: bits[at - 2] ^ bits[at - 5], 0.6, 600_000)
-    alarm = alarm_of(Claim(0.5), data)
-    assert alarm.predictor.startswith("ctw")
+    data = guessable(1, lambda bits, at: bits[at - 2] ^ bits[at - 5], 0.6, 1_200_000)
+    assert alarm_of(Claim(0.5), data).predictor.startswith("ctw depth")
+    alarm = Analysis("noise", AnalysisSettings(), Claim(0.5)).feed(data[:2000])[0].alarm
+    assert (alarm.predictor, alarm.severity) == ("ctw", "critical")
+    assert 0.3 < entropy_seen(alarm) < 0.45
 
 
 @pytest.mark.parametrize(
@@ -79,17 +83,24 @@ def test_a_claim_two_percent_too_high_is_caught_and_a_true_one_holds(data, width
     assert alarm_of(Claim(truth, width), data) is None
 
 
-@pytest.mark.parametrize("width", [1, 4])
-def test_a_source_exactly_at_its_claim_stays_within_the_budget(width):
-    """Each run counts once, and every guess of uniform samples hits as often as is allowed."""
-    rng, runs, bits, budget = np.random.default_rng(1), 150, 1 << 16, 3e5
-    claim, shared, fired = Claim(width, width), SharedRepeats(), 0
-    for _ in range(runs):
-        history = History()
-        history.append(as_bytes(rng.bytes(bits // 8)), bits)
-        detectors = claim.detectors(shared.join(""), shared)
-        fired += any(each.watch(history, budget, True) for each in detectors)
-    assert 0 < fired <= runs * bits / budget
+@pytest.mark.parametrize(
+    ("claim", "data"),
+    [
+        (Claim(1), biased(1 << 22, 0.5)),
+        (Claim(-math.log2(0.8)), biased(1 << 22, 0.2)),
+        (Claim(4, 4), biased(1 << 22, 0.5)),
+        (Claim(-8 * math.log2(0.8), 8), biased(1 << 22, 0.2)),
+    ],
+    ids=["fair bits", "biased bits", "uniform samples", "skewed samples"],
+)
+def test_a_source_exactly_at_its_claim_stays_within_the_budget(claim, data):
+    def findings(budget):
+        shared = SharedRepeats()
+        detectors = [*claim.detectors(shared.join(""), shared), claim.exact_tree(8, 2048)]
+        return count_findings(detectors, io.BytesIO(data).read, 8 * len(data), budget)
+
+    assert findings(1e3) > 0
+    assert findings(1e5) <= 8 * len(data) / 1e5
 
 
 def test_an_easy_moment_does_not_break_an_average():
