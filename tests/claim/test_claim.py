@@ -7,9 +7,7 @@ import pytest
 
 from monitor.analysis import Analysis
 from monitor.claim.claim import Claim
-from monitor.detection.history import History
 from monitor.expectation import expectation
-from monitor.jit import as_bytes
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.settings import AnalysisSettings, SettingError
 from tests.false_alarms import count_findings

@@ -22,7 +22,7 @@ def hits_of(predictor, samples, width):
     return np.round(excess + predictor.columns.chance * trials).tolist()
 
 
-def skewed(width, count=2048):
+def skewed(width, count=4096):
     return np.random.default_rng(width).geometric(0.3, count) * 37 % (1 << width)
 
 
@@ -38,10 +38,11 @@ def slow_commonest(samples, width, rule):
             guess = leaders[context]
         value = (sample - rule.relative * past[-1]) % (1 << width)
         hits += value == guess
-        counts[context][value] += 1
-        if counts[context][value] > counts[context][leaders[context]]:
-            leaders[context] = value
         past.append(sample)
+        if index % BLOCK_SAMPLES >= BLOCK_SAMPLES - rule.lesson:
+            counts[context][value] += 1
+            if counts[context][value] > counts[context][leaders[context]]:
+                leaders[context] = value
     return hits
 
 
@@ -60,6 +61,19 @@ def test_commonest_where_no_pairs_share_a_count(width):
     for column, rule in enumerate(rules(width).values()):
         if (rule.order + 1) * width == rule.count_bits:
             assert fast[column] == slow_commonest(samples.tolist(), width, rule)
+
+
+@pytest.mark.parametrize(("width", "column", "order"), [(8, 4, 2), (12, 3, 1)])
+def test_commonest_where_the_pairs_are_too_many_to_count(width, column, order):
+    samples, reward = [0, 0, *skewed(width).tolist()], 4
+    guesses, hits = defaultdict(lambda: (0, 0)), 0
+    for index, sample in enumerate(samples[2:], 2):
+        context = tuple(samples[index - order : index])
+        guess, credit = guesses[context]
+        hits += sample == guess
+        credit = min(credit + reward, 16 * reward) if sample == guess else credit - 1
+        guesses[context] = (guess, credit) if credit >= 0 else (sample, 2)
+    assert hits_of(Commonest(width, 1, 0.1), samples[2:], width)[column] == hits
 
 
 @pytest.mark.parametrize("width", [8, 12, 16])
