@@ -10,6 +10,7 @@ from monitor.detection.finding import Detector, Finding
 from monitor.detection.history import History
 from monitor.detection.power import Reach
 from monitor.errors import UserError
+from monitor.formats.settings import MAX_SAMPLE_BITS
 from monitor.predictors.ctw_exact import ExactTree
 from monitor.predictors.fair import Fair
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
@@ -39,8 +40,11 @@ class Expectation(Protocol):
 
 
 def expectation(settings: AnalysisSettings, sample_bits: int | None) -> Expectation:
+    """`sample_bits` is as the user gave it. Wider words than a sample can be are plain bits."""
     if settings.min_entropy:
         return _claim(settings.min_entropy, sample_bits)
+    if sample_bits and sample_bits > MAX_SAMPLE_BITS:
+        sample_bits = None
     if settings.baseline:
         baseline = load(settings.baseline)
         if not fits(baseline, sample_bits):
@@ -62,6 +66,10 @@ def fits(baseline: Baseline, sample_bits: int | None) -> bool:
 
 def _claim(min_entropy: float, sample_bits: int | None) -> Claim:
     width = sample_bits or 1
+    if width > MAX_SAMPLE_BITS:
+        raise SettingError(
+            "min_entropy", f"is for samples of 1 to {MAX_SAMPLE_BITS} bits, not {width}"
+        )
     if min_entropy > width:
         given = f"samples of --bits {width}" if sample_bits else "without --bits, 1-bit samples"
         raise SettingError(

@@ -162,6 +162,8 @@ def test_the_extreme_claims_catch_a_stuck_source(claim):
 def test_a_claim_above_the_width_names_the_option():
     with pytest.raises(SettingError, match="--bits"):
         expectation(AnalysisSettings(min_entropy=4), None)
+    with pytest.raises(SettingError, match="1 to 16"):
+        expectation(AnalysisSettings(min_entropy=0.5), 24)
 
 
 def test_surprise_counts_whole_samples_only():
