@@ -7,6 +7,7 @@ from typing import Literal
 from monitor.alarms import Alarm, AlarmEvent
 from monitor.analysis import Analysis
 from monitor.detection.power import Reach
+from monitor.errors import UserError
 from monitor.expectation import Expectation
 from monitor.formats.input import Input
 from monitor.formats.words import Packed
@@ -75,6 +76,12 @@ class Checker:
             observe(packed, analysis)
         keep(analysis.finish(source.spare, source.spare_bits))
         doubt = source.decoder.doubt
+        width = analysis.baseline.sample_bits if analysis.baseline else None
+        if doubt and width and width < 8:
+            raise UserError(
+                f"{source.name}: the baseline is for {width}-bit samples, and this seems to hold"
+                f" one in each byte: give --bits {width}"
+            )
         return Result(
             stream=source.name,
             bits=analysis.bits,

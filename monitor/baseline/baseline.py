@@ -9,7 +9,7 @@ from monitor.baseline.departures import DOWN, UP, Departures
 from monitor.baseline.gauges import CODE_LENGTH, counters
 from monitor.baseline.limits import Limits
 from monitor.baseline.tree import MOST_COST, FrozenTree
-from monitor.baseline.weighing import WeighedPanel, weighed
+from monitor.baseline.weighing import Scales, WeighedPanel
 from monitor.claim.claim import PREDICTOR_SHARE, SERIOUS_LOSS
 from monitor.claim.repeats import Floor
 from monitor.detection.finding import Detector, Finding
@@ -61,7 +61,7 @@ class Baseline:
         return [
             *self.floor.detectors(owner, shared, start),
             *(
-                WeighedPanel(panel, self.tree, self.limits)
+                WeighedPanel(panel, Scales(self.tree, self.limits))
                 for panel in panels(self.predictors, start)
             ),
         ]
@@ -71,7 +71,7 @@ class Baseline:
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         rivals = review(self.predictors, history, onset_bit, at_bit)
-        return [weighed(rival, history, self.tree, self.limits) for rival in rivals]
+        return [Scales(self.tree, self.limits).weighed(rival, history) for rival in rivals]
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
         return ""

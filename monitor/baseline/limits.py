@@ -36,6 +36,7 @@ class Reading:
     halves: tuple[float, float]
     trials: float
     variance: float
+    joins: int
 
     @property
     def rate(self) -> float:
@@ -55,7 +56,7 @@ class Reading:
         rate = self.rate
         error = STANDARD_ERRORS * math.sqrt(self.variance / self.trials)
         drift = DRIFT * (rate if self.gauge.name == CODE_LENGTH else math.sqrt(rate * (1 - rate)))
-        return error + self.unseen + drift
+        return error + self.unseen + drift + self.gauge.reach * self.joins / self.trials
 
     @property
     def unsteadiness(self) -> float:
@@ -63,7 +64,7 @@ class Reading:
         return abs(self.halves[0] - self.rate) / self.tolerance
 
 
-def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats) -> list[Reading]:
+def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats, joins: int) -> list[Reading]:
     """From [row, gauge] of consecutive stretches of a capture."""
     middle, totals = len(hits) // 2, np.maximum(trials.sum(axis=0), 1)
     halves = [
@@ -79,7 +80,10 @@ def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats) -> list[Read
     columns = zip(
         gauges, np.transpose(halves).tolist(), totals.tolist(), variances.tolist(), strict=True
     )
-    return [Reading(gauge, (one, other), *rest) for gauge, (one, other), *rest in columns]
+    return [
+        Reading(gauge, (one, other), count, variance, joins)
+        for gauge, (one, other), count, variance in columns
+    ]
 
 
 def limits(captures: Sequence[Reading], memory: float, optimism: float) -> Limits:

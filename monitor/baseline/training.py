@@ -22,6 +22,7 @@ LEAST_MIN_ENTROPY = 0.01  # bits a bit
 _LEAST_MIN_ENTROPY_SHARE = 0.05  # of the entropy; independent bits with 1% ones have 0.18
 _LEAST_ROW, _MOST_ROWS = LONGEST_LAG // 8, 2048
 _FOLD_BYTES = 1024
+_LOST_AT_A_JOIN = CONTEXT_BYTES + 1
 
 
 class UnfitCaptureError(UserError):
@@ -48,6 +49,9 @@ def _train_alone(capture: Capture, sample_bits: int | None) -> Baseline:
         raise UnfitCaptureError(
             f"it is too short: {8 * capture.size:,} bits, where at least {LEAST_BITS:,} are needed"
         )
+    unbroken = sum(max(0, len(packed) - _LOST_AT_A_JOIN) for packed, _ in capture.pieces())
+    if 8 * unbroken < LEAST_BITS // 2:
+        raise UnfitCaptureError("it has too many gaps: too few of its bits follow one another")
     baseline, [measured] = _fit([capture], sample_bits)
     if baseline.min_entropy < max(LEAST_MIN_ENTROPY, _LEAST_MIN_ENTROPY_SHARE * baseline.entropy):
         raise UnfitCaptureError(
@@ -102,6 +106,7 @@ def _folds(captures: Sequence[Capture], period: int) -> tuple[Grams, Grams]:
 
 def _measure(capture: Capture, tree: FrozenTree) -> Iterator[Reading]:
     size = min(max(_LEAST_ROW, 1 << (capture.kept_bytes // _MOST_ROWS).bit_length()), LONG_BLOCK)
+    joins = sum(1 for _ in capture.pieces()) - 1
     for counter in counters(tree):
         rows, position = [], _LEAST_ROW  # where every lag has bits to reach back to
         columns = [gauge.column for gauge in counter.gauges]
@@ -111,7 +116,7 @@ def _measure(capture: Capture, tree: FrozenTree) -> Iterator[Reading]:
                 position += blocks.count * size
         excess, trials = (np.concatenate(rows)[:, part] for part in (EXCESS, TRIALS))
         chances = np.array([gauge.chance for gauge in counter.gauges])
-        yield from readings(counter.gauges, excess + chances * trials, trials)
+        yield from readings(counter.gauges, excess + chances * trials, trials, joins)
 
 
 def _require_no_alarm(baseline: Baseline, capture: Capture) -> None:

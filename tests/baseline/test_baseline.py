@@ -94,7 +94,7 @@ def test_a_change_either_way_is_named_and_critical_past_a_tenth(ring, repeats, s
 
 
 def test_a_warning_escalates(ring):
-    events = events_of(ring, sticky(1 << 22, 0.86, 1) + sticky(1 << 25, 0.92, 2))
+    events = events_of(ring, sticky(1 << 22, 0.86, 1) + sticky(10 << 20, 0.885, 2))
     assert events[0].alarm.severity == "warning"
     assert "escalated" in [event.change for event in events]
 

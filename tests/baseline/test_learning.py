@@ -62,3 +62,13 @@ def test_any_chunks_give_the_same_events(data):
 def test_too_few_bits_to_learn_from_are_refused_at_once():
     with pytest.raises(SettingError, match="at least"):
         expectation(AnalysisSettings(learn=1000), None)
+
+
+@pytest.mark.parametrize(("message", "adopted"), [(8, True), (3, False)])
+def test_gaps_while_learning_do_not_become_the_norm(message, adopted):
+    analysis, elsewhere = Analysis("noise", SETTINGS, LEARNING), sticky(1 << 21, 0.84, 1)
+    for start in range(0, 2 * LEARNING.size, 2 * message):
+        analysis.feed(elsewhere[start : start + message], exact=False)
+        analysis.gap()
+    analysis.feed(GOOD, exact=False)
+    assert (analysis.baseline is not None, analysis.alarm is None) == (adopted, adopted)

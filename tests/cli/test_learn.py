@@ -81,3 +81,12 @@ def test_a_refusal_names_the_file_and_writes_nothing(tmp_path):
     assert done.returncode == 2
     assert "bad: cannot be a baseline, as it is replayed" in done.stderr
     assert not (tmp_path / "unit").exists()
+
+
+def test_samples_that_are_read_as_plain_bytes_are_not_blamed_on_the_source(tmp_path):
+    samples, baseline = tmp_path / "samples", tmp_path / "unit"
+    samples.write_bytes(np.unpackbits(np.frombuffer(sticky(300_000, 0.84), np.uint8)))
+    run("learn", samples, "--bits", 1, "--output", baseline)
+    checked = run("check", samples, "--baseline", baseline)
+    assert checked.exit_code == 2
+    assert "give --bits 1" in checked.stderr
