@@ -10,10 +10,13 @@ from typing import Annotated
 import typer
 
 from monitor.cli.check import check
+from monitor.cli.check_config import check_config
+from monitor.cli.demo import demo
 from monitor.cli.entropy import entropy
 from monitor.cli.learn import learn
 from monitor.cli.options import flag
 from monitor.cli.reproduce import reproduce
+from monitor.cli.run import run
 from monitor.cli.simulate import simulate
 from monitor.cli.statuses import USAGE_STATUS
 from monitor.errors import UserError, describe_crash
@@ -27,11 +30,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+app.command()(demo)
+app.command()(run)
 app.command()(check)
 app.command()(entropy)
 app.command()(learn)
 app.command()(simulate)
 app.command()(reproduce)
+app.command()(check_config)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,0 +1,22 @@
+"""`rngwatch check-config`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.text import printable
+
+
+def check_config(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
+    """Check a config file and the files that it names. Exit 0 if it is valid, else 2."""
+    from monitor.config.load import load_config
+    from monitor.web.access import Access
+
+    config = load_config(file)
+    Access(config.daemon)
+    print(f"{printable(str(file))}: valid")
+    for entry in config.sources:
+        print("  source", printable(entry.source.name))
+    for name in config.streams:
+        print("  stream", printable(name))

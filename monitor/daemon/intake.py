@@ -1,0 +1,181 @@
+"""The daemon as one source sees it: where bytes and messages find their streams."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from dataclasses import dataclass
+from itertools import count
+
+from monitor.daemon.connection import Connection
+from monitor.daemon.inbox import Item
+from monitor.daemon.roster import Refused, Roster, Sender
+from monitor.daemon.status import SourceStatus
+from monitor.daemon.stream import Stream
+from monitor.daemon.workers import Workers
+from monitor.errors import UserError
+from monitor.formats.envelope import Envelope, Field
+from monitor.sources.base import Source
+
+log = logging.getLogger(__name__)
+
+REFUSAL_LOG_SECONDS = 60.0
+
+
+@dataclass
+class _Channel:
+    """A topic or a sender of datagrams."""
+
+    envelope: Envelope
+    latest: Stream | None = None
+
+
+class SourceIntake:
+    """Implements `Intake`."""
+
+    def __init__(self, source: Source, roster: Roster, workers: Workers) -> None:
+        self.source = source
+        self.reported = asyncio.Event()
+        self.connected: set[str] = set()
+        self._name = source.name
+        self._roster = roster
+        self._workers = workers
+        self._channels: dict[str, _Channel] = {}
+        self._up, self._reason = False, "starting"
+        self._refused: Counter[str] = Counter()
+        self._refusal_logged: dict[str, float] = {}
+
+    def connect(self, stream: str) -> Connection | None:
+        names = (stream if n == 1 else f"{stream}#{n}" for n in count(1))
+        channel = next(name for name in names if name not in self.connected)
+        claimed = self.stream_of(channel)
+        return Connection(self, channel, claimed.settings.form) if claimed else None
+
+    def deliver(self, stream: str, payload: bytes) -> None:
+        self.take_message(stream, payload, may_drop=True)
+
+    def take_message(self, name: str, payload: bytes, *, may_drop: bool) -> Stream | None:
+        channel = self._channels.get(name) or self._open_channel(name)
+        if not channel or not payload:
+            return None
+        if len(payload) > self._roster.config.limits.message_size:
+            self.refuse("message_too_large")
+            if stream := channel.latest or self.stream_of(name):
+                stream.drop(len(payload), "oversize")
+            return None
+        device, sequence, data = channel.envelope.open(payload)
+        # A broken message names no device, and is put down to the one that spoke last.
+        stream = None if device or isinstance(data, Field) else channel.latest
+        if not stream or stream.retired:
+            stream = self.stream_of(name, device)
+        if not stream:
+            return None
+        self._channels[name], channel.latest = channel, stream
+        if may_drop and not stream.inbox.has_room(len(payload)):
+            stream.drop(len(payload), "overflow")
+        else:
+            fingerprint = hash(payload if sequence is None else data)
+            stream.accept(Item(data, len(payload), fingerprint, sequence))
+        self._workers.wake(stream)
+        return stream
+
+    def take_chunk(self, name: str, data: bytes) -> Stream | None:
+        if stream := self.stream_of(name):
+            stream.accept(Item(data, len(data)))
+            self._workers.wake(stream)
+        return stream
+
+    def interrupt(self, stream: Stream) -> None:
+        if not stream.retired:
+            stream.interrupt()
+            self._workers.wake(stream)
+
+    def lost(self, stream: str | None, reason: str) -> None:
+        channel = self._channels.get(stream or "")
+        if stream is None:
+            affected: list[Stream | None] = [*self.streams()]
+        else:
+            affected = [channel.latest if channel else self.stream_of(stream)]
+        for each in filter(None, affected):
+            each.lose("lost", reason)
+
+    async def drained(self) -> None:
+        waiting = [stream for stream in self.streams() if stream.inbox.held]
+        for stream in waiting:
+            self._workers.wake(stream, hurry=stream is waiting[-1])
+        for stream in waiting:
+            await stream.inbox.wait_until_empty()
+
+    def expect(self, stream: str) -> None:
+        devices = (
+            sender.device for sender in self._roster.by_sender if sender[:2] == (self._name, stream)
+        )
+        if not any(devices) and (claimed := self.stream_of(stream)):
+            claimed.expected = True
+
+    def refuse(self, reason: str) -> None:
+        self._refused[reason] += 1
+        now = time.monotonic()
+        if now - self._refusal_logged.get(reason, -REFUSAL_LOG_SECONDS) >= REFUSAL_LOG_SECONDS:
+            self._refusal_logged[reason] = now
+            log.warning("%s: refused: %s (%d so far)", self._name, reason, self._refused[reason])
+
+    def set_up(self, up: bool, reason: str = "") -> None:
+        if (up, reason) != (self._up, self._reason):
+            if up:
+                log.info("%s: up", self._name)
+            else:
+                log.warning("%s: down: %s", self._name, reason)
+        if up and not self._up:
+            for stream in self.streams():
+                stream.reconnected = True
+        self._up, self._reason = up, reason
+        self.reported.set()
+
+    def streams(self) -> list[Stream]:
+        return [s for sender, s in self._roster.by_sender.items() if sender.source == self._name]
+
+    def stream_of(self, channel: str, device: str | None = None) -> Stream | None:
+        """None if a limit refuses it."""
+        sender = Sender(self._name, channel, device)
+        if stream := self._roster.by_sender.get(sender):
+            return stream
+        # What was expected under the channel's name has turned out to have names of its own.
+        stand_in = self._roster.by_sender.get(sender._replace(device=None)) if device else None
+        stand_in = stand_in or (self._roster.streams.get(channel) if device else None)
+        replaced = stand_in is not None and not stand_in.received
+        if stand_in and replaced:
+            self._roster.remove(stand_in, "retired")
+        try:
+            stream = self._roster.claim(sender)
+        except Refused as refusal:
+            self.refuse(str(refusal))
+            return None
+        stream.source = self.source
+        stream.expected |= bool(stand_in and replaced and stand_in.expected)
+        return stream
+
+    def replace_source(self, source: Source) -> None:
+        """After a reload, by an equal or a changed one of the same name."""
+        self.source = source
+        self._channels.clear()
+        for stream in self.streams():
+            stream.source = source
+
+    def tidy(self) -> None:
+        for name, channel in list(self._channels.items()):
+            if not channel.latest or channel.latest.retired:
+                del self._channels[name]
+
+    def status(self) -> SourceStatus:
+        return SourceStatus(self._name, self._up, self._reason, dict(self._refused))
+
+    def _open_channel(self, name: str) -> _Channel | None:
+        """It is kept only once it has a stream, so the limit on streams bounds channels too."""
+        try:
+            layer = self._roster.layer_of(self._name)
+            form = self._roster.config.settings_for(layer, name).form
+        except UserError:
+            self.refuse("conflicting_settings")
+            return None
+        return _Channel(Envelope(form))

@@ -1,0 +1,190 @@
+"""What a worker thread does with one stream's bytes: screen, decode, judge. It has no I/O."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from monitor.alarms import Alarm, AlarmEvent
+from monitor.analysis import Analysis
+from monitor.config.model import StreamSettings
+from monitor.daemon.allowance import ExactAllowance, Share
+from monitor.daemon.decoding import Decoding
+from monitor.daemon.inbox import Item
+from monitor.daemon.redelivery import Redeliveries, too_long_for_chance
+from monitor.daemon.sequence import SequenceTracker
+from monitor.daemon.status import Progress
+from monitor.daemon.transport import Reason
+from monitor.entropy.window import EntropyWindow
+from monitor.errors import describe_crash
+from monitor.formats.words import Packed, join
+from monitor.predictors.shared_repeats import SharedRepeats
+
+Observer = Callable[[str, Packed, Analysis], None]
+"""Is given a stream's name, its decoded bytes and the analysis that has just judged them.
+
+It is called in a worker thread, one at a time for each stream.
+"""
+
+FEED_BYTES = 2**16
+"""Smaller pieces are joined before they are judged. Larger ones are not worth copying."""
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all pipelines have in common."""
+
+    repeats: SharedRepeats
+    allowance: ExactAllowance
+    observer: Observer | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    items: list[Item]
+    now: float
+    redelivers: bool = False
+    reconnected: bool = False
+    last: bool = False
+
+
+@dataclass
+class Outcome:
+    skipped_bytes: int = 0
+    decoded: list[Packed] = field(default_factory=list)
+    events: list[AlarmEvent] = field(default_factory=list)
+    faults: Counter[Reason] = field(default_factory=Counter)
+    progress: Progress = field(default_factory=Progress)
+    trouble: str | None = None
+    doubt: str | None = None
+    crash: str | None = None
+
+
+class Pipeline:
+    """One thread at a time may use it. It takes its memory when the first bytes come."""
+
+    def __init__(
+        self, name: str, settings: StreamSettings, shared: Shared, resume: Alarm | None = None
+    ) -> None:
+        self.analysis: Analysis | None = None
+        self.entropy = EntropyWindow(settings.form.sample_bits)
+        self.share = Share()
+        self._name = name
+        self._settings = settings
+        self._shared = shared
+        self._resume = resume
+        self._decoding = Decoding(settings.form)
+        self._sequence = SequenceTracker()
+        self._redeliveries = Redeliveries(0)
+        self._messages_are_long = False
+        self._decoder_lags = False
+        self._pending: list[Packed] = []
+        self._outcome = Outcome()
+
+    def process(self, batch: Batch) -> Outcome:
+        """Never raises. After a crash the pipeline is of no more use."""
+        try:
+            self._process(batch, self.analysis or self._begin())
+        except Exception as error:
+            self._outcome.crash = describe_crash(error)
+        outcome, self._outcome = self._outcome, Outcome()
+        return outcome
+
+    def close(self) -> None:
+        if self.analysis:
+            self.analysis.close()
+
+    def _begin(self) -> Analysis:
+        settings = self._settings
+        analysis = Analysis(self._name, settings.analysis, settings.expect, self._shared.repeats)
+        if self._resume:
+            analysis.resume(self._resume)
+        self.analysis = analysis
+        return analysis
+
+    def _process(self, batch: Batch, analysis: Analysis) -> None:
+        decoding, decoder, outcome = self._decoding, self._decoding.decoder, self._outcome
+        if batch.reconnected:
+            self._redeliveries.forgive()
+        for item in batch.items:
+            if not item.size:
+                self._gap(analysis)
+            elif item.fingerprint is None:
+                self._add(decoding.attempt(decoder.feed, item.data), analysis)
+            elif not self._take_message(item, item.fingerprint, batch, analysis):
+                outcome.skipped_bytes += item.size
+        self._judge(analysis)
+        if not batch.items:
+            outcome.events += analysis.feed(b"")  # Another stream has shown this one's bytes.
+        if batch.last:
+            packed, spare, spare_bits = decoding.finish()
+            self._add(packed, analysis)
+            self._judge(analysis)
+            outcome.events += analysis.finish(spare, spare_bits)
+        outcome.trouble, outcome.doubt = decoding.trouble(), decoder.doubt
+        outcome.progress = Progress(
+            analysis.bits,
+            analysis.judged_bits,
+            analysis.exact_bits,
+            analysis.ctw_hits,
+            decoder.tally.skipped,
+            analysis.learning,
+            decoder.assumed,
+        )
+
+    def _take_message(self, item: Item, fingerprint: int, batch: Batch, analysis: Analysis) -> bool:
+        """False if it is skipped."""
+        if item.sequence is not None:
+            if not self._is_new(item.sequence, fingerprint, analysis):
+                return False
+        elif batch.redelivers and self._redeliveries.excuse(fingerprint, batch.now):
+            self._outcome.faults["repeat"] += 1
+            return False
+        packed = self._decoding.attempt(self._decoding.decoder.feed_message, item.data)
+        # While the decoder holds messages back, the bits that it gives are not this one's alone.
+        own = b"" if self._decoder_lags else bytes(packed)
+        self._decoder_lags = not packed
+        entropy = analysis.expect.surprise(own) / math.log(2)
+        self._messages_are_long = too_long_for_chance(entropy, 8 * len(own), analysis.budget)
+        if self._messages_are_long and batch.redelivers and item.sequence is None:
+            self._redeliveries.remember(fingerprint)
+        self._add(packed, analysis)
+        return True
+
+    def _is_new(self, sequence: int, fingerprint: int, analysis: Analysis) -> bool:
+        arrival = self._sequence.classify(sequence, fingerprint)
+        if arrival.missing:
+            self._outcome.faults["gap"] += arrival.missing
+        if arrival.step != "next":
+            self._outcome.faults[arrival.step] += 1
+        if arrival.missing or arrival.step in ("reordered", "restart"):
+            self._gap(analysis)
+        # A short payload may equal the earlier one by chance, so its value must not decide.
+        return not arrival.number_seen or (arrival.step == "restart" and self._messages_are_long)
+
+    def _gap(self, analysis: Analysis) -> None:
+        self._add(self._decoding.attempt(self._decoding.decoder.gap), analysis)
+        self._judge(analysis)
+        analysis.gap()
+
+    def _add(self, packed: Packed, analysis: Analysis) -> None:
+        if len(packed) >= FEED_BYTES:
+            self._judge(analysis)
+            self._pending.append(packed)
+            self._judge(analysis)
+        elif packed:
+            self._pending.append(packed)
+
+    def _judge(self, analysis: Analysis) -> None:
+        if not self._pending:
+            return
+        packed, self._pending = join(self._pending), []
+        covered = self._shared.allowance.take(self.share, len(packed))
+        if covered:
+            self._outcome.events += analysis.feed(memoryview(packed)[:covered])
+        if covered < len(packed):
+            self._outcome.events += analysis.feed(memoryview(packed)[covered:], exact=False)
+        self._outcome.decoded.append(packed)
+        self.entropy.feed(packed)
+        if self._shared.observer:
+            self._shared.observer(self._name, packed, analysis)

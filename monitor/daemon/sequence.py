@@ -1,0 +1,86 @@
+"""What a message's sequence number says happened on the way."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+REMEMBERED = 256
+"""Messages back within which a number is a duplicate or a latecomer, not a restart."""
+IN_FLIGHT = 32
+"""More messages than a broker resends at once, or than are likely lost across a wrap."""
+COUNTER_WIDTHS = (8, 15, 16, 24, 31, 32, 63, 64)
+
+Step = Literal["next", "wrap", "duplicate", "reordered", "restart"]
+
+
+@dataclass(frozen=True)
+class Arrival:
+    step: Step
+    missing: int = 0
+    number_seen: bool = False
+    """Only the payload told whether this is a duplicate or a restart."""
+
+
+_IN_ORDER = Arrival("next")
+
+
+class SequenceTracker:
+    """Follows one sender's counter, whose width is unknown until it wraps."""
+
+    def __init__(self) -> None:
+        self._last: int | None = None
+        self._modulus: int | None = None
+        self._position = 0
+        """The last number, as if the counter never wrapped."""
+        self._seen: dict[int, int] = {}
+
+    def classify(self, number: int, fingerprint: int) -> Arrival:
+        if self._last is None:
+            self._begin(number, fingerprint)
+            return _IN_ORDER
+        ahead = self._distance(self._last, number)
+        if ahead > 0:
+            wrapped = number < self._last
+            self._last = number
+            self._position += ahead
+            self._remember(self._position, fingerprint)
+            if ahead == 1 and not wrapped:
+                return _IN_ORDER
+            return Arrival("wrap" if wrapped else "next", ahead - 1)
+        return self._look_back(number, -ahead, fingerprint)
+
+    def _distance(self, last: int, number: int) -> int:
+        """How far the counter moved; negative if it went back."""
+        if number < last:
+            modulus = next((1 << width for width in COUNTER_WIDTHS if last < 1 << width), None)
+            if modulus and number + modulus - last <= IN_FLIGHT:
+                self._modulus = modulus
+                return number + modulus - last
+        elif self._modulus and 0 < last + self._modulus - number <= IN_FLIGHT:
+            return number - self._modulus - last
+        return number - last
+
+    def _look_back(self, number: int, back: int, fingerprint: int) -> Arrival:
+        position = self._position - back
+        earlier = self._seen.get(position)
+        # A device that gives the same bytes after each boot must not pass for a redelivery.
+        began_again = number <= 1 and (back > IN_FLIGHT or position < min(self._seen) - 1)
+        if began_again or back >= REMEMBERED:
+            self._begin(number, fingerprint)
+            return Arrival("restart")
+        if earlier is None:
+            self._remember(position, fingerprint)
+            return Arrival("reordered")
+        if earlier == fingerprint:
+            return Arrival("duplicate", number_seen=True)
+        self._begin(number, fingerprint)
+        return Arrival("restart", number_seen=True)
+
+    def _begin(self, number: int, fingerprint: int) -> None:
+        self._last = self._position = number
+        self._modulus = None
+        self._seen = {number: fingerprint}
+
+    def _remember(self, position: int, fingerprint: int) -> None:
+        self._seen[position] = fingerprint
+        if len(self._seen) > REMEMBERED:
+            del self._seen[next(iter(self._seen))]

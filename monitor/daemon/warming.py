@@ -1,0 +1,29 @@
+"""Loads or compiles the kernels at the start, so that no stream has to wait for them."""
+
+import random
+from collections.abc import Iterable
+from contextlib import suppress
+
+from monitor.analysis import Analysis
+from monitor.baseline.learning import Learning
+from monitor.config.model import StreamSettings
+from monitor.errors import UserError
+from monitor.formats.decoder import Decoder
+
+_SAMPLE_BYTES = 2**16
+
+
+def warm_up(all_settings: Iterable[StreamSettings]) -> None:
+    noise = random.Random(0).randbytes(_SAMPLE_BYTES)
+    kinds = {(type(s.expect), s.form.format, s.form.bits): s for s in all_settings}
+    for settings in kinds.values():
+        with suppress(UserError):
+            Decoder(settings.form).feed(noise)
+        if settings.form.format != "binary":
+            with suppress(UserError):
+                Decoder(settings.form).feed(noise[:1024].hex("\n", 16).encode())
+        analysis = Analysis("", settings.analysis, settings.expect)
+        analysis.feed(noise)
+        if not isinstance(settings.expect, Learning):
+            analysis.feed(bytes(_SAMPLE_BYTES), exact=False)  # Explaining a fault has kernels too.
+            analysis.finish()

@@ -1,0 +1,255 @@
+"""The daemon in this process, fed by hand."""
+
+import asyncio
+import json
+import random
+
+import pytest
+
+from monitor.alarms import Alarm
+from monitor.daemon.incidents import Incident
+from monitor.errors import UserError
+from monitor.simulation.catalogue import stream
+from tests.running import daemon_running, eventually
+
+noise = random.Random(1).randbytes
+
+
+def kinds(status):
+    return {incident.alarm.kind: incident.alarm for incident in status.active}
+
+
+def record(sequence, data, device="unit-7"):
+    return json.dumps({"device": device, "seq": sequence, "data": data.hex()}).encode()
+
+
+async def test_a_fault_is_one_incident_and_every_byte_is_counted():
+    async with daemon_running() as running:
+        connection = running.intake.connect("a")
+        await connection.send(noise(100_000))
+        assert (await running.until("a")).state == "healthy"
+        await connection.send(stream("bias-5e-2", 400_000))
+        status = await running.until("a")
+        assert status.state == "alarm"
+        assert abs(kinds(status)["quality"].onset_bit - 800_000) < 5000
+        assert status.received_bytes == status.analysed_bytes == 150_000
+        assert status.alarm_counts == {"quality": 1}
+        assert status.progress.coverage == pytest.approx(1, abs=0.01)
+        status = await running.until("a", lambda status: status.entropy)
+        assert 0.9 < status.entropy.ctw.value < 1.01
+
+
+async def test_two_live_senders_are_never_merged():
+    async with daemon_running() as running:
+        first, second = running.intake.connect("a"), running.intake.connect("a")
+        await first.send(noise(100))
+        await second.send(noise(200))
+        first.close()
+        await running.intake.connect("a").send(noise(1))
+        assert running.daemon.status("a").received_bytes == 101
+        assert running.daemon.status("a#2").received_bytes == 200
+
+
+async def test_both_of_two_clones_fail():
+    async with daemon_running() as running:
+        same = noise(20_000)
+        running.intake.deliver("a", same)
+        await running.until("a")
+        running.intake.deliver("b", same)
+        for name in "ab":
+            await running.until(name, lambda status: status.state == "alarm")
+
+
+async def test_a_flood_is_dropped_counted_and_blamed_on_the_transport():
+    async with daemon_running("limits: {total_buffer: 1MiB}") as running:
+        for _ in range(50):
+            running.intake.deliver("flood", noise(2**16))
+            s = running.daemon.status("flood")
+            assert s.received_bytes == s.analysed_bytes + s.dropped_bytes + s.buffered_bytes
+            assert s.buffered_bytes <= 2**20
+        running.intake.deliver("slow", noise(4096))
+        status = await running.until("flood")
+        assert status.dropped_bytes == status.received_bytes - status.analysed_bytes > 0
+        assert list(kinds(status)) == ["transport"]
+        assert (await running.until("slow")).analysed_bytes == 4096
+
+
+async def test_a_connection_is_held_back_and_loses_nothing():
+    async with daemon_running("limits: {stream_buffer: 256KiB}") as running:
+        connection = running.intake.connect("a")
+        for _ in range(50):
+            await connection.send(noise(2**16))
+            assert running.daemon.status("a").buffered_bytes <= 2**18
+        assert (await running.until("a")).analysed_bytes == 50 * 2**16
+
+
+async def test_a_named_stream_that_never_speaks_is_silent_until_it_does():
+    async with daemon_running("streams: {a: {silence_timeout: 0.3s, hold: 0}}") as running:
+        await running.until("a", lambda status: status.state == "silent")
+        await eventually(lambda: running.intake.deliver("a", noise(64)) or len(running.events) > 1)
+        assert [event.change for event in running.events[:2]] == ["opened", "cleared"]
+
+
+async def test_only_strangers_that_merely_left_are_forgotten():
+    config = "{defaults: {silence_timeout: 0.2s, forget_after: 0.6s}, streams: [named]}"
+    async with daemon_running(config) as running:
+        for name, data in {"named": noise(99), "failed": bytes(999), "left": noise(99)}.items():
+            running.intake.deliver(name, data)
+        await eventually(lambda: not running.daemon.status("left"))
+        snapshot = await running.daemon.snapshot()
+        assert [status.name for status in snapshot.streams] == ["failed", "named"]
+        await eventually(lambda: any(event.change == "forgotten" for event in running.events))
+
+
+async def test_limits_refuse_and_count_while_other_streams_go_on():
+    limits = "limits: {streams: 2, name_length: 20, message_size: 1000}"
+    async with daemon_running(limits) as running:
+        odd = 'a"\n\\\udcff'
+        for name, size in [("x" * 21, 1), (odd, 100), ("b", 1001), ("c", 1), (odd, 100)]:
+            running.intake.deliver(name, noise(size))
+        scrape = await running.scrape()
+        for reason in ("name_too_long", "message_too_large", "too_many_streams"):
+            assert scrape.total("refused_total", reason=reason) == 1
+        assert scrape.total("received_bytes_total", stream='a"\n\\\\udcff') == 200
+        assert scrape.total("dropped_bytes_total", stream="b") == 1001
+
+
+async def test_a_redelivered_burst_is_transport_and_a_lasting_repeat_is_quality():
+    async with daemon_running() as running:
+        messages = [noise(64) for _ in range(50)]
+        for message in messages + messages[-20:]:
+            running.intake.deliver("a", message)
+        status = await running.until("a")
+        assert (status.dropped_bytes, list(kinds(status))) == (20 * 64, ["transport"])
+        for _ in range(20):
+            running.intake.deliver("a", messages[-1])
+        assert "quality" in kinds(await running.until("a"))
+
+
+@pytest.mark.parametrize(("config", "size"), [("", 1), ("defaults: {min_entropy: 0.1}", 16)])
+async def test_messages_that_can_repeat_by_chance_are_never_skipped(config, size):
+    async with daemon_running(config) as running:
+        messages = [noise(size) for _ in range(2000)]
+        for message in [*messages, messages[-1]]:
+            running.intake.deliver("a", message)
+        status = await running.until("a")
+        assert (status.dropped_bytes, status.active) == (0, [])
+
+
+@pytest.mark.parametrize("as_lines", [False, True])
+async def test_sequence_faults_are_told_apart_under_the_devices_name(as_lines):
+    async with daemon_running() as running:
+        data = {number: noise(32) for number in range(300)}
+        numbers = [100, 101, 101, 103, 102, 107, 108, 0, 1]
+        records = [record(number, data[number]) for number in numbers]
+        running.intake.expect("topic")
+        if as_lines:
+            await running.intake.connect("topic").send(b"\n".join(records) + b"\n")
+        else:
+            for each in records:
+                running.intake.deliver("topic", each)
+        status = await running.until("unit-7", lambda status: "gap" in status.transport_events)
+        events = {"gap": 3, "duplicate": 1, "reordered": 1, "restart": 1}
+        assert status.transport_events == events
+        assert status.progress.bits == 8 * 32 * 8
+        assert list(kinds(status)) == ["transport"]
+        assert not running.daemon.status("topic")
+
+
+async def test_input_that_does_not_decode_is_transport_with_the_sources_advice():
+    async with daemon_running("defaults: {format: hex, hold: 0}") as running:
+        connection = running.intake.connect("a")
+        await connection.send(noise(30_000))
+        status = await running.until("a")
+        assert status.state == "unchecked"
+        assert "baud rate" in kinds(status)["transport"].summary
+        for _ in range(3):
+            await connection.send(noise(20_000).hex("\n", 16).encode() + b"\n")
+            await running.until("a")
+        await running.until("a", lambda status: status.state == "healthy")
+
+
+async def test_a_learning_stream_says_so():
+    async with daemon_running("defaults: {learn: 1e6}") as running:
+        running.intake.deliver("a", noise(20_000))
+        assert (await running.until("a")).state == "learning"
+        assert 0.1 < (await running.scrape()).total("learning_progress_ratio") < 0.2
+
+
+async def test_a_marker_in_good_malformed_and_crashing_input_is_in_no_output(caplog):
+    marker = b"SECRETc0ffee1234"
+
+    def crash_on_c(name, packed, _):
+        if name == "c":
+            raise ValueError(bytes(packed))
+
+    caplog.set_level("DEBUG", "monitor")
+    async with daemon_running(observer=crash_on_c) as running:
+        running.intake.deliver("good", noise(5000) + marker + noise(5000))
+        running.intake.deliver("replayed", (marker + noise(48)) * 100)
+        running.intake.deliver("c", noise(5000) + marker)
+        for _ in range(600):
+            running.intake.deliver("malformed", b'{"data": ' + marker + noise(2).hex().encode())
+        await running.intake.drained()
+        assert kinds(running.daemon.status("c"))["transport"].predictor == "crash"
+        assert "transport" in kinds(running.daemon.status("malformed"))
+        assert running.daemon.status("good").state == "healthy"
+        output = (await running.scrape()).text + repr(await running.daemon.snapshot())
+    output += caplog.text + repr(running.events)
+    assert "ValueError" in output
+    assert not any(form in output for form in ("SECRET", "c0ffee", marker.hex()[:12]))
+
+
+async def test_reset_and_retire_end_incidents():
+    async with daemon_running() as running:
+        for name in "ab":
+            running.intake.deliver(name, bytes(1000))
+            await running.until(name, lambda status: status.active)
+        running.daemon.reset("a")
+        running.daemon.retire("b")
+        running.intake.deliver("a", noise(10_000))
+        assert (await running.until("a")).state == "healthy"
+        assert not running.daemon.status("b")
+        assert [event.change for event in running.events[-2:]] == ["reset", "retired"]
+        with pytest.raises(UserError, match="no stream"):
+            running.daemon.reset("b")
+
+
+async def test_a_reload_keeps_the_evidence_of_streams_that_are_judged_as_before():
+    async with daemon_running("streams: [gone]") as running:
+        for name in "ab":
+            running.intake.deliver(name, noise(10_000))
+            await running.until(name)
+        await running.daemon.reload(running.config("streams: {a: {hold: 1}, b: {depth: 4}, c:  }"))
+        bits = {s.name: s.progress.bits for s in (await running.daemon.snapshot()).streams}
+        assert bits == {"a": 80_000, "b": 0, "c": 0}
+
+
+async def test_a_restored_incident_lasts_until_the_bits_are_good_again():
+    incident = Incident("id", "a", Alarm("quality", "critical", "sign", 9, 1, "biased"), 1.0, 2.0)
+    async with daemon_running("defaults: {hold: 0}", restore=[incident]) as running:
+        running.intake.deliver("a", noise(10_000))
+        assert (await running.until("a")).active == [incident]
+        running.intake.deliver("a", noise(2**20))
+        await eventually(lambda: running.events)
+        assert [(event.change, event.incident.id) for event in running.events] == [
+            ("cleared", "id")
+        ]
+
+
+async def test_a_listener_that_hangs_holds_up_nothing(monkeypatch):
+    class Hanging:
+        async def notify(self, event):
+            await asyncio.Event().wait()
+
+    monkeypatch.setattr("monitor.daemon.listeners.FLUSH_SECONDS", 0.05)
+    async with daemon_running(listeners=[Hanging()]) as running:
+        for name in "ab":
+            running.intake.deliver(name, bytes(1000))
+        await eventually(lambda: {event.incident.stream for event in running.events} == {"a", "b"})
+
+
+async def test_stopping_judges_what_is_held_down_to_the_last_partial_block():
+    async with daemon_running() as running:
+        running.intake.deliver("a", noise(1000))
+    assert running.daemon.status("a").progress.judged_bits == 8000

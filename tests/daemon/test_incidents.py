@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import pytest
+
+from monitor.alarms import Alarm
+from monitor.daemon.incidents import REOPEN_WITHIN, Incidents
+
+BIAS = Alarm("quality", "warning", "sign", 2000, 1000, "too many ones")
+
+
+@pytest.fixture
+def events():
+    return []
+
+
+@pytest.fixture
+def incidents(events):
+    return Incidents("a", 30, events.append)
+
+
+def come_and_go(incidents, now, hold=30):
+    incidents.present(BIAS, 0, now)
+    incidents.absent("quality")
+    incidents.tick(now + hold - 1)
+    assert incidents.active("quality")
+    incidents.tick(now + hold)
+    assert not incidents.active("quality")
+
+
+def test_a_fault_that_soon_returns_is_the_same_incident_held_longer(incidents, events):
+    come_and_go(incidents, 0)
+    come_and_go(incidents, 100, hold=60)
+    assert [event.change for event in events] == ["opened", "cleared", "reopened", "cleared"]
+    assert len({event.incident.id for event in events}) == incidents.counts["quality"] == 1
+
+
+def test_a_fault_that_returns_much_later_is_a_new_incident(incidents, events):
+    come_and_go(incidents, 0)
+    come_and_go(incidents, 31 + REOPEN_WITHIN)
+    assert len({event.incident.id for event in events}) == incidents.counts["quality"] == 2
+
+
+def test_an_incident_escalates_and_never_softens(incidents, events):
+    for severity in ("warning", "warning", "critical", "warning"):
+        incidents.present(replace(BIAS, severity=severity), 0, 0)
+    incidents.tick(1000)
+    assert [event.change for event in events] == ["opened", "escalated"]
+    assert incidents.active("quality").alarm.severity == "critical"

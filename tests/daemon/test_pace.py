@@ -1,0 +1,39 @@
+import time
+
+import pytest
+
+from monitor.daemon.pace import Pace, Timeline
+from monitor.daemon.settings import WatchSettings
+
+
+def alarms_at(rate, watch):
+    """What a stream that sends once a second raises, by second."""
+    pace, alarms = Pace(0), {}
+    for second in range(1, 200):
+        if rate:
+            pace.hear(second)
+        if due := pace.check(second, rate * second, watch):
+            alarms[second] = due[0]
+    return alarms
+
+
+def test_a_stream_that_never_speaks_is_silent_after_its_timeout():
+    alarms = alarms_at(0, WatchSettings(silence_timeout=20))
+    assert min(alarms) == 20
+    assert alarms[20].severity == "critical"
+
+
+def test_the_minimum_rate_is_judged_over_a_whole_timeout():
+    watch = WatchSettings(silence_timeout=20, min_rate=1000)
+    assert not alarms_at(1010, watch)
+    alarms = alarms_at(900, watch)
+    assert min(alarms) == 21
+    assert "900 bit/s" in alarms[21].summary
+
+
+def test_the_timeline_stays_small_and_still_dates_old_bits():
+    timeline, now = Timeline(), time.monotonic()
+    for second in range(10_000):
+        timeline.mark(1000 * second, now - 10_000 + second)
+    assert len(timeline._marks) <= 64
+    assert timeline.time_of(4e6, 1e7, now) == pytest.approx(time.time() - 6000, abs=5)
