@@ -1,0 +1,27 @@
+from dataclasses import replace
+
+from monitor.alarms import Alarm
+from monitor.daemon.history import AlarmHistory
+from monitor.daemon.incidents import Incident, IncidentEvent
+
+
+def opened(number, stream="a"):
+    alarm = Alarm("quality", "warning", "sign", 10, 0, "biased")
+    return IncidentEvent("opened", Incident(str(number), stream, alarm, number, number), number)
+
+
+async def test_an_incident_is_listed_once_with_its_last_change():
+    history = AlarmHistory()
+    history.fill([opened(1), opened(2, "b")])
+    await history.notify(replace(opened(1), change="reset"))
+    assert [(e.incident.id, e.change) for e in history.latest()] == [
+        ("2", "opened"),
+        ("1", "reset"),
+    ]
+    assert history.latest("b") == [opened(2, "b")]
+
+
+def test_the_incident_longest_unchanged_makes_room():
+    history = AlarmHistory(kept=2)
+    history.fill([opened(1), opened(2), opened(1), opened(3)])
+    assert [event.incident.id for event in history.latest()] == ["3", "1"]
