@@ -10,16 +10,16 @@ from monitor.baseline.gauges import CODE_LENGTH, ONES, Gauge
 from monitor.baseline.tree import MOST_COST
 from monitor.detection.tallies import Floats
 
-STANDARD_ERRORS = 5  # of the estimate, that the range covers
+STANDARD_ERRORS = 6  # of the estimate, that the range covers
 DRIFT = 0.01  # that is always allowed: of the code length, or of one trial's standard deviation
-_VARIANCE_MARGIN = 1.5  # the variance is an estimate too, and real noise has heavy tails
 _LEAST_CODE_VARIANCE = 0.01 / MOST_COST**2
+_UNSEEN_EVENTS = 25  # expected, of a kind that a capture could still lack by luck
 _LEAST_GROUPS = 32
 
 
 @dataclass(frozen=True)
 class Limits:
-    """Rates a trial. A long sum's variance is at most `variance` × its trials."""
+    """Rates a trial. A long sum's variance is about `variance` × its trials."""
 
     usual: float
     low: float
@@ -45,7 +45,7 @@ class Reading:
     @property
     def unseen(self) -> float:
         """The rate of an event that a capture of this length could lack by luck."""
-        return STANDARD_ERRORS**2 / self.trials
+        return _UNSEEN_EVENTS / self.trials
 
     @property
     def burst(self) -> float:
@@ -76,7 +76,7 @@ def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats, joins: int) 
         [gauge.name == CODE_LENGTH for gauge in gauges], _LEAST_CODE_VARIANCE, rates * (1 - rates)
     )
     measured = _long_run_variance(hits - rates * trials) * len(hits) / totals
-    variances = _VARIANCE_MARGIN * np.maximum(measured, least) + STANDARD_ERRORS**2 / totals
+    variances = np.maximum(measured, least) + _UNSEEN_EVENTS / totals
     columns = zip(
         gauges, np.transpose(halves).tolist(), totals.tolist(), variances.tolist(), strict=True
     )
@@ -107,7 +107,7 @@ def limits(captures: Sequence[Reading], memory: float, optimism: float) -> Limit
 def memory_of(measured: Iterable[Reading]) -> float:
     """From how long a bit's place in the sample keeps its value. Independent samples give 1."""
     bursts = [each.burst for each in measured if each.gauge.name.startswith((ONES, "lane"))]
-    return max(1, max(bursts) / (2 * _VARIANCE_MARGIN))
+    return max(1, max(bursts) / 2)
 
 
 def _long_run_variance(rows: Floats) -> Floats:
