@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from monitor.baseline.code_length import code_length_tally
+from monitor.baseline.code_length import COST, SURPRISES, code_length_tally
 from monitor.baseline.tree import MOST_COST, FrozenTree
 from monitor.detection.finding import FIXED_RULE, LEARNED_RULE
 from monitor.detection.tallies import LONG_BLOCK, SHORT_BLOCK, Blocks, Tally
@@ -14,7 +14,7 @@ from monitor.predictors.lane import USUAL_WIDTHS, Lane
 from monitor.predictors.sign_runs import RUNS, SIGN, SignRuns
 from monitor.predictors.value import ByteValue
 
-CODE_LENGTH, ONES, REPEATS = "code length", "ones", "runs"
+CODE_LENGTH, SURPRISING, ONES, REPEATS = "code length", "surprises", "ones", "runs"
 LONGEST_LAG = 1024
 _DEEPEST_CONTEXT = 5
 
@@ -44,7 +44,13 @@ class Counter:
 
 
 def counters(tree: FrozenTree) -> list[Counter]:
-    cost = Gauge(CODE_LENGTH, 0, "the baseline's context tree needs {} bits to encode a bit", 0)
+    cost = Gauge(CODE_LENGTH, COST, "the baseline's context tree needs {} bits to encode a bit", 0)
+    rare = Gauge(
+        SURPRISING,
+        SURPRISES,
+        "{} of the bits complete a pattern that the baseline finds unlikely",
+        0,
+    )
     sign = Gauge(ONES, SIGN, "the share of ones is {}")
     runs = Gauge(REPEATS, RUNS, "each bit repeats the bit before it {} of the time", reach=1)
     lags = [
@@ -79,7 +85,9 @@ def counters(tree: FrozenTree) -> list[Counter]:
         for pattern in (f"{value:0{depth}b}" for value in range(1 << depth))
     ]
     return [
-        Counter("ctw_frozen", partial(code_length_tally, tree), SHORT_BLOCK, [cost], LEARNED_RULE),
+        Counter(
+            "ctw_frozen", partial(code_length_tally, tree), SHORT_BLOCK, [cost, rare], LEARNED_RULE
+        ),
         Counter("sign_runs", SignRuns().tally, SHORT_BLOCK, [sign, runs]),
         Counter("lag", Lag().tally, LONG_BLOCK, lags, LEARNED_RULE),
         Counter("value", ByteValue().tally, LONG_BLOCK, values, LEARNED_RULE),

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.baseline.baseline import Baseline
 from monitor.baseline.capture import Capture
-from monitor.baseline.gauges import CODE_LENGTH, LONGEST_LAG, counters
+from monitor.baseline.gauges import CODE_LENGTH, LONGEST_LAG, SURPRISING, counters
 from monitor.baseline.limits import Reading, limits, memory_of, readings
 from monitor.baseline.tree import CONTEXT_BYTES, MOST_COST, FrozenTree, count_places, growing_cost
 from monitor.ctw.grams import Grams
@@ -74,8 +74,15 @@ def _fit(
     even, odd = min(candidates, key=lambda folds: growing_cost(folds[0] + folds[1]))
     tree = FrozenTree.trained(even + odd)
     # A tree flatters the bits that trained it. One trained on half errs the other way.
-    held_out = (FrozenTree.trained(even).cost(odd) + FrozenTree.trained(odd).cost(even)) / 2
-    optimism = {CODE_LENGTH: max(0, held_out - tree.cost(even + odd)) / MOST_COST}
+    crossed = [(FrozenTree.trained(even), odd), (FrozenTree.trained(odd), even)]
+
+    def flattery(rate: Callable[[FrozenTree, Grams], float]) -> float:
+        return max(0, sum(rate(*pair) for pair in crossed) / 2 - rate(tree, even + odd))
+
+    optimism = {
+        CODE_LENGTH: flattery(FrozenTree.cost) / MOST_COST,
+        SURPRISING: flattery(FrozenTree.surprises),
+    }
     measured = [list(_measure(capture, tree)) for capture in captures]
     memory = max(map(memory_of, measured))
     ranges = {

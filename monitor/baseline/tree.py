@@ -16,7 +16,9 @@ DEPTH = 12
 CONTEXTS = 1 << DEPTH
 CONTEXT_BYTES = 2
 MOST_COST = 8  # bits that one bit is charged at most, so that no single bit weighs much
-COST_UNIT = 1 << 10  # of `nibble_costs`, in a bit
+SURPRISING_COST = 3  # bits, above which a bit counts as a surprise
+# An entry of `nibble_costs` has the cost in units of 1/128 bit, and above that the surprises.
+COST_UNIT, SURPRISE_PLACE = 128, 13
 # A rarer context takes its parent's chance: deep counts of a short capture could spell it out.
 _LEAST_COUNT = 32
 _ODDS_STEP = 1 / 12  # nats
@@ -42,6 +44,10 @@ class FrozenTree:
         """The code length of the counted bits, in bits a bit."""
         return float((np.minimum(self._surprise, MOST_COST) * grams).sum() / max(grams.sum(), 1))
 
+    def surprises(self, grams: Grams) -> float:
+        """Their share of the counted bits."""
+        return float(grams[self._surprise > SURPRISING_COST].sum() / max(grams.sum(), 1))
+
     def min_entropy(self) -> float:
         """Bits a bit of the likeliest long string, by Viterbi's algorithm."""
         steps = math.ceil(_PATH_BITS / self.period) * self.period
@@ -55,7 +61,9 @@ class FrozenTree:
     def nibble_costs(self) -> NDArray[np.uint16]:
         """[n-th nibble of the stream, going round; its context and itself]: four bits at a look."""
         grams = np.arange(CONTEXTS << 4)
-        costs = np.minimum(self._surprise, MOST_COST).reshape(self.period, -1)
+        costs = np.minimum(self._surprise, MOST_COST) * COST_UNIT
+        costs += (self._surprise > SURPRISING_COST) << SURPRISE_PLACE
+        costs = costs.reshape(self.period, -1)
         by_nibble = [
             sum(
                 costs[(first + bit) % self.period, grams >> (3 - bit) & (2 * CONTEXTS - 1)]
@@ -63,7 +71,7 @@ class FrozenTree:
             )
             for first in range(0, math.lcm(self.period, 4), 4)
         ]
-        return np.array(np.round(np.array(by_nibble) * COST_UNIT), np.uint16)
+        return np.array(np.round(by_nibble), np.uint16)
 
 
 def count_places(pieces: Iterable[tuple[Bytes, int]], period: int) -> Grams:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from monitor.analysis import Analysis
 from monitor.baseline.learning import Learning
@@ -22,8 +23,10 @@ def warm_up(all_settings: Iterable[StreamSettings]) -> None:
         if settings.form.format != "binary":
             with suppress(UserError):
                 Decoder(settings.form).feed(noise[:1024].hex("\n", 16).encode())
-        analysis = Analysis("", settings.analysis, settings.expect)
+        expect = settings.expect
+        if isinstance(expect, Learning):
+            expect = replace(expect, bits=8 * _SAMPLE_BYTES)
+        analysis = Analysis("", settings.analysis, expect)
         analysis.feed(noise)
-        if not isinstance(settings.expect, Learning):
-            analysis.feed(bytes(_SAMPLE_BYTES), exact=False)  # Explaining a fault has kernels too.
-            analysis.finish()
+        analysis.feed(bytes(_SAMPLE_BYTES), exact=False)  # Explaining a fault has kernels too.
+        analysis.finish()

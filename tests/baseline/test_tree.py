@@ -38,7 +38,8 @@ def test_code_length_leaves_out_what_follows_a_join(period, skip):
         skipped = {join + step for join in history.joins for step in range(skip)}
         grams = slow_count(period, set(range(32 * row, 32 * row + 32)) - skipped)
         assert bits == grams.sum()
-        assert MOST_COST * cost == pytest.approx(tree.cost(grams) * bits, abs=0.04)
+        assert MOST_COST * cost == pytest.approx(tree.cost(grams) * bits, abs=0.3)
+        assert tally[row - 1, 0, 1] == round(tree.surprises(grams) * bits)
 
 
 def test_min_entropy_is_that_of_the_likeliest_string():
