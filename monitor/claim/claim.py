@@ -20,7 +20,9 @@ from monitor.predictors.ctw_exact import ExactTree
 from monitor.predictors.shared_repeats import Owner, SharedRepeats
 
 # What the health tests, match, the exact tree and the daemon leave of the budget.
-PREDICTOR_SHARE = 1 - shares.HEALTH - shares.MATCH - shares.EXACT_TREE - shares.REDELIVERY
+PREDICTOR_SHARE = (
+    1 - shares.HEALTH - shares.MATCH - shares.EXACT_TREE - shares.REDELIVERY - shares.BOOTS
+)
 SERIOUS_LOSS = 0.1  # of the entropy: a file too short to show such a loss is inconclusive
 
 

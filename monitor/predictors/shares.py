@@ -15,4 +15,5 @@ EXACT_TREE = 0.03
 BLOCK_TREES = 0.02
 MATCH = 0.06
 HEALTH = 0.02
-REDELIVERY = 0.10  # the daemon's, for skipping a message that equals an earlier one
+REDELIVERY = 0.099  # the daemon's, for skipping a message that equals an earlier one
+BOOTS = 0.001  # the daemon's, for first bytes that equal those of an earlier boot

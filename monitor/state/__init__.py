@@ -1,0 +1,1 @@
+"""What the daemon remembers of its streams, in memory and across restarts."""
