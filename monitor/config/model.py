@@ -62,6 +62,10 @@ class Config:
         """Those that are expected to speak."""
         return [key for key in self.streams if "*" not in key]
 
+    @property
+    def layers(self) -> list[Layer]:
+        return [self.defaults, *(entry.layer for entry in self.sources), *self.streams.values()]
+
     def settings_for(self, source_layer: Layer, *names: str) -> StreamSettings:
         """Of a stream that goes by these names, the most specific last. Raises UserError."""
         keys = [key for key in self.patterns if any(fnmatchcase(name, key) for name in names)]

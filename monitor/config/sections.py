@@ -36,6 +36,9 @@ def mapping(value: object) -> dict[str, Any]:
         return {}
     if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
         raise UserError("expected a mapping, with lines of the form `key: value`")
+    # Without a space after the colon, YAML takes the value, perhaps a secret, into the key.
+    if any(key.startswith("password:") for key in value):
+        raise UserError("password: expected a space after the colon")
     return value
 
 
@@ -44,8 +47,7 @@ def refuse_unknown(keys: Iterable[str], known: list[str]) -> None:
         if key not in known:
             close = get_close_matches(key, known, 1)
             advice = f"did you mean {close[0]}?" if close else f"expected {', '.join(known)}"
-            # Without a space after the colon, YAML takes the value, perhaps a secret, into the key.
-            raise UserError(f"{printable(key.partition(':')[0])}: unknown key; {advice}")
+            raise UserError(f"{printable(key)}: unknown key; {advice}")
 
 
 def read_section(section: object, groups: Iterable[Any], folder: Path) -> dict[str, Any]:

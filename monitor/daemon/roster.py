@@ -158,8 +158,8 @@ class Roster:
         self.remove(stream, "forgotten")
 
     def _open_outlets(self) -> None:
-        for settings in self.config.resolved.values():
-            if (path := settings.watch.forward) and path not in self.outlets:
+        for layer in self.config.layers:
+            if (path := layer.get("forward")) and path not in self.outlets:
                 self.outlets[path] = Outlet(path)
 
     def _connect_gate(self, stream: Stream) -> None:

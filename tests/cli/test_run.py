@@ -1,0 +1,107 @@
+"""The daemon as users start it, between real programs."""
+
+import json
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import pytest
+from paho.mqtt import publish
+
+from monitor.simulation.catalogue import stream
+from tests.programs import RNGWATCH, find_program, free_port, rngwatch
+from tests.running import daemon_process, fetch, wait_for
+from tests.servers import Server, mosquitto
+
+
+@contextmanager
+def prometheus_scraping(target_port, folder):
+    """Gives a function from a query to its values by stream."""
+    port, config = free_port(), folder / "prometheus.yml"
+    job = {"job_name": "rngwatch", "static_configs": [{"targets": [f"127.0.0.1:{target_port}"]}]}
+    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
+    command = [
+        find_program("prometheus", "prometheus"),
+        f"--config.file={config}",
+        f"--storage.tsdb.path={folder / 'data'}",
+        f"--web.listen-address=127.0.0.1:{port}",
+    ]
+    server = Server(command, "http", port, folder / "prometheus.log")
+
+    def query(text):
+        answer = json.loads(fetch(f"{server.url}/api/v1/query?query={quote(text)}"))
+        return {row["metric"]["stream"]: float(row["value"][1]) for row in answer["data"]["result"]}
+
+    server.start()
+    try:
+        yield query
+    finally:
+        server.stop()
+
+
+@pytest.fixture(params=["simulated", "infnoise"])
+def good_then_bad(request):
+    """A pair for each of two streams, which must not be clones of each other."""
+    if request.param == "simulated":
+        return [(stream("fair", 400_000, seed=n), stream("stuck", 8000)) for n in range(2)]
+    folder = request.getfixturevalue("captures")
+    good, bad = ((folder / f"infnoise_{n}.bin").read_bytes() for n in ("whitened", "raw"))
+    return [
+        (good[half * (len(good) // 2) :][: len(good) // 2], bad[half * (len(bad) // 2) :][:20_000])
+        for half in range(2)
+    ]
+
+
+def test_prometheus_sees_a_fault_over_mqtt_and_tcp(good_then_bad, tmp_path):
+    port, names = free_port(), ("rng/a", "127.0.0.1")
+    with (
+        mosquitto() as broker,
+        daemon_process(f"{broker.url}/rng/#", f"tcp://127.0.0.1:{port}") as daemon,
+        prometheus_scraping(daemon.port, tmp_path) as query,
+        socket.create_connection(("127.0.0.1", port)) as sender,
+    ):
+        sent = dict.fromkeys(names, 0)
+        for alarms, (by_mqtt, by_tcp) in enumerate(zip(*good_then_bad, strict=True)):
+            pieces = [by_mqtt[at : at + 4096] for at in range(0, len(by_mqtt), 4096)]
+            publish.multiple([("rng/a", piece, 1) for piece in pieces], "127.0.0.1", broker.port)
+            sender.sendall(by_tcp)
+            sent["rng/a"] += len(by_mqtt)
+            sent["127.0.0.1"] += len(by_tcp)
+            wait_for(lambda: query("rngwatch_analysed_bytes_total") == sent)
+            for metric in ("rngwatch_alarm_active", "rngwatch_alarms_total"):
+                assert query(f"sum by (stream) ({metric})") == dict.fromkeys(names, alarms)
+        onsets = query('rngwatch_alarm_onset_position{kind="quality"}')
+        for name, (good, _) in zip(names, good_then_bad, strict=True):
+            assert abs(onsets[name] - 8 * len(good)) < 2000
+        assert daemon.stop() == 0
+
+
+def test_sighup_takes_a_good_file_and_refuses_a_bad_one(tmp_path):
+    config, text = tmp_path / "config.yaml", "sources: ['simulate://fair?name=a']\n"
+    config.write_text(text)
+    assert rngwatch("check-config", config).returncode == 0
+    with daemon_process("--config", config) as daemon:
+        config.write_text(text + "budgett: 1")
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: not daemon.scrape().total("config_last_reload_successful"))
+        assert "budgett: unknown key" in daemon.log
+        config.write_text("sources: ['simulate://fair?name=b']\n")
+        daemon.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: daemon.scrape().total("analysed_bytes_total", stream="b"))
+        assert daemon.scrape().total("streams") == 1
+        assert daemon.stop() == 0
+
+
+def test_as_a_filter_it_passes_good_bytes_on_and_ends_with_its_input():
+    good = stream("fair", 8 * 300_001)
+    command = [*RNGWATCH, "run", "-", "--forward", "-", "--listen", "127.0.0.1:0"]
+    done = subprocess.run(command, input=good, capture_output=True)
+    assert (done.returncode, done.stdout) == (0, good)
+
+
+def test_the_demo_shows_a_fault_beside_healthy_devices():
+    with daemon_process(command="demo") as demo:
+        wait_for(lambda: demo.scrape().total("alarm_active", stream="goes-biased"))
+        assert demo.scrape().total("stream_state", stream="healthy-1", state="healthy") == 1
