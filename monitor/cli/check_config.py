@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from monitor.text import printable
-
 
 def check_config(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     """Check a config file and the files that it names. Exit 0 if it is valid, else 2."""
@@ -15,8 +13,4 @@ def check_config(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
 
     config = load_config(file)
     Access(config.daemon)
-    print(f"{printable(str(file))}: valid")
-    for entry in config.sources:
-        print("  source", printable(entry.source.name))
-    for name in config.streams:
-        print("  stream", printable(name))
+    print(f"valid; sources: {len(config.sources)}, named streams: {len(config.named_streams)}")
