@@ -85,8 +85,12 @@ def _fit(
     }
     measured = [list(_measure(capture, tree)) for capture in captures]
     memory = max(map(memory_of, measured))
+    # In a state that the tree has never seen, many bits of each sample surprise it.
+    memories = dict.fromkeys(optimism, 1 + (memory - 1) * max(1, tree.period / 2))
     ranges = {
-        each[0].gauge.name: limits(each, memory, optimism.get(each[0].gauge.name, 0))
+        (name := each[0].gauge.name): limits(
+            each, memories.get(name, memory), optimism.get(name, 0)
+        )
         for each in zip(*measured, strict=True)
     }
     bits = sum(8 * capture.size for capture in captures)

@@ -62,7 +62,8 @@ def test_joins_would_alarm_but_for_the_gaps_and_do_not_hide_a_fault(ring):
 def test_a_switch_to_fair_bits_is_a_warning(source):
     baseline, data = source
     alarm = alarm_of(baseline, data[:30_000] + biased(50_000, 0.5))
-    assert 0 < alarm.at_bit - 240_000 < 4000
+    # A source that wanders may stay somewhere unseen for a while, so it is given longer.
+    assert 0 < alarm.at_bit - 240_000 < (8000 if baseline.sample_bits == 12 else 2000)
     assert alarm.severity == "warning"
 
 
