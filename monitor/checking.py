@@ -55,9 +55,11 @@ class Result:
 class Checker:
     """Checks inputs one after another, and sees bytes that two of them share."""
 
-    def __init__(self, settings: AnalysisSettings, expect: Expectation, exact: bool) -> None:
+    def __init__(
+        self, settings: AnalysisSettings, expect: Expectation, exact: bool, inputs: int
+    ) -> None:
         self._settings, self._expect, self._exact = settings, expect, exact
-        self._repeats = SharedRepeats()
+        self._repeats = SharedRepeats(inputs)
 
     def check(self, source: Input, observe: Callable[[Packed, Analysis], None]) -> Result:
         """`observe` is told of each chunk once it has been judged."""

@@ -30,7 +30,7 @@ def check(
     from monitor.expectation import expectation
     from monitor.formats.input import Input
 
-    checker = Checker(settings, expectation(settings, form.bits), exact)
+    checker = Checker(settings, expectation(settings, form.bits), exact, len(files))
     results, statuses = [], set()
     # A file that is named twice is not its own clone.
     for name in {Path(name).resolve(): name for name in files}.values():

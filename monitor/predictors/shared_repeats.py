@@ -12,17 +12,16 @@ from monitor.simd import prefetch
 
 Words = NDArray[np.uint64]
 
-SLOT_BITS = 23
 SPARSITY = 32  # one anchor in so many comes here: about one in 300 bytes
 MOST_HITS = 16  # that one visit reports: enough for the strictest budget
 _OWNERS = 1 << 16
 _POSITION_BITS = np.uint64(48)
 _POSITIONS = np.uint64((1 << 48) - 1)
 _LONGEST_LIFE = 1 << 25  # bytes of its owner for which an entry cannot be evicted
-_ELDERS = (
-    64  # one entry in so many lives that many times longer, so a crowded table still reaches far
-)
-_BYTES_HELD = 64 << SLOT_BITS  # at which the table is about half full, elders included
+# One entry in so many lives that many times longer, so that a crowded table still reaches far.
+_ELDERS = 64
+_BYTES_A_SLOT = 64  # of life, over all streams: the table is then half full, elders included
+_SLOTS_A_STREAM, _MOST_SLOTS = 1 << 20, 1 << 23
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,10 @@ class Owner:
 class SharedRepeats:
     """Threads use the table without a lock. A torn entry is only a poor guess."""
 
-    def __init__(self) -> None:
-        self._table = np.zeros((1 << SLOT_BITS, 2), np.uint64)  # a guess; its owner and position
+    def __init__(self, streams: int = _OWNERS) -> None:
+        """For just a few `streams` the table is smaller, which is quicker to set up."""
+        slots = min(streams * _SLOTS_A_STREAM, _MOST_SLOTS)
+        self._table = np.zeros((slots, 2), np.uint64)  # a guess; its owner and position
         self._progress = np.zeros(_OWNERS, np.uint64)
         self._owners: dict[int, Owner] = {}  # those that left too, until their number is reused
         self._live: set[int] = set()
@@ -72,7 +73,7 @@ class SharedRepeats:
 
     def visit(self, owner: Owner, anchors: Words, count: int) -> list[Copy]:
         """Check and then enter `count` rows of (key, guess, position). Returns the first hits."""
-        life = min(_LONGEST_LIFE, _BYTES_HELD // max(len(self._live), 1))
+        life = min(_LONGEST_LIFE, _BYTES_A_SLOT * len(self._table) // max(len(self._live), 1))
         hits = _visit(self._table, self._progress, owner.number, life, anchors, count)
         return [
             Copy(position, self._owners[entry >> int(_POSITION_BITS)], entry & int(_POSITIONS))
@@ -81,8 +82,8 @@ class SharedRepeats:
 
 
 @inline
-def _slot(key: np.uint64) -> np.uint64:
-    return key >> np.uint64(64 - SLOT_BITS)
+def _slot(table: Words, key: np.uint64) -> np.uint64:
+    return (key >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)
 
 
 @kernel
@@ -91,11 +92,11 @@ def _visit(table: Words, progress: Words, owner: int, life: int, anchors: Words,
     hits = 0
     for row in range(-16, count):
         if row + 16 < count:
-            prefetch(table, np.uint64(2) * _slot(anchors[row + 16, 0]))
+            prefetch(table, np.uint64(2) * _slot(table, anchors[row + 16, 0]))
         if row < 0:
             continue
         key, position = anchors[row, 0], anchors[row, 2] & _POSITIONS
-        guess, slot = anchors[row, 1] ^ key, _slot(key)  # with the key, so that it must match too
+        guess, slot = anchors[row, 1] ^ key, _slot(table, key)  # so the key must match too
         progress[owner] = position
         entry = table[slot, 1]
         again = entry != 0 and table[slot, 0] == guess
