@@ -104,8 +104,9 @@ class Pipeline:
 
     def _process(self, batch: Batch, analysis: Analysis) -> None:
         decoding, decoder, outcome = self._decoding, self._decoding.decoder, self._outcome
-        if batch.reconnected:
+        if batch.reconnected and batch.redelivers:
             self._redeliveries.forgive()
+            self._sequence.forgive()
         for item in batch.items:
             if not item.size:
                 self._gap(analysis)

@@ -7,6 +7,8 @@ REMEMBERED = 256
 """Messages back within which a number is a duplicate or a latecomer, not a restart."""
 IN_FLIGHT = 32
 """More messages than a broker resends at once, or than are likely lost across a wrap."""
+MOST_DUPLICATES = 3
+"""Of one message. More is a device that keeps restarting with the same output."""
 COUNTER_WIDTHS = (8, 15, 16, 24, 31, 32, 63, 64)
 
 Step = Literal["next", "wrap", "duplicate", "reordered", "restart"]
@@ -32,6 +34,11 @@ class SequenceTracker:
         self._position = 0
         """The last number, as if the counter never wrapped."""
         self._seen: dict[int, int] = {}
+        self._duplicates: dict[int, int] = {}
+
+    def forgive(self) -> None:
+        """The transport reconnected, which explains the duplicates so far."""
+        self._duplicates.clear()
 
     def classify(self, number: int, fingerprint: int) -> Arrival:
         if self._last is None:
@@ -70,7 +77,8 @@ class SequenceTracker:
         if earlier is None:
             self._remember(position, fingerprint)
             return Arrival("reordered")
-        if earlier == fingerprint:
+        if earlier == fingerprint and self._duplicates.get(position, 0) < MOST_DUPLICATES:
+            self._duplicates[position] = self._duplicates.get(position, 0) + 1
             return Arrival("duplicate", number_seen=True)
         self._begin(number, fingerprint)
         return Arrival("restart", number_seen=True)
@@ -78,9 +86,10 @@ class SequenceTracker:
     def _begin(self, number: int, fingerprint: int) -> None:
         self._last = self._position = number
         self._modulus = None
-        self._seen = {number: fingerprint}
+        self._seen, self._duplicates = {number: fingerprint}, {}
 
     def _remember(self, position: int, fingerprint: int) -> None:
         self._seen[position] = fingerprint
         if len(self._seen) > REMEMBERED:
-            del self._seen[next(iter(self._seen))]
+            del self._seen[oldest := next(iter(self._seen))]
+            self._duplicates.pop(oldest, None)

@@ -156,6 +156,17 @@ async def test_sequence_faults_are_told_apart_under_the_devices_name(as_lines):
         assert not running.daemon.status("topic")
 
 
+async def test_a_device_that_keeps_rebooting_into_the_same_few_messages_is_a_replay():
+    async with daemon_running() as running:
+        boot = [record(number, noise(32)) for number in range(10)]
+        for each in boot * 2:
+            running.intake.deliver("topic", each)
+        assert list(kinds(await running.until("unit-7"))) == ["transport"]
+        for each in boot * 3:
+            running.intake.deliver("topic", each)
+        assert kinds(await running.until("unit-7"))["quality"].predictor == "match"
+
+
 async def test_input_that_does_not_decode_is_transport_with_the_sources_advice():
     async with daemon_running("defaults: {format: hex, hold: 0}") as running:
         connection = running.intake.connect("a")

@@ -6,6 +6,7 @@ import pytest
 
 from monitor.daemon import outlet
 from monitor.errors import UserError
+from monitor.simulation.catalogue import stream
 from tests.running import daemon_running, eventually
 
 noise = random.Random(2).randbytes
@@ -55,6 +56,18 @@ async def test_without_a_reader_the_backlog_is_bounded_and_the_watch_goes_on(tmp
         assert (await running.until("a")).analysed_bytes == len(good)
         reader = open_reader(tmp_path)
         assert await eventually(lambda: read_all(reader)) == good[:10_000]
+
+
+async def test_nothing_passes_until_a_baseline_is_learned(tmp_path):
+    async with daemon_running("streams: {a: {forward: pipe, learn: 1e6}}", tmp_path) as running:
+        reader, raw = open_reader(tmp_path), stream("bias-5e-2", 8 * 160_000)
+        for part, state in [(raw[:100_000], "learning"), (raw[100_000:131_072], "healthy")]:
+            running.intake.deliver("a", part)
+            assert (await running.until("a")).state == state
+            assert read_all(reader) == b""
+        running.intake.deliver("a", raw[131_072:])
+        await running.until("a")
+        assert read_all(reader) == raw[131_072:159_744]
 
 
 async def test_bits_are_never_forwarded_into_a_file(tmp_path):

@@ -17,6 +17,7 @@ def remarks(numbers, payloads=None):
         ([1, 2, 6, 7], [("next", 3)]),
         ([1, 2, 2, 3], [("duplicate", 0)]),
         ([1, 2, 3, 4, 2, 3, 4, 5], [("duplicate", 0)] * 3),
+        ([0, 1] * 5, [("duplicate", 0)] * 6 + [("restart", 0)]),
         ([1, 2, 4, 3, 5], [("next", 1), ("reordered", 0)]),
         ([1, 0, 2], [("reordered", 0)]),
         ([1, 3, 2, 2], [("next", 1), ("reordered", 0), ("duplicate", 0)]),
