@@ -53,6 +53,12 @@ class Inbox:
             and self._memory.held + size <= limits.total_buffer * share
         )
 
+    @property
+    def is_nearly_full(self) -> bool:
+        limits = self._memory.limits
+        spare = min(limits.message_size, limits.stream_buffer // 4, limits.total_buffer // 4)
+        return bool(self.held) and not self.has_room(spare)
+
     def put(self, item: Item) -> None:
         self.items.append(item)
         self._count(item.size + ITEM_OVERHEAD)

@@ -41,6 +41,7 @@ class SourceIntake:
         self._roster = roster
         self._workers = workers
         self._channels: dict[str, _Channel] = {}
+        self._delivered_to: Stream | None = None
         self._up, self._reason = False, "starting"
         self._refused: Counter[str] = Counter()
         self._refusal_logged: dict[str, float] = {}
@@ -52,7 +53,10 @@ class SourceIntake:
         return Connection(self, channel, claimed.settings.form) if claimed else None
 
     def deliver(self, stream: str, payload: bytes) -> None:
-        self.take_message(stream, payload, may_drop=True)
+        self._delivered_to = self.take_message(stream, payload, may_drop=True)
+
+    def is_nearly_full(self) -> bool:
+        return bool(self._delivered_to and self._delivered_to.inbox.is_nearly_full)
 
     def take_message(self, name: str, payload: bytes, *, may_drop: bool) -> Stream | None:
         channel = self._channels.get(name) or self._open_channel(name)
@@ -93,7 +97,7 @@ class SourceIntake:
     def lost(self, stream: str | None, reason: str) -> None:
         channel = self._channels.get(stream or "")
         if stream is None:
-            affected: list[Stream | None] = [*self.streams()]
+            affected: list[Stream | None] = [each for each in self.streams() if each.received]
         else:
             affected = [channel.latest if channel else self.stream_of(stream)]
         for each in filter(None, affected):

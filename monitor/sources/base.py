@@ -25,6 +25,9 @@ class Intake(Protocol):
     def deliver(self, stream: str, payload: bytes) -> None:
         """Hand over one whole message; never waits."""
 
+    def is_nearly_full(self) -> bool:
+        """Whether the last message's stream will soon drop some, unless the source can wait."""
+
     def lost(self, stream: str | None, reason: str) -> None:
         """Data went missing before it was handed over: a gap, and a `transport` alarm.
 

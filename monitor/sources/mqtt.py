@@ -10,9 +10,12 @@ from monitor.sources import topics
 from monitor.sources.base import Intake
 from monitor.sources.broker import BrokerSource
 from monitor.sources.mqtt_client import Subscriber, as_down
+from monitor.sources.mqtt_connect import connected
+from monitor.sources.mqtt_flow import Flow
 from monitor.sources.retry import Down, keep_trying, stop_if_cancelled
 
 _SHARED_PREFIXES = ("$share/", "$queue/")
+_MISSED = "the broker kept nothing that was published while rngwatch was disconnected"
 
 
 class MqttSource(BrokerSource):
@@ -55,15 +58,16 @@ class MqttSource(BrokerSource):
         await keep_trying(intake, self._session)
 
     async def _session(self, intake: Intake) -> None:
-        subscriber = Subscriber(
-            partial(self.hand_over, intake), self.max_message, **self.client_options()
-        )
+        receive = partial(self.hand_over, intake)
+        subscriber_with = partial(Subscriber, receive, self.max_message, Flow(intake))
         with as_down():
-            async with subscriber:
+            async with connected(subscriber_with, self.client_options()) as subscriber:
                 # Every time: a broker that restarted has forgotten us.
                 (granted,) = await subscriber.subscribe(self.url.path, self.qos)
                 if getattr(granted, "is_failure", False):
                     raise Down("the broker refused the subscription")
                 stop_if_cancelled()
+                if not (subscriber.session_resumed and self.qos):
+                    intake.lost(None, _MISSED)
                 intake.set_up(True)
                 await subscriber.until_disconnected()

@@ -14,6 +14,7 @@ from typing import Any
 import aiomqtt
 import paho.mqtt.client as paho
 
+from monitor.sources.mqtt_flow import Flow
 from monitor.sources.retry import Down, explain
 
 _LONGEST_HEADER = 2 + 65_535 + 2  # topic length, topic and packet id
@@ -24,6 +25,7 @@ _BATCH_BYTES = 2**20
 _TRICKLE_MESSAGES = 16
 _TRICKLE_BYTES = 2**16
 _GATHER_SECONDS = 0.002
+_WAIT_SECONDS = 0.02
 
 # The libraries' log lines quote topics and exceptions; the source reports failures itself.
 QUIET = logging.Logger("mqtt", logging.CRITICAL + 1)
@@ -53,14 +55,20 @@ def _cut_long_packets(client: paho.Client, kept: int) -> None:
 
 class Subscriber(aiomqtt.Client):
     def __init__(
-        self, receive: Callable[[str, bytes], None], max_message: int, **options: Any
+        self,
+        receive: Callable[[str, bytes], None],
+        max_message: int,
+        flow: Flow | None = None,
+        **options: Any,
     ) -> None:
         super().__init__(logger=QUIET, **options)
         self._client.disable_logger()
         _cut_long_packets(self._client, max_message + _LONGEST_HEADER + 1)
+        self.session_resumed = False
         self._receive = receive
+        self._flow = flow
         self._messages = self._bytes = 0
-        self._reading = self._left = False
+        self._reading = self._left = self._must_wait = False
 
     async def __aenter__(self) -> "Subscriber":
         try:
@@ -87,12 +95,19 @@ class Subscriber(aiomqtt.Client):
         if self._disconnected.done():
             self._disconnected.exception()  # or asyncio logs it as never retrieved
 
+    def _on_connect(self, client: paho.Client, userdata: Any, flags: Any, *more: Any) -> None:
+        self.session_resumed = flags.session_present
+        super()._on_connect(client, userdata, flags, *more)
+
     def _on_message(self, client: paho.Client, userdata: Any, message: paho.MQTTMessage) -> None:
         self._messages += 1
         self._bytes += len(message.payload)
+        if flow := self._flow if message.qos else None:
+            flow.note(message.mid)
         # The broker replays a retained message at every subscription: old bits, seen before.
         if not message.retain:
             self._receive(message._topic.decode(errors="backslashreplace"), bytes(message.payload))
+        self._must_wait = bool(flow and flow.should_wait())
 
     def _on_socket_open(self, client: paho.Client, userdata: Any, sock: Any) -> None:
         """Called in the thread that connects."""
@@ -113,6 +128,13 @@ class Subscriber(aiomqtt.Client):
         if sock := self._client.socket():
             self._loop.add_reader(sock.fileno(), self._read)
 
+    def _resume(self) -> None:
+        self._must_wait = bool(not self._left and self._flow and self._flow.should_wait())
+        if self._must_wait:
+            self._loop.call_later(_WAIT_SECONDS, self._resume)
+        else:
+            self._watch()
+
     def _write_when_possible(self) -> None:
         if (sock := self._client.socket()) and self._client.want_write():
             self._loop.add_writer(sock.fileno(), self._client.loop_write)
@@ -130,7 +152,10 @@ class Subscriber(aiomqtt.Client):
             self._reading = False
         self._write_when_possible()
         sock = self._client.socket()
-        if sock and 0 < self._messages < _TRICKLE_MESSAGES and self._bytes < _TRICKLE_BYTES:
+        if sock and self._must_wait:
+            self._loop.remove_reader(sock.fileno())
+            self._resume()
+        elif sock and 0 < self._messages < _TRICKLE_MESSAGES and self._bytes < _TRICKLE_BYTES:
             self._loop.remove_reader(sock.fileno())
             self._loop.call_later(_GATHER_SECONDS, self._watch)
 
@@ -141,5 +166,5 @@ class Subscriber(aiomqtt.Client):
             is_full = self._messages >= _BATCH_MESSAGES or self._bytes >= _BATCH_BYTES
             # The selector cannot see bytes that TLS has already decrypted.
             is_pending = hasattr(sock, "pending") and sock.fileno() >= 0 and sock.pending()
-            if not is_pending and (is_full or self._messages == before):
+            if not is_pending and (is_full or self._must_wait or self._messages == before):
                 return

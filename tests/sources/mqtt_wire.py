@@ -24,3 +24,32 @@ def _packet(kind, body):
         header.append(128 | length % 128)
         length //= 128
     return bytes([*header, length]) + body
+
+
+class Publisher:
+    """Publishes at QoS 1, as far ahead of the broker's acknowledgements as `window` allows."""
+
+    def __init__(self, port, window=1000):
+        self._connection, self._window = mqtt_connection(port), window
+        self._sent = self._answer_bytes = 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, error, *_):
+        with self._connection:
+            if not error:
+                self._await_answers(0)
+
+    def publish(self, messages):
+        """Pairs of topic and payload, in one write."""
+        packets = [publish_packet(*pair, n) for n, pair in enumerate(messages, self._sent)]
+        self._connection.sendall(b"".join(packets))
+        self._sent += len(packets)
+        self._await_answers(self._window)
+
+    def _await_answers(self, open_ones):
+        while self._sent - self._answer_bytes // 4 > open_ones:
+            if not (answers := self._connection.recv(2**16)):
+                raise ConnectionError
+            self._answer_bytes += len(answers)

@@ -34,6 +34,9 @@ class RecordingIntake:
     def deliver(self, stream, payload):
         self.data[stream] += payload
 
+    def is_nearly_full(self):
+        return not self.flowing.is_set()
+
     def lost(self, stream, reason):
         self.losses.append((stream, reason))
 

@@ -6,8 +6,9 @@ import tracemalloc
 import aiomqtt
 import pytest
 
+from monitor.sources.mqtt_flow import PacketIds
 from tests.servers import mosquitto
-from tests.sources.mqtt_wire import mqtt_connection, publish_packet
+from tests.sources.mqtt_wire import Publisher, mqtt_connection, publish_packet
 from tests.sources.recording import running, until
 
 
@@ -56,6 +57,60 @@ async def test_it_subscribes_again_to_a_broker_that_starts_late_or_restarts(brok
             await until(lambda: not intake.up)
 
 
+async def test_a_broker_that_knows_only_version_3_is_read_too():
+    async def refuse_version_5(reader, writer):
+        packet = await reader.read(1024)
+        if packet[8] == 5:
+            writer.write(b"\x20\2\0\1")
+        else:
+            writer.write(b"\x20\2\0\0")
+            packet_id = (await reader.read(1024))[2:4]
+            writer.write(b"\x90\3" + packet_id + b"\1" + publish_packet("a", b"bits"))
+            await reader.read()
+        writer.close()
+
+    old = await asyncio.start_server(refuse_version_5, "127.0.0.1")
+    async with old, running(f"mqtt://127.0.0.1:{old.sockets[0].getsockname()[1]}/a") as intake:
+        await intake.holds({"a": b"bits"})
+        assert not intake.failures
+
+
+async def test_a_full_buffer_makes_the_broker_wait(broker):
+    async with running(f"{broker.url}/a", flowing=False) as intake:
+        await publish(broker, ("a", b"1"), ("a", b"2"), ("a", b"3"))
+        await intake.holds({"a": b"1"})
+        await asyncio.sleep(0.1)
+        await intake.holds({"a": b"1"})
+        intake.flowing.set()
+        await intake.holds({"a": b"123"})
+
+
+async def test_what_the_broker_dropped_is_a_loss():
+    with mosquitto("max_queued_messages 200") as broker:
+        async with running(f"{broker.url}/a", client_id="watch") as intake:
+            intake.losses.clear()
+            with Publisher(broker.port) as publisher:  # which stalls the reader
+                publisher.publish([("a", b"1")] * 500)
+            await until(lambda: len(intake.data["a"]) >= 200)
+            assert not intake.losses
+            await publish(broker, ("a", b"2"))
+            await until(lambda: intake.losses)
+            assert "max_queued_messages" in intake.losses[0][1]
+
+
+@pytest.mark.parametrize(
+    ("ids", "drops"),
+    [
+        ([*range(65_000, 65_536), 1, 2], 0),
+        ([*range(65_000, 65_534), 3, 4, 9], 2),
+        ([1, 2, 3, 1, 4, 2, 9], 0),
+        ([*range(1, 500), 1, 3, 7], 0),
+    ],
+)
+def test_a_jump_in_packet_ids_is_a_drop_only_at_a_broker_that_counts_them_up(ids, drops):
+    assert sum(map(PacketIds().skipped, ids)) == drops
+
+
 async def test_a_frozen_broker_is_noticed_and_does_not_hold_up_stopping(broker):
     async with running(f"{broker.url}/a", keepalive=1) as noticing:
         async with asyncio.timeout(None) as limit, running(f"{broker.url}/b"):
@@ -71,6 +126,7 @@ async def test_with_a_client_id_the_broker_keeps_messages_for_us(broker):
     await publish(broker, ("rng/a", b"meanwhile"))
     async with running(f"{broker.url}/rng/a", client_id="watch") as intake:
         await intake.holds({"rng/a": b"meanwhile"})
+        assert not intake.losses
 
 
 async def test_an_oversized_message_is_refused_and_the_rest_goes_on(broker):
@@ -78,7 +134,7 @@ async def test_an_oversized_message_is_refused_and_the_rest_goes_on(broker):
         await publish(broker, ("a", bytes(1025)), ("a", bytes(3_000_000)), ("b", bytes(1024)))
         await intake.holds({"b": bytes(1024)})
         assert intake.refused == ["message_too_large"] * 2
-        assert [stream for stream, _ in intake.losses] == ["a", "a"]
+        assert [stream for stream, _ in intake.losses if stream] == ["a", "a"]
 
 
 async def test_an_oversized_message_is_never_held_whole(broker):
