@@ -5,9 +5,12 @@ from functools import partial
 from monitor.alarms import Alarm, AlarmEvent
 from monitor.baseline.baseline import Baseline
 from monitor.baseline.learning import Learning, Lesson, Refusal
+from monitor.baseline.weighing import WeighedPanel
 from monitor.detection.diagnosis import Diagnosis
 from monitor.detection.history import SPAN_BYTES, History
 from monitor.detection.lifecycle import Lifecycle
+from monitor.detection.panel import Panel
+from monitor.detection.pyramid import Pyramid
 from monitor.detection.tallies import LONG_BLOCK
 from monitor.expectation import Expectation
 from monitor.jit import Bytes, as_bytes
@@ -128,6 +131,12 @@ class Analysis:
             for family, share in detector.evidence():
                 highest[family] = max(share, highest.get(family, 0.0))
         return highest
+
+    def pyramids(self) -> dict[str, Pyramid]:
+        """The panels' CUSUMs, under names by which a later run can restore them."""
+        panels = [each for each in self._detectors if isinstance(each, Panel | WeighedPanel)]
+        members = [member for panel in panels for member in panel.pyramids()]
+        return {f"{family} {index}": pyramid for index, (family, pyramid) in enumerate(members)}
 
     def _diagnose(self, earlier: Alarm | None) -> Diagnosis:
         review = partial(self.expect.review, self.history)

@@ -12,6 +12,7 @@ from monitor.ctw.grams import shorten
 from monitor.detection.finding import Finding
 from monitor.detection.history import SPAN_BITS, SPAN_BYTES, History
 from monitor.detection.panel import Panel
+from monitor.detection.pyramid import Pyramid
 
 _WEIGHED_BYTES = 1 << 15  # at most
 _WEIGH_EVERY = 8  # spans
@@ -88,6 +89,9 @@ class WeighedPanel:
 
     def restart(self, history: History) -> None:
         self._panel.restart(history)
+
+    def pyramids(self) -> list[tuple[str, Pyramid]]:
+        return self._panel.pyramids()
 
     def evidence(self) -> list[tuple[str, float]]:
         return self._panel.evidence()

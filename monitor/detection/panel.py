@@ -35,6 +35,9 @@ class Panel:
             predictor.forget()
             pyramid.restart()
 
+    def pyramids(self) -> list[tuple[str, Pyramid]]:
+        return [(predictor.family, pyramid) for predictor, pyramid in self._members]
+
     def evidence(self) -> list[tuple[str, float]]:
         return [(predictor.family, pyramid.evidence) for predictor, pyramid in self._members]
 

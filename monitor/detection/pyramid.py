@@ -1,11 +1,16 @@
 """The CUSUMs that watch one predictor on one stream."""
 
+from typing import Any
+
 import numpy as np
 
-from monitor.detection.cusum import FAN_IN, Singles, judge
-from monitor.detection.ladder import LEVELS, ladder_for
+from monitor.detection.cusum import FAN_IN, SUM, Singles, judge
+from monitor.detection.ladder import GAIN, LEVELS, ladder_for
 from monitor.detection.tallies import WIDE, Columns, Score, Tally, scratch_tally
 from monitor.simd import aligned_zeros
+
+_WIDEST_SAVED_WHOLE = 2 * WIDE  # takes in every predictor that a stated power rests on
+_LEAST_SAVED_NATS = 4.0
 
 
 class Pyramid:
@@ -67,6 +72,37 @@ class Pyramid:
             onset_bit=max(0, block_end - int(age) * self._block_bits * FAN_IN**level),
             at_bit=min(block_end, end_bit),
         )
+
+    def save(self) -> dict[str, Any]:
+        """For JSON. Of a wide one only the high sums: to lose evidence raises no false alarm."""
+        whole = self._width <= _WIDEST_SAVED_WHOLE
+        vectors, lanes = np.nonzero(self._cusums[:, SUM] > (0 if whole else _LEAST_SAVED_NATS))
+        return {
+            "tuning": self._tuning,
+            "seen": self._seen,
+            "stride": self._pending.shape[2],
+            "places": (WIDE * vectors + lanes).tolist(),
+            "cusums": self._cusums[vectors, :, lanes].tolist(),
+            "pending": self._pending.tolist() if whole else [],
+        }
+
+    def restore(self, saved: dict[str, Any]) -> bool:
+        """Before the first block. False if the CUSUMs are tuned otherwise now."""
+        if saved["tuning"] != self._tuning:
+            return False
+        if saved["seen"]:
+            self._seen = saved["seen"]
+            self._add_levels(saved["stride"])
+            for place, state in zip(saved["places"], saved["cusums"], strict=True):
+                self._cusums[place // WIDE, :, place % WIDE] = state
+            for pending, state in zip(self._pending, saved["pending"], strict=False):
+                pending[:] = state
+        return True
+
+    @property
+    def _tuning(self) -> str:
+        gains = self._ladder.constants[:, GAIN]
+        return f"{self._block_bits} {self._width} {len(gains)} {np.abs(gains).sum():.4g}"
 
     def _add_levels(self, stride: int) -> None:
         levels = min((self._seen.bit_length() + 1) // 2, LEVELS)
