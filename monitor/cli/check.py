@@ -1,6 +1,7 @@
 """`rngwatch check`"""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from monitor.cli.options import JsonFlag, with_settings
 from monitor.cli.statuses import STATUS_OF, USAGE_STATUS, worst_status
 from monitor.errors import UserError
 from monitor.formats.settings import FormatSettings
+from monitor.report.labels import Labels
 from monitor.settings import AnalysisSettings
 
 
@@ -18,10 +20,15 @@ def check(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="- is standard input.")],
     settings: AnalysisSettings,
     form: FormatSettings,
+    labels: Labels,
     as_json: JsonFlag = False,
     exact: Annotated[
         bool, typer.Option("--exact", help="Let the exact tree see more than the first 2²² bits.")
     ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a report there: HTML, JSON, CSV and JUnit XML."),
+    ] = None,
 ) -> None:
     """Judge files as the daemon would. Exit 0 pass, 1 fail, 2 bad usage, 3 inconclusive."""
     from monitor.checking import Checker
@@ -30,18 +37,32 @@ def check(
     from monitor.expectation import expectation
     from monitor.formats.input import Input
 
-    checker = Checker(settings, expectation(settings, form.bits), exact, len(files))
+    expect = expectation(settings, form.bits)
+    checker, reporter = Checker(settings, expect, exact, len(files)), None
     results, statuses = [], set()
-    # A file that is named twice is not its own clone.
-    for name in {Path(name).resolve(): name for name in files}.values():
-        try:
-            source = Input(name, form)
-            with reading_progress(source) as advance:
-                results.append(checker.check(source, lambda *_: advance()))
-        except UserError as error:
-            print(f"rngwatch: {error}", file=sys.stderr)
-            statuses.add(USAGE_STATUS)
-    for result in (result.with_later_clones() for result in results):
-        print(as_json_line(result) if as_json else as_text(result))
-        statuses.add(STATUS_OF[result.verdict])
+    with ExitStack() as stack:
+        if report:
+            from monitor.report.files import FileReporter
+            from monitor.report.folder import report_folder
+
+            folder = stack.enter_context(report_folder(report, resumable=False))
+            reporter = FileReporter(folder, labels, settings, form, exact)
+        # A file that is named twice is not its own clone.
+        for name in {Path(name).resolve(): name for name in files}.values():
+            try:
+                source = reporter.open(name) if reporter else Input(name, form)
+                with reading_progress(source) as advance:
+                    observe = reporter.observer(name, advance) if reporter else lambda *_: advance()
+                    results.append(checker.check(source, observe))
+            except UserError as error:
+                print(f"rngwatch: {error}", file=sys.stderr)
+                statuses.add(USAGE_STATUS)
+                if reporter:
+                    reporter.note_unread(name, str(error))
+        results = [result.with_later_clones() for result in results]
+        for result in results:
+            print(as_json_line(result) if as_json else as_text(result))
+            statuses.add(STATUS_OF[result.verdict])
+        if reporter and results:
+            reporter.write(results, expect)
     raise typer.Exit(worst_status(statuses))

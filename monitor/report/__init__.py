@@ -1,0 +1,1 @@
+"""The report on a batch of units or files, as HTML, JSON, CSV and JUnit XML."""
