@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from monitor.simd import Element, aligned_zeros
 
-
 _MOST_VIEWS = 1000
 
 

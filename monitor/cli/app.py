@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.burn_in import burn_in
 from monitor.cli.check import check
 from monitor.cli.check_config import check_config
 from monitor.cli.demo import demo
@@ -35,6 +36,7 @@ app.command()(run)
 app.command()(check)
 app.command()(entropy)
 app.command()(learn)
+app.command()(burn_in)
 app.command()(simulate)
 app.command()(reproduce)
 app.command()(check_config)

@@ -15,7 +15,7 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, one line for
 
 
 def flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
+    return "--" + key.rstrip("_").replace("_", "-")
 
 
 def with_settings(

@@ -10,7 +10,7 @@ from monitor.config.model import Config
 from monitor.daemon.allowance import ExactAllowance
 from monitor.daemon.incidents import Incident
 from monitor.daemon.listeners import Announcer, Listener
-from monitor.daemon.pipeline import Observer, Shared
+from monitor.daemon.pipeline import Analyst, Observer, Shared, plain_analysis
 from monitor.daemon.roster import Roster
 from monitor.daemon.settings import STANDARD_OUTPUT
 from monitor.daemon.status import Snapshot, StreamStatus
@@ -42,6 +42,7 @@ class Daemon:
         listeners: Iterable[Listener] = (),
         services: Iterable[Service] = (),
         observer: Observer | None = None,
+        analyst: Analyst = plain_analysis,
     ) -> None:
         self.ready = asyncio.Event()
         self.reload_succeeded = True
@@ -49,7 +50,7 @@ class Daemon:
         self._stopping = asyncio.Event()
         self._announcer = Announcer(listeners)
         self._allowance = ExactAllowance(_exact_rate(config))
-        shared = Shared(SharedRepeats(), self._allowance, observer)
+        shared = Shared(SharedRepeats(), self._allowance, observer, analyst)
         self._roster = Roster(config, shared, self._announcer.publish)
         self._roster.configure(config)
         self._workers = Workers()
@@ -100,10 +101,11 @@ class Daemon:
         self._stream(name).wipe("reset")
         log.info("stream %r: reset by the operator", name)
 
-    def retire(self, name: str) -> None:
+    def retire(self, name: str, *, quietly: bool = False) -> None:
         """Stop watching a stream. If it speaks again, it is a new one."""
         self._roster.remove(self._stream(name), "retired")
-        log.info("stream %r: retired by the operator", name)
+        if not quietly:
+            log.info("stream %r: retired by the operator", name)
 
     def status(self, name: str) -> StreamStatus | None:
         stream = self._roster.streams.get(name)

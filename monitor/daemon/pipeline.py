@@ -26,8 +26,15 @@ Observer = Callable[[str, Packed, Analysis], None]
 It is called in a worker thread, one at a time for each stream.
 """
 
+Analyst = Callable[[str, StreamSettings, SharedRepeats], Analysis]
+"""Makes a stream's analysis, in a worker thread, when its first bytes come."""
+
 FEED_BYTES = 2**16
 """Smaller pieces are joined before they are judged. Larger ones are not worth copying."""
+
+
+def plain_analysis(name: str, settings: StreamSettings, repeats: SharedRepeats) -> Analysis:
+    return Analysis(name, settings.analysis, settings.expect, repeats)
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Shared:
     repeats: SharedRepeats
     allowance: ExactAllowance
     observer: Observer | None = None
+    analyst: Analyst = plain_analysis
 
 
 @dataclass(frozen=True)
@@ -95,8 +103,7 @@ class Pipeline:
             self.analysis.close()
 
     def _begin(self) -> Analysis:
-        settings = self._settings
-        analysis = Analysis(self._name, settings.analysis, settings.expect, self._shared.repeats)
+        analysis = self._shared.analyst(self._name, self._settings, self._shared.repeats)
         if self._resume:
             analysis.resume(self._resume)
         self.analysis = analysis

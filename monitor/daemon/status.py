@@ -55,6 +55,7 @@ class StreamStatus:
     """The newest of each kind, active or cleared."""
     alarm_counts: Mapping[Kind, int]
     transport_events: Mapping[Reason, int]
+    received_messages: int = 0
 
     @property
     def active(self) -> list[Incident]:

@@ -44,6 +44,7 @@ class Stream:
         self.gate: Gate | None = None
         self.expected = self.retired = self.reconnected = self.ending = False
         self.received = self.analysed = self.dropped = self.buffered = 0
+        self.messages = 0
         self.inbox = Inbox(memory)
         self.incidents = Incidents(name, settings.watch.hold, publish)
         self.faults = TransportFaults()
@@ -64,6 +65,7 @@ class Stream:
         self.pace.hear(time.monotonic())
         self.received += item.size
         self.buffered += item.size
+        self.messages += item.fingerprint is not None
         self.inbox.put(item)
 
     def drop(self, size: int, reason: Reason) -> None:
@@ -247,6 +249,7 @@ class Stream:
             incidents=self.incidents.latest(),
             alarm_counts=dict(self.incidents.counts),
             transport_events=dict(self.faults.totals),
+            received_messages=self.messages,
         )
 
     def _state(self) -> State:

@@ -1,0 +1,55 @@
+"""What became of a unit's messages on their way, over the whole run."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from monitor.alarms import Alarm
+from monitor.burnin.examination import MOST_ALARMS, POWER_CYCLE_SECONDS
+from monitor.daemon.status import StreamStatus
+
+_LOSSES = ("gap", "overflow", "oversize", "lost")
+_DOUBTS = ("crash", "undecodable", "doubt", "repeat")
+_FEWEST_REPLAYED = 3
+
+
+@dataclass
+class Delivery:
+    counts: dict[str, int] = field(default_factory=dict)  # of "messages", and of each fault
+    alarms: dict[str, tuple[Alarm, float]] = field(default_factory=dict)  # by incident, with times
+    doubt: str | None = None  # the first reason not to trust that the bits judged were the unit's
+    before_repeats: int = 0  # messages before a pause that repeats ended
+
+    @property
+    def loss(self) -> float:
+        """The share of its messages. A loss of unknown size counts as one."""
+        lost = sum(self.counts.get(reason, 0) for reason in _LOSSES)
+        return lost / (lost + self.counts.get("messages", 0)) if lost else 0.0
+
+    @property
+    def replayed_from_start(self) -> bool:
+        """A transport resends the latest messages, and a unit that reboots all from the first."""
+        return _FEWEST_REPLAYED <= self.before_repeats <= self.counts.get("repeat", 0)
+
+    def add(self, status: StreamStatus, before: StreamStatus | None, silent_for: float) -> None:
+        news = _counts(status) - _counts(before)
+        if news["repeat"] and "repeat" not in self.counts and silent_for >= POWER_CYCLE_SECONDS:
+            self.before_repeats = self.counts.get("messages", 0)
+        elif before and status.progress.bits > before.progress.bits:
+            late = self.counts.get("repeat", 0) + news["repeat"] < self.before_repeats
+            self.before_repeats *= not late
+        self.counts = dict(Counter(self.counts) + news)
+        for incident in status.incidents:
+            alarm = incident.alarm
+            if alarm.kind != "transport":
+                continue
+            if incident.id in self.alarms or len(self.alarms) < MOST_ALARMS:
+                self.alarms[incident.id] = alarm, incident.opened
+            if not self.doubt and any(reason in self.counts for reason in _DOUBTS):
+                self.doubt = alarm.summary
+
+
+def _counts(status: StreamStatus | None) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    if status:
+        counts.update(status.transport_events, messages=status.received_messages)
+    return counts

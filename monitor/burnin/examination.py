@@ -1,0 +1,177 @@
+"""One unit's bits, judged to the plan across any number of restarts."""
+
+import threading
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from monitor.alarms import Alarm, AlarmEvent
+from monitor.analysis import Analysis
+from monitor.burnin.plan import Plan
+from monitor.config.model import StreamSettings
+from monitor.jit import Bytes, as_bytes
+from monitor.predictors.shared_repeats import SharedRepeats
+from monitor.report.figures import FigureMeter
+from monitor.state.boots import Boots, Start
+
+MOST_ALARMS = 50
+"""Of each unit. The first is enough to decide."""
+POWER_CYCLE_SECONDS = 1.0
+"""After a pause this long, the unit may have booted."""
+_BOOT_BUDGET = 1e30  # fixed, since fingerprints compare only at one length of window
+
+
+@dataclass
+class Findings:
+    """All that is kept of a unit's bits. It holds sums and keyed fingerprints, and no bits."""
+
+    bits: int = 0
+    weighed_bits: int = 0  # those that the evidence has taken in, on which the power rests
+    alarms: list[tuple[Alarm, float]] = field(default_factory=list)  # of quality, with times
+    pyramids: dict[str, Any] = field(default_factory=dict)
+    totals: dict[str, Any] | None = None
+    starts: list[tuple[bool, str]] = field(default_factory=list)
+
+
+class Examination(Analysis):
+    """The daemon's analysis, under the plan's budget, carrying on from earlier findings.
+
+    A worker feeds it, and any thread may ask for its `findings`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        settings: StreamSettings,
+        repeats: SharedRepeats | None,
+        plan: Plan,
+        key: bytes,
+        earlier: Findings,
+    ) -> None:
+        super().__init__(name, settings.analysis, settings.expect, repeats)
+        self.settings = settings
+        self.meter = FigureMeter(settings.form.sample_bits, earlier.totals)
+        self._plan, self._earlier = plan, earlier
+        self._planned = plan.planned_bits(self.expect)
+        self._alarms = {alarm.at_bit: (alarm, when) for alarm, when in earlier.alarms}
+        self._inherited: int | None = None
+        self._last_pyramids: dict[str, Any] | None = None
+        self._lock = threading.RLock()
+        self._fed_at = time.monotonic()
+        self.budget = plan.budget(earlier.bits + 1, self.expect)
+        restored = [
+            key in earlier.pyramids and pyramid.restore(earlier.pyramids[key])
+            for key, pyramid in self.pyramids().items()
+        ]
+        self._weighed_before = earlier.weighed_bits if all(restored) else 0
+        starts = [Start(certain, bytes.fromhex(marks)) for certain, marks in earlier.starts]
+        self._boots = Boots(key, starts)
+        self._boots.begin(0, self.expect, _BOOT_BUDGET)
+
+    @property
+    def total_bits(self) -> int:
+        return self._earlier.bits + self.bits
+
+    @property
+    def weighed_bits(self) -> int:
+        return self._weighed_before + self.bits
+
+    @property
+    def complete(self) -> bool:
+        """Whether it has given all its planned bits. Any more are not judged."""
+        return self._planned is not None and self.weighed_bits >= self._planned
+
+    @property
+    def alarms(self) -> list[tuple[Alarm, float]]:
+        return list(self._alarms.values())
+
+    def feed(
+        self, packed: bytes | bytearray | memoryview | Bytes, *, exact: bool = True
+    ) -> list[AlarmEvent]:
+        data = as_bytes(packed).data
+        with self._lock:
+            if not data or self.complete:
+                return self._kept(super().feed(b""))
+            if time.monotonic() - self._fed_at >= POWER_CYCLE_SECONDS:
+                self._boots.begin(self.bits, self.expect, _BOOT_BUDGET, certain=False)
+            events = []
+            while data and not self.complete:
+                room = self._room()
+                events += self._judge(data[:room], exact)
+                data = data[room:]
+            self._fed_at = time.monotonic()
+            return events + (self.finish() if self.complete else [])
+
+    def gap(self) -> None:
+        with self._lock:
+            super().gap()
+            self._boots.begin(self.bits, self.expect, _BOOT_BUDGET, certain=False)
+
+    def finish(self, spare: int = 0, spare_bits: int = 0) -> list[AlarmEvent]:
+        with self._lock:
+            if self._last_pyramids is not None:
+                return []
+            # The last look adds up unfinished blocks, which a resumed run would count again.
+            self._last_pyramids = self._saved_pyramids()
+            return self._kept(super().finish(spare, spare_bits))
+
+    def resume(self, alarm: Alarm) -> None:
+        super().resume(alarm)
+        self._inherited = alarm.at_bit
+
+    def findings(self) -> Findings:
+        with self._lock:
+            # Bits of unfinished blocks have not reached the evidence.
+            unweighed = 0 if self.complete else self.bits % self._block_bits
+            return Findings(
+                self.total_bits,
+                self.weighed_bits - unweighed,
+                self.alarms,
+                {} if self._alarms else self._last_pyramids or self._saved_pyramids(),
+                self.meter.totals(),
+                [(start.certain, start.fingerprints.hex()) for start in self._boots.starts],
+            )
+
+    @property
+    def _block_bits(self) -> int:
+        """The longest block of the predictors that the stated power rests on."""
+        return 256 * (self.settings.form.sample_bits or 1)
+
+    def _room(self) -> int:
+        """Bytes until the budget changes, or the unit is done."""
+        if self._planned:
+            return -((self.weighed_bits - self._planned) // 8)
+        return -((self.total_bits - self._plan.stage_end(self.total_bits + 1, self.expect)) // 8)
+
+    def _judge(self, piece: memoryview, exact: bool) -> list[AlarmEvent]:
+        self.budget = self._plan.budget(self.total_bits + 1, self.expect)
+        events = self._kept(super().feed(piece, exact=exact))
+        self.meter.feed(piece)
+        if (rebooted := self._boots.feed(piece)) and not self._alarms:
+            events += self._kept([AlarmEvent("opened", rebooted)])
+            self.resume(rebooted)
+        return events
+
+    def _kept(self, events: list[AlarmEvent]) -> list[AlarmEvent]:
+        for event in events:
+            if event.alarm.at_bit == self._inherited:
+                continue
+            alarm = self._placed(event.alarm)
+            if alarm.at_bit in self._alarms or len(self._alarms) < MOST_ALARMS:
+                _, when = self._alarms.get(alarm.at_bit, (alarm, time.time()))
+                self._alarms = self._alarms | {alarm.at_bit: (alarm, when)}
+        return events
+
+    def _placed(self, alarm: Alarm) -> Alarm:
+        """The analysis counts from its own start, and the report from the run's."""
+        if not (before := self._earlier.bits):
+            return alarm
+        return replace(
+            alarm,
+            at_bit=before + alarm.at_bit,
+            onset_bit=before + alarm.onset_bit,
+            summary=f"{alarm.summary} (counting from bit {before:,}, where the run resumed)",
+        )
+
+    def _saved_pyramids(self) -> dict[str, Any]:
+        return {key: pyramid.save() for key, pyramid in self.pyramids().items()}
