@@ -74,6 +74,8 @@ def main() -> None:
         _fail(str(error))
     except Exception as error:
         _fail(f"internal error\n{describe_crash(error)}")
+    finally:
+        gc.freeze()  # a last collection of all that was imported would only delay the exit
 
 
 def _fail(message: str) -> None:
