@@ -9,12 +9,16 @@ from monitor.cli.options import with_settings
 from monitor.daemon.settings import DaemonSettings, WatchSettings
 from monitor.formats.settings import FormatSettings
 from monitor.settings import AnalysisSettings
+from monitor.sinks.options import NotifyOptions
+from monitor.state.settings import StateSettings
 
 
 @with_settings()
 def run(
     context: typer.Context,
     daemon: DaemonSettings,
+    stored: StateSettings,
+    notify: NotifyOptions,
     watch: WatchSettings,
     analysis: AnalysisSettings,
     form: FormatSettings,
@@ -30,7 +34,7 @@ def run(
     from monitor.config.load import load_config
     from monitor.daemon.serving import run_daemon
 
-    options = typed_options(context, daemon, watch, analysis, form)
+    options = typed_options(context, daemon, stored, notify, watch, analysis, form)
     run_daemon(lambda: load_config(config, urls or (), options))
 
 

@@ -9,10 +9,12 @@ from monitor.config.model import STREAM_GROUPS, Config, Layer, SourceEntry, buil
 from monitor.config.sections import anchored, at, mapping, read_section, refuse_unknown
 from monitor.daemon.settings import DaemonSettings, Limits
 from monitor.errors import UserError
+from monitor.sinks.settings import read_notify
 from monitor.sources.catalogue import check_together, parse_entry, source_from
 from monitor.sources.model import SourceModel
+from monitor.state.settings import StateSettings
 
-_SECTIONS = ["limits", "defaults", "sources", "streams"]
+_SECTIONS = ["limits", "defaults", "sources", "streams", "notify"]
 _SCHEMES_WITH_PATHS = ("", "file", "serial", "unix", "unix+connect")
 
 
@@ -29,6 +31,8 @@ def load_config(
     config = replace(
         config,
         daemon=build(DaemonSettings, {**vars(config.daemon), **options}),
+        state=build(StateSettings, {**vars(config.state), **options}),
+        notify=config.notify.overridden(options),
         defaults=merge([config.defaults, stream_options]),
         sources=(*config.sources, *(SourceEntry(source_from({"url": url})) for url in urls)),
     )
@@ -46,7 +50,7 @@ def load_config(
 
 def config_from(document: object, folder: Path) -> Config:
     top = mapping(document)
-    refuse_unknown(top, [*keys_of(DaemonSettings), "budget", *_SECTIONS])
+    refuse_unknown(top, [*keys_of(DaemonSettings, StateSettings), "budget", *_SECTIONS])
     own = {key: top[key] for key in keys_of(DaemonSettings) if key in top}
     daemon = DaemonSettings(**read_section(own, [DaemonSettings], folder))
     with at("limits"):
@@ -58,7 +62,12 @@ def config_from(document: object, folder: Path) -> Config:
             raise UserError("budget: given both at the top and under defaults")
         defaults |= read_section({"budget": top["budget"]}, STREAM_GROUPS, folder)
     streams = _read_streams(top.get("streams"), folder)
-    return Config(daemon, limits, defaults, _read_sources(top.get("sources"), folder), streams)
+    sources = _read_sources(top.get("sources"), folder)
+    stored = {key: top[key] for key in keys_of(StateSettings) if key in top}
+    state = StateSettings(**read_section(stored, [StateSettings], folder))
+    with at("notify"):
+        notify = read_notify(top.get("notify"), folder)
+    return Config(daemon, limits, defaults, sources, streams, state, notify)
 
 
 def _read_streams(section: object, folder: Path) -> dict[str, Layer]:
@@ -100,6 +109,8 @@ def _anchored_source(source: SourceModel, folder: Path) -> SourceModel:
 def _check(config: Config) -> None:
     """Try the settings together, and load every baseline."""
     check_together(entry.source for entry in config.sources)
+    config.notify.check_against(entry.source for entry in config.sources)
+    config.state.check()
     for entry in config.sources:
         with at(f"settings for {entry.source.name}"):
             config.resolve([entry.layer])

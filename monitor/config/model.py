@@ -13,7 +13,9 @@ from monitor.errors import UserError
 from monitor.expectation import Expectation, expectation
 from monitor.formats.settings import FormatSettings
 from monitor.settings import AnalysisSettings
+from monitor.sinks.settings import NotifySettings
 from monitor.sources.base import Source
+from monitor.state.settings import StateSettings
 
 Layer = Mapping[str, Any]
 """The stream settings that one place in the config gives, by key."""
@@ -49,6 +51,8 @@ class Config:
     sources: tuple[SourceEntry, ...] = ()
     streams: Mapping[str, Layer] = field(default_factory=dict)
     """By name, or by a pattern with `*`."""
+    state: StateSettings = field(default_factory=StateSettings)
+    notify: NotifySettings = field(default_factory=NotifySettings)
     resolved: dict[frozenset[tuple[str, Any]], StreamSettings] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )

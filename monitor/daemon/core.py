@@ -21,6 +21,7 @@ from monitor.daemon.warming import warm_up
 from monitor.daemon.workers import Workers
 from monitor.errors import UserError
 from monitor.predictors.shared_repeats import SharedRepeats
+from monitor.state.keeper import Keeper
 
 log = logging.getLogger(__name__)
 
@@ -48,11 +49,13 @@ class Daemon:
         self.reload_succeeded = True
         self._services = list(services)
         self._stopping = asyncio.Event()
-        self._announcer = Announcer(listeners)
+        self._keeper = Keeper(config)
+        self._announcer = Announcer([self._keeper, *listeners])
         self._allowance = ExactAllowance(_exact_rate(config))
         shared = Shared(SharedRepeats(), self._allowance, observer, analyst)
-        self._roster = Roster(config, shared, self._announcer.publish)
+        self._roster = Roster(config, shared, self._keeper.records, self._announcer.publish)
         self._roster.configure(config)
+        self.restore(e.incident for e in self._keeper.past if e.incident.cleared is None)
         self._workers = Workers()
         self._sources = Supervisor(self._roster, self._workers, self._on_end_of_input)
 
@@ -81,13 +84,16 @@ class Daemon:
             self._workers.close()
             for outlet in self._roster.outlets.values():
                 outlet.close()
+            await self._keeper.close()
 
     def stop(self) -> None:
         self._stopping.set()
 
     async def reload(self, config: Config) -> None:
         """Streams that are judged as before keep their evidence. UserError changes nothing."""
+        self._keeper.check(config)
         self._roster.configure(config)
+        self._keeper.configure(config)
         self._allowance.rate = _exact_rate(config)
         await self._sources.configure(entry.source for entry in config.sources)
 
@@ -125,6 +131,8 @@ class Daemon:
             self.reload_succeeded,
             self._roster.forgotten,
             self._announcer.lost,
+            self._keeper.receivers(),
+            self._keeper.writers(),
         )
 
     def _stream(self, name: str) -> Stream:

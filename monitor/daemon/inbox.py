@@ -25,6 +25,8 @@ class Item(NamedTuple):
 
 
 BREAK = Item(b"", 0)
+BOOT, PAUSE = Item(b"", 0), Item(b"", 0)
+"""The generator has started anew, or may have. Like BREAK, they are told by identity."""
 
 
 @dataclass

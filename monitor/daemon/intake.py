@@ -53,7 +53,8 @@ class SourceIntake:
         return Connection(self, channel, claimed.settings.form) if claimed else None
 
     def deliver(self, stream: str, payload: bytes) -> None:
-        self._delivered_to = self.take_message(stream, payload, may_drop=True)
+        if stream not in self._roster.own_topics:
+            self._delivered_to = self.take_message(stream, payload, may_drop=True)
 
     def is_nearly_full(self) -> bool:
         return bool(self._delivered_to and self._delivered_to.inbox.is_nearly_full)
@@ -92,6 +93,7 @@ class SourceIntake:
     def interrupt(self, stream: Stream) -> None:
         if not stream.retired:
             stream.interrupt()
+            stream.recorder.arrivals.disconnected = True
             self._workers.wake(stream)
 
     def lost(self, stream: str | None, reason: str) -> None:

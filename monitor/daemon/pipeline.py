@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from monitor.alarms import Alarm, AlarmEvent
 from monitor.analysis import Analysis
 from monitor.config.model import StreamSettings
 from monitor.daemon.allowance import ExactAllowance, Share
 from monitor.daemon.decoding import Decoding
-from monitor.daemon.inbox import Item
+from monitor.daemon.inbox import BOOT, PAUSE, Item
 from monitor.daemon.redelivery import Redeliveries, too_long_for_chance
 from monitor.daemon.sequence import SequenceTracker
 from monitor.daemon.status import Progress
@@ -19,6 +19,7 @@ from monitor.entropy.window import EntropyWindow
 from monitor.errors import describe_crash
 from monitor.formats.words import Packed, join
 from monitor.predictors.shared_repeats import SharedRepeats
+from monitor.state.record import Record
 
 Observer = Callable[[str, Packed, Analysis], None]
 """Is given a stream's name, its decoded bytes and the analysis that has just judged them.
@@ -72,7 +73,12 @@ class Pipeline:
     """One thread at a time may use it. It takes its memory when the first bytes come."""
 
     def __init__(
-        self, name: str, settings: StreamSettings, shared: Shared, resume: Alarm | None = None
+        self,
+        name: str,
+        settings: StreamSettings,
+        shared: Shared,
+        record: Record,
+        resume: Alarm | None = None,
     ) -> None:
         self.analysis: Analysis | None = None
         self.entropy = EntropyWindow(settings.form.sample_bits)
@@ -80,6 +86,7 @@ class Pipeline:
         self._name = name
         self._settings = settings
         self._shared = shared
+        self._record = record
         self._resume = resume
         self._decoding = Decoding(settings.form)
         self._sequence = SequenceTracker()
@@ -103,7 +110,9 @@ class Pipeline:
             self.analysis.close()
 
     def _begin(self) -> Analysis:
-        analysis = self._shared.analyst(self._name, self._settings, self._shared.repeats)
+        expect = self._record.expectation(self._settings.expect, self._resume)
+        settings = replace(self._settings, expect=expect)
+        analysis = self._shared.analyst(self._name, settings, self._shared.repeats)
         if self._resume:
             analysis.resume(self._resume)
         self.analysis = analysis
@@ -115,7 +124,9 @@ class Pipeline:
             self._redeliveries.forgive()
             self._sequence.forgive()
         for item in batch.items:
-            if not item.size:
+            if item is BOOT or item is PAUSE:
+                self._boot(analysis, certain=item is BOOT)
+            elif not item.size:
                 self._gap(analysis)
             elif item.fingerprint is None:
                 self._add(decoding.attempt(decoder.feed, item.data), analysis)
@@ -167,6 +178,8 @@ class Pipeline:
             self._outcome.faults[arrival.step] += 1
         if arrival.missing or arrival.step in ("reordered", "restart"):
             self._gap(analysis)
+        if arrival.step == "restart":
+            self._boot(analysis, certain=True)
         # A short payload may equal the earlier one by chance, so its value must not decide.
         return not arrival.number_seen or (arrival.step == "restart" and self._messages_are_long)
 
@@ -174,6 +187,10 @@ class Pipeline:
         self._add(self._decoding.attempt(self._decoding.decoder.gap), analysis)
         self._judge(analysis)
         analysis.gap()
+
+    def _boot(self, analysis: Analysis, certain: bool) -> None:
+        self._judge(analysis)
+        self._record.boot(analysis, self._settings.expect, certain)
 
     def _add(self, packed: Packed, analysis: Analysis) -> None:
         if len(packed) >= FEED_BYTES:
@@ -188,10 +205,10 @@ class Pipeline:
             return
         packed, self._pending = join(self._pending), []
         covered = self._shared.allowance.take(self.share, len(packed))
-        if covered:
-            self._outcome.events += analysis.feed(memoryview(packed)[:covered])
+        events = analysis.feed(memoryview(packed)[:covered]) if covered else []
         if covered < len(packed):
-            self._outcome.events += analysis.feed(memoryview(packed)[covered:], exact=False)
+            events += analysis.feed(memoryview(packed)[covered:], exact=False)
+        self._outcome.events += self._record.review(analysis, packed, events)
         self._outcome.decoded.append(packed)
         self.entropy.feed(packed)
         if self._shared.observer:

@@ -15,6 +15,8 @@ from monitor.daemon.outlet import Outlet
 from monitor.daemon.pipeline import Shared
 from monitor.daemon.stream import Stream
 from monitor.errors import UserError
+from monitor.state.recorder import Recorder
+from monitor.state.records import Records
 
 log = logging.getLogger(__name__)
 
@@ -41,17 +43,24 @@ class Refused(Exception):
 
 class Roster:
     def __init__(
-        self, config: Config, shared: Shared, publish: Callable[[IncidentEvent], None]
+        self,
+        config: Config,
+        shared: Shared,
+        records: Records,
+        publish: Callable[[IncidentEvent], None],
     ) -> None:
         self.config = config
         self.streams: dict[str, Stream] = {}
         self.by_sender: dict[Sender, Stream] = {}
         self.outlets: dict[Path, Outlet] = {}
+        self.own_topics: set[str] = set()
+        """Where notifications go, or went before a reload. They are no generator's output."""
         self.forgotten = 0
         self._senders: dict[Stream, Sender] = {}
         self._departed: list[Stream] = []
         self._memory = Memory(config.limits)
         self._shared = shared
+        self._records = records
         self._publish = publish
 
     def placeholder(self, name: str) -> Stream:
@@ -92,6 +101,7 @@ class Roster:
             self.config = old
             raise
         self._memory.limits = config.limits
+        self.own_topics |= {each.topic for each in config.notify.topics.values()}
         # A stream that the operator has retired stays so, unless it is newly named.
         was_named = set(old.named_streams if old is not config else ())
         named = set(config.named_streams)
@@ -123,7 +133,10 @@ class Roster:
         return next((e.layer for e in self.config.sources if e.source.name == source), {})
 
     def _add(self, name: str, settings: StreamSettings) -> Stream:
-        self.streams[name] = Stream(name, settings, self._shared, self._memory, self._publish)
+        recorder = Recorder(name, self._records)
+        self.streams[name] = Stream(
+            name, settings, self._shared, self._memory, recorder, self._publish
+        )
         return self.streams[name]
 
     def _settings_of(self, sender: Sender, name: str) -> StreamSettings:

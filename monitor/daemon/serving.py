@@ -12,6 +12,7 @@ from typing import Any
 from monitor.config.model import Config
 from monitor.daemon.core import Daemon
 from monitor.errors import UserError, describe_crash
+from monitor.sinks.logs import background_log
 from monitor.web.access import Access
 from monitor.web.server import listening
 
@@ -20,9 +21,13 @@ log = logging.getLogger(__name__)
 
 def run_daemon(load: Callable[[], Config]) -> None:
     async def main() -> None:
-        await serve(Daemon(load()), load)
+        daemon = Daemon(config)
+        logs.wants_json = lambda: daemon.config.notify.json_logs
+        await serve(daemon, load)
 
-    asyncio.run(main())
+    config = load()
+    with background_log(lambda: config.notify.json_logs) as logs:
+        asyncio.run(main())
 
 
 async def serve(daemon: Daemon, load: Callable[[], Config] | None = None) -> None:

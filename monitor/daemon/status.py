@@ -8,6 +8,8 @@ from monitor.alarms import Kind
 from monitor.daemon.incidents import Incident
 from monitor.daemon.transport import Reason
 from monitor.entropy.figures import EntropyFigures
+from monitor.sinks.outbox import ReceiverStatus
+from monitor.state.writer import WriterStatus
 
 State = Literal["alarm", "silent", "unchecked", "learning", "healthy"]
 """Worst first. `unchecked` has a transport alarm, or too few bits yet to have judged any."""
@@ -78,3 +80,5 @@ class Snapshot:
     reload_succeeded: bool
     forgotten_streams: int
     lost_events: int
+    receivers: tuple[ReceiverStatus, ...] = ()
+    writers: tuple[WriterStatus, ...] = ()

@@ -16,6 +16,7 @@ from monitor.daemon.status import Progress, State, StreamStatus
 from monitor.daemon.transport import Reason, TransportFaults
 from monitor.entropy.figures import EntropyFigures
 from monitor.sources.base import Source
+from monitor.state.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ class Stream:
         settings: StreamSettings,
         shared: Shared,
         memory: Memory,
+        recorder: Recorder,
         publish: Callable[[IncidentEvent], None],
     ) -> None:
         self.name = name
@@ -49,7 +51,8 @@ class Stream:
         self.incidents = Incidents(name, settings.watch.hold, publish)
         self.faults = TransportFaults()
         self.pace = Pace(time.monotonic())
-        self.pipeline = Pipeline(name, settings, shared)
+        self.recorder = recorder
+        self.pipeline = Pipeline(name, settings, shared, recorder.record)
         self.progress = Progress()
         self.entropy: EntropyFigures | None = None
         self._shared = shared
@@ -62,7 +65,9 @@ class Stream:
     def accept(self, item: Item) -> None:
         if self._finished:
             self.restart_analysis()
-        self.pace.hear(time.monotonic())
+        self.pace.hear(now := time.monotonic())
+        if mark := self.recorder.hear(now, self.settings.watch.silence_timeout, self.source):
+            self.inbox.put(mark)
         self.received += item.size
         self.buffered += item.size
         self.messages += item.fingerprint is not None
@@ -132,6 +137,9 @@ class Stream:
         if self.progress.assumed_format and not before.assumed_format:
             log.info("stream %r: %s", self.name, self.progress.assumed_format)
         self._report(outcome.events, now)
+        self.recorder.save(self.source)
+        quality = self.incidents.active("quality")
+        self.recorder.keep_bytes(outcome.decoded, self.progress.bits, outcome.events, quality)
         for reason, count in outcome.faults.items():
             self.faults.note(reason, now, count)
         advice = self.source.decode_advice if outcome.trouble and self.source else ""
@@ -208,7 +216,9 @@ class Stream:
             self.pipeline.close()
         incident = self.incidents.active("quality")
         resume = incident.alarm if incident else None
-        self.pipeline = Pipeline(self.name, self.settings, self._shared, resume)
+        self.pipeline = Pipeline(
+            self.name, self.settings, self._shared, self.recorder.record, resume
+        )
         self.progress, self.entropy, self._timeline = Progress(), None, Timeline()
         self._finished = False
         self.pace.count_anew(time.monotonic())
@@ -223,6 +233,7 @@ class Stream:
         self.dropped += size
         self.inbox.release(weight)
         self.incidents.end_all(how)
+        self.recorder.wipe(how)
         self.ending = False
         self.faults.forget()
         self.pace = Pace(time.monotonic())

@@ -13,6 +13,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 
 from monitor.alarms import Kind, Severity
 from monitor.daemon.status import Snapshot, SourceStatus, State, StreamStatus
+from monitor.sinks.outbox import ReceiverStatus
+from monitor.state.writer import WriterStatus
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -129,6 +131,18 @@ SOURCE_METRICS: list[Metric[SourceStatus]] = [
     Metric("source_up", "1 while the source is listening, connected or open.", lambda s: int(s.up)),
     Metric("refused_total", "What was turned away.", lambda s: _by("reason", s.refused.items())),
 ]
+RECEIVER_METRICS: list[Metric[ReceiverStatus]] = [
+    Metric("receiver_up", "0 if the last delivery failed.", lambda r: int(r.up)),
+    Metric("notifications_queued", "Notifications that wait.", lambda r: r.queued),
+    Metric("notifications_sent_total", "Notifications delivered.", lambda r: r.sent),
+    Metric("notifications_dropped_total", "Notifications given up.", lambda r: r.dropped),
+    Metric("notification_failures_total", "Deliveries that failed.", lambda r: r.failures),
+]
+STATE_METRICS: list[Metric[WriterStatus]] = [
+    Metric("state_up", "0 while the state cannot be saved.", lambda w: int(w.up)),
+    Metric("state_unsaved_changes", "Changes that wait to be written.", lambda w: w.pending),
+    Metric("state_write_failures_total", "Writes that failed.", lambda w: w.failures),
+]
 DAEMON_METRICS: list[Metric[Snapshot]] = [
     Metric("build_info", "The version.", lambda _: _by("version", [(_VERSION, 1)])),
     Metric("streams", "Streams that are being watched.", lambda s: len(s.streams)),
@@ -158,10 +172,14 @@ def render_metrics(snapshot: Snapshot) -> bytes:
 def render_snapshot(snapshot: Snapshot) -> str:
     streams = [(f'stream="{_escaped(each.name)}"', each) for each in snapshot.streams]
     sources = [(f'source="{_escaped(each.name)}"', each) for each in snapshot.sources]
+    receivers = [(f'receiver="{each.name}"', each) for each in snapshot.receivers]
+    writers = [(f'part="{each.name}"', each) for each in snapshot.writers]
     return "".join(
         [
             *_lines(DAEMON_METRICS, [("", snapshot)]),
             *_lines(SOURCE_METRICS, sources),
+            *_lines(RECEIVER_METRICS if receivers else [], receivers),
+            *_lines(STATE_METRICS if writers else [], writers),
             *_lines(STREAM_METRICS, streams),
         ]
     )
