@@ -1,0 +1,94 @@
+"""The real program, killed and starved of disk."""
+
+import asyncio
+import json
+import random
+import resource
+import signal
+import socket
+import subprocess
+
+from tests.programs import find_program, free_port
+from tests.receivers import webhook
+from tests.running import daemon_process, wait_for
+from tests.servers import mosquitto
+
+
+def send(port, data, sender="127.0.0.1"):
+    with socket.create_connection(("127.0.0.1", port), source_address=(sender, 0)) as connection:
+        connection.sendall(data)
+
+
+def saved(process, **totals):
+    scrape = process.scrape()
+    done = not scrape.total("state_unsaved_changes") and scrape.total("state_up")
+    return done and all(scrape.total(name) == value for name, value in totals.items())
+
+
+async def test_alarms_notifications_and_boots_survive_kill_9(tmp_path):
+    port, hook_port, start = free_port(), free_port(), random.Random(1).randbytes(400)
+    with mosquitto() as broker:
+
+        def publish(topic):
+            program = find_program("mosquitto_pub", "mosquitto-clients")
+            line = [
+                program,
+                "-h",
+                "127.0.0.1",
+                "-p",
+                str(broker.port),
+                "-t",
+                topic,
+                "-q",
+                "1",
+                "-s",
+            ]
+            subprocess.run(line, input=start if topic == "plain" else start[::-1], check=True)
+
+        config = tmp_path / "config.yaml"
+        urls = [f"tcp://127.0.0.1:{port}", f"{broker.url}/plain", f"{broker.url}/kept?client_id=me"]
+        config.write_text(f"notify: {{webhook: 'http://127.0.0.1:{hook_port}'}}")
+        arguments = *urls, "-c", config, "--state", tmp_path / "state", "--format", "binary"
+        with daemon_process(*arguments) as process:
+            send(port, bytes(100))
+            publish("plain")
+            publish("kept")
+            wait_for(lambda: saved(process, alarm_active=1, analysed_bytes_total=900))
+            process.process.send_signal(signal.SIGKILL)
+        publish("kept")  # as a broker would that missed our acknowledgement
+        async with webhook(hook_port) as hook:
+            with daemon_process(*arguments, "--json-logs") as process:
+                assert process.scrape().total("alarm_active", stream="127.0.0.1") == 1
+                publish("plain")
+                await hook.until(2)
+                wait_for(lambda: saved(process, alarm_active=2, analysed_bytes_total=800))
+                config.write_text(f"notify: {{webhook: '{hook.url}/new'}}")
+                process.process.send_signal(signal.SIGHUP)
+                wait_for(lambda: "config reloaded" in process.log)
+                send(port, bytes(100), "127.0.0.2")
+                await hook.until(3)
+                assert await asyncio.to_thread(process.stop) == 0
+                lines = [json.loads(line) for line in process.log.splitlines()]
+    assert [body["stream"] for body in hook.taken] == ["127.0.0.1", "plain", "127.0.0.2"]
+    assert [request.path for request in hook.requests] == ["/", "/", "/new"]
+    assert any(hook.taken[1].items() <= line.items() for line in lines)
+    assert hook.taken[1]["predictor"] == "boot"
+
+
+def test_a_full_disk_is_loud_and_monitoring_goes_on_until_it_recovers(tmp_path):
+    port = free_port()
+    arguments = f"tcp://127.0.0.1:{port}", "--state", tmp_path, "--format", "binary"
+    with daemon_process(*arguments) as process:
+        wait_for(lambda: saved(process))
+        pid, unlimited = process.process.pid, resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (2000, unlimited[1]))  # enough for the log
+        send(port, bytes(100))
+        wait_for(lambda: process.scrape().total("state_write_failures_total"))
+        send(port, bytes(100), "127.0.0.2")
+        wait_for(lambda: process.scrape().total("alarm_active") == 2)
+        assert process.scrape().total("state_up") == 0
+        assert "cannot be saved" in process.log and "the disk may be full" in process.log
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, unlimited)
+        wait_for(lambda: saved(process) and "saving again" in process.log)
+    with daemon_process(*arguments) as process:
+        assert process.scrape().total("alarm_active") == 2
