@@ -1,5 +1,8 @@
 """Joins the state and the notifications to the daemon."""
 
+import asyncio
+from itertools import count
+
 from monitor.config.model import Config
 from monitor.daemon.incidents import IncidentEvent
 from monitor.errors import UserError
@@ -10,6 +13,8 @@ from monitor.state.records import Records
 from monitor.state.store import Store
 from monitor.state.writer import WriterStatus
 
+_EVENTS_A_BREATH = 100
+
 
 class Keeper:
     """A Listener. An event and its notifications are saved in one transaction, so no restart
@@ -18,6 +23,7 @@ class Keeper:
     def __init__(self, config: Config) -> None:
         """Opens the state folder. Raises UserError."""
         self._settings = settings = config.state
+        self._events = count(1)
         self._store = Store(settings.state)
         saved = self._store.open()
         self.past = saved.events
@@ -33,6 +39,8 @@ class Keeper:
     async def notify(self, event: IncidentEvent) -> None:
         self._store.save_event(event)
         self._notifier.take(event)
+        if next(self._events) % _EVENTS_A_BREATH == 0:
+            await asyncio.sleep(0)  # a whole fleet may fall silent at once
 
     def check(self, config: Config) -> None:
         """Raises UserError unless `configure` can take it."""

@@ -1,6 +1,7 @@
 """Every stream's record, saved when it changes."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 
 from monitor.state.boots import Start
@@ -10,6 +11,8 @@ from monitor.state.rows import Saved
 from monitor.state.store import Store
 
 ACKNOWLEDGED_WITHIN = 30.0
+SECONDS_A_START = 0.1
+"""Between two saves of a stream's starts, for each: some senders connect for every message."""
 
 
 @dataclass
@@ -18,6 +21,7 @@ class _Entry:
     baseline: str | None
     starts: tuple[Start, ...]
     """These two are as last saved."""
+    saved_at: float = 0.0
     waiting: asyncio.TimerHandle | None = None
 
 
@@ -70,10 +74,11 @@ class Records:
             self._store.save_baseline(name, record.baseline)
         if starts is entry.starts or entry.waiting:
             return
+        later = asyncio.get_running_loop().call_later
         if may_come_again:
-            entry.waiting = asyncio.get_running_loop().call_later(
-                ACKNOWLEDGED_WITHIN, self._save_starts, name, entry, starts
-            )
+            entry.waiting = later(ACKNOWLEDGED_WITHIN, self._acknowledged, name, entry, starts)
+        elif (wait := entry.saved_at + SECONDS_A_START * len(starts) - time.monotonic()) > 0:
+            entry.waiting = later(wait, self._save_starts, name, entry)
         else:
             self._save_starts(name, entry)
 
@@ -82,13 +87,18 @@ class Records:
         for name, entry in self._present.items():
             self._save_starts(name, entry)
 
+    def _acknowledged(self, name: str, entry: _Entry, starts: tuple[Start, ...]) -> None:
+        self._save_starts(name, entry, starts)
+        self.save(name, may_come_again=True)
+
     def _save_starts(self, name: str, entry: _Entry, starts: tuple[Start, ...] = ()) -> None:
+        """By default, the latest."""
         if entry.waiting:
             entry.waiting.cancel()
             entry.waiting = None
         starts = starts or entry.record.boots.starts
         if starts is not entry.starts:
-            entry.starts = starts
+            entry.starts, entry.saved_at = starts, time.monotonic()
             self._store.save_starts(name, starts)
 
     def _entry(self, baseline: str | None, starts: tuple[Start, ...]) -> _Entry:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import get_args
 
 from monitor.alarms import Alarm, Kind, Severity
@@ -51,7 +51,7 @@ def event_row(event: IncidentEvent) -> Row:
     incident = event.incident
     times = incident.onset, incident.opened, incident.cleared
     return (
-        *(incident.id, incident.stream, *astuple(incident.alarm)),
+        *(incident.id, incident.stream, *vars(incident.alarm).values()),
         *(*times, incident.reopenings, event.change, event.time),
     )
 

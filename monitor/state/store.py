@@ -43,8 +43,7 @@ class Store:
 
     async def close(self) -> None:
         if self.writer and self._database:
-            await self.writer.close()
-            self._database.close()
+            await self.writer.close(self._database.close)
 
     def save_event(self, event: IncidentEvent) -> None:
         """Only incidents that have ended make room for new ones."""

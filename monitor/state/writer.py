@@ -5,6 +5,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -40,6 +41,8 @@ class Writer(Generic[Key, Value]):
         """`write` is given values by key, with None for those to delete."""
         self._name = name
         self._write = write
+        # Its own, since look-ups and connections to dead hosts can fill the loop's threads.
+        self._thread = ThreadPoolExecutor(1, "state")
         self._stored = set(stored)
         self._pending: dict[Key, Value | None] = {}
         self._writing: dict[Key, Value | None] = {}
@@ -58,13 +61,17 @@ class Writer(Generic[Key, Value]):
         else:
             self._pending.pop(key, None)
 
-    async def close(self) -> None:
+    async def close(self, release: Callable[[], None] = lambda: None) -> None:
+        """`release` is called after the last write, which on a disk that hangs is not awaited."""
         if self._task:
             seconds = FLUSH_SECONDS if self._complained_at is None else 2 * RETRY_SECONDS
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._task, seconds)
         if unsaved := self.status().pending:
             log.error("state %s: stopping with %d changes unsaved", self._name, unsaved)
+        released = asyncio.wrap_future(self._thread.submit(release))
+        self._thread.shutdown(wait=False)
+        await asyncio.wait([released], timeout=RETRY_SECONDS)
 
     def status(self) -> WriterStatus:
         pending = len(self._pending) + len(self._writing)
@@ -78,7 +85,7 @@ class Writer(Generic[Key, Value]):
         while self._pending:
             self._writing, self._pending = self._pending, {}
             try:
-                await asyncio.to_thread(self._write, self._writing)
+                await asyncio.wrap_future(self._thread.submit(self._write, self._writing))
             except (OSError, sqlite3.Error, UserError) as error:
                 self._failed(error)
                 await asyncio.sleep(RETRY_SECONDS)

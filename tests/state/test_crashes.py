@@ -6,9 +6,10 @@ import random
 import resource
 import signal
 import socket
-import subprocess
 
-from tests.programs import find_program, free_port
+from paho.mqtt.publish import single
+
+from tests.programs import free_port
 from tests.receivers import webhook
 from tests.running import daemon_process, wait_for
 from tests.servers import mosquitto
@@ -30,20 +31,8 @@ async def test_alarms_notifications_and_boots_survive_kill_9(tmp_path):
     with mosquitto() as broker:
 
         def publish(topic):
-            program = find_program("mosquitto_pub", "mosquitto-clients")
-            line = [
-                program,
-                "-h",
-                "127.0.0.1",
-                "-p",
-                str(broker.port),
-                "-t",
-                topic,
-                "-q",
-                "1",
-                "-s",
-            ]
-            subprocess.run(line, input=start if topic == "plain" else start[::-1], check=True)
+            data = start if topic == "plain" else start[::-1]
+            single(topic, data, qos=1, hostname="127.0.0.1", port=broker.port)
 
         config = tmp_path / "config.yaml"
         urls = [f"tcp://127.0.0.1:{port}", f"{broker.url}/plain", f"{broker.url}/kept?client_id=me"]

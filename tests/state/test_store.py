@@ -13,6 +13,7 @@ from monitor.baseline.file import from_text
 from monitor.daemon.incidents import Incident, IncidentEvent
 from monitor.errors import UserError
 from monitor.predictors.fair import Fair
+from monitor.state import records as records_module
 from monitor.state import schema, store, writer
 from monitor.state.boots import Boots
 from monitor.state.records import Records
@@ -170,6 +171,20 @@ async def test_the_records_of_absent_streams_are_bounded(tmp_path):
         records.leave(name)
     await opened.close()
     assert list((await read(tmp_path)).starts) == ["c", "d"]
+
+
+async def test_a_start_that_a_broker_may_send_again_is_saved_later(monkeypatch):
+    monkeypatch.setattr(records_module, "ACKNOWLEDGED_WITHIN", 0.02)
+    opened, saves = Store(None), []
+    opened.save_starts = lambda name, starts: saves.append(len(starts))
+    records = Records(opened, opened.open(), limit=2)
+    boots = records.take("a").boots
+    for byte in b"ab":
+        boots.begin(0, Fair(), 1e18)
+        boots.feed(bytes([byte] * 16))
+        records.save("a", may_come_again=True)
+    assert not saves
+    await eventually(lambda: saves == [1, 2])
 
 
 async def test_what_waits_for_a_full_disk_does_not_pile_up(monkeypatch):
