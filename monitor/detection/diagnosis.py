@@ -42,8 +42,8 @@ class Diagnosis:
         symptom = finding.family, finding.criticality > _SURELY
         news = symptom not in self._symptoms
         self._symptoms.add(symptom)
-        if finding.period:
-            self._repeats.append(finding)
+        if finding.period and (news or not (self._best and self._best.period)):
+            self._repeats.append(self._traced_back(finding))
         young = self._best is not None and self._in_sight(self._since_bit)
         if news or young or finding.at_bit >= self._reviewed_bit + _REVIEW_EVERY:
             starts = finding.onset_bit, self._suspect_bit, self._since_bit if young else None
@@ -73,13 +73,18 @@ class Diagnosis:
         self._reviewed_bit = at_bit
         return self._repeats + self._review(self._suspect_bit, at_bit)
 
+    def _traced_back(self, repeat: Finding) -> Finding:
+        """It may have begun while its detector rested."""
+        start = -(-repeat.onset_bit // 8) + repeat.period
+        if repeat.family == "match" or 8 * start > repeat.at_bit:
+            return repeat
+        start -= repeat.period + self._history.repeats_before(start, repeat.period)
+        return _stretched(repeat, min(8 * start, repeat.onset_bit), repeat.at_bit)
+
     def _lengthened(self, repeat: Finding, at_bit: int) -> Finding:
         end = repeat.at_bit // 8
-        more = 8 * self._history.repeats_after(end, at_bit // 8, repeat.period)
-        if not more:
-            return repeat
-        growth = (8 * end + more - repeat.onset_bit) / (repeat.at_bit - repeat.onset_bit)
-        return replace(repeat, at_bit=8 * end + more, nats=repeat.nats * growth)
+        end += self._history.repeats_after(end, at_bit // 8, repeat.period)
+        return _stretched(repeat, repeat.onset_bit, max(8 * end, repeat.at_bit))
 
     def _choose(self, findings: list[Finding], at_bit: int) -> None:
         if not findings:
@@ -123,3 +128,8 @@ class Diagnosis:
         )
         at_bit = alarm.at_bit if alarm else at_bit
         self.alarm = Alarm("quality", severity, rival.predictor, at_bit, onset, summary)
+
+
+def _stretched(repeat: Finding, onset_bit: int, at_bit: int) -> Finding:
+    growth = (at_bit - onset_bit) / (repeat.at_bit - repeat.onset_bit)
+    return replace(repeat, onset_bit=onset_bit, at_bit=at_bit, nats=repeat.nats * growth)

@@ -7,7 +7,7 @@ from typing import Protocol
 from monitor.detection.history import History
 
 # Between rival explanations, a simple one is worth more than its evidence, and a vague one less.
-EXACT_REPEAT, FIXED_RULE, LEARNED_RULE = 2.0, 1.0, 0.6
+EXACT_REPEAT, WHOLE_WORD, FIXED_RULE, LEARNED_RULE = 2.0, 1.3, 1.0, 0.6
 
 
 @dataclass(frozen=True)

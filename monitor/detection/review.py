@@ -36,8 +36,8 @@ def review(
             column = int((nats + np.log(predictor.columns.share)).argmax())
         figures = float(excess[column]), float(trials[column]), float(nats[column])
         score = Score(column, *figures, onset_bit=8 * start, at_bit=8 * stop)
-        finding, fixed = explain(predictor, score), predictor.simplicity == FIXED_RULE
-        if fixed not in best or finding.nats > best[fixed][0].nats:
+        finding, fixed = explain(predictor, score), predictor.simplicity >= FIXED_RULE
+        if fixed not in best or finding.merit > best[fixed][0].merit:
             best[fixed] = finding, predictor, score
     return [
         explain(predictor, _narrow(predictor, score, history)) if fixed else finding

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.detection.finding import WHOLE_WORD
 from monitor.detection.tallies import (
     EXCESS,
     LONG_BLOCK,
@@ -32,6 +33,7 @@ _SHORT_CHANCES = np.array([2**-16, 2**-16, 2**-16, 2**-8])
 class LongWords(Predictor):
     family = "value"
     block_bytes = SHORT_BLOCK
+    simplicity = WHOLE_WORD  # or its halves, which are twice as many, would explain it better
     sporadic = True
     # One hit is worth many nats, so even rare ones are judged at the lowest level.
     columns = Columns.of(
@@ -56,7 +58,8 @@ class LongWords(Predictor):
             ("repeated word", "a 32-bit word repeats the one before it"),
             ("repeated 64-bit word", "a 64-bit word repeats the one before it"),
         ][column]
-        words = _CELL / (8 if column == 3 else 4) / max(rate, _CELL_CHANCE)
+        per_cell = _CELL / (8 if column == 3 else 4)
+        words = 1 / (1 - (1 - max(rate, _CELL_CHANCE)) ** (1 / per_cell))
         often = f"about once in {words:,.0f} words" if rate < 0.9 else "again and again"
         return name, f"{what} {often} (expected once in billions)"
 

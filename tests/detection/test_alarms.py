@@ -1,5 +1,6 @@
 """How an alarm opens, changes and clears."""
 
+import numpy as np
 import pytest
 
 from monitor.alarms import Alarm
@@ -50,6 +51,17 @@ def test_an_alarm_escalates_and_keeps_its_onset():
 def test_one_short_repeat_escalates_a_well_measured_warning():
     weak = stream(faults.bias(0.505), 2**21)
     assert changes(weak + weak[-500:-400]) == ["opened", "escalated"]
+
+
+def test_a_buffer_that_is_ored_into_ends_as_stuck():
+    reads = np.frombuffer(fair_bytes(64 * 5000), np.uint8).reshape(-1, 64)
+    (alarm,) = alarms_of(fair_bytes(10_000, 1) + np.bitwise_or.accumulate(reads).tobytes())
+    assert "stuck at 1" in alarm.summary
+
+
+def test_frequent_zero_words_are_named_by_their_size():
+    (alarm,) = alarms_of(stream(faults.zero_words(0.1), 2**21))
+    assert "32-bit word is all zeros about once in 10 words" in alarm.summary
 
 
 def test_a_fault_that_soon_returns_reopens_its_alarm_and_a_late_one_does_not():
