@@ -17,8 +17,11 @@ from monitor.cli.entropy import entropy
 from monitor.cli.learn import learn
 from monitor.cli.options import flag
 from monitor.cli.reproduce import reproduce
+from monitor.cli.reset import reset
+from monitor.cli.retire import retire
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
+from monitor.cli.status import status
 from monitor.cli.statuses import USAGE_STATUS
 from monitor.errors import UserError, describe_crash
 from monitor.settings import SettingError
@@ -33,6 +36,9 @@ app = typer.Typer(
 
 app.command()(demo)
 app.command()(run)
+app.command()(status)
+app.command()(reset)
+app.command()(retire)
 app.command()(check)
 app.command()(entropy)
 app.command()(learn)

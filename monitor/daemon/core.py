@@ -8,6 +8,7 @@ from functools import partial
 
 from monitor.config.model import Config
 from monitor.daemon.allowance import ExactAllowance
+from monitor.daemon.history import AlarmHistory
 from monitor.daemon.incidents import Incident
 from monitor.daemon.listeners import Announcer, Listener
 from monitor.daemon.pipeline import Analyst, Observer, Shared, plain_analysis
@@ -17,8 +18,10 @@ from monitor.daemon.status import Snapshot, StreamStatus
 from monitor.daemon.stream import Stream
 from monitor.daemon.supervisor import Supervisor
 from monitor.daemon.surveys import survey_entropy
+from monitor.daemon.timeline import Timelines
 from monitor.daemon.warming import warm_up
 from monitor.daemon.workers import Workers
+from monitor.detection.history import History
 from monitor.errors import UserError
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.state.keeper import Keeper
@@ -47,10 +50,13 @@ class Daemon:
     ) -> None:
         self.ready = asyncio.Event()
         self.reload_succeeded = True
+        self.history = AlarmHistory()
+        self.timelines = Timelines()
         self._services = list(services)
         self._stopping = asyncio.Event()
         self._keeper = Keeper(config)
-        self._announcer = Announcer([self._keeper, *listeners])
+        self.history.fill(self._keeper.past)
+        self._announcer = Announcer([self.history, self._keeper, *listeners])
         self._allowance = ExactAllowance(_exact_rate(config))
         shared = Shared(SharedRepeats(), self._allowance, observer, analyst)
         self._roster = Roster(config, shared, self._keeper.records, self._announcer.publish)
@@ -72,6 +78,7 @@ class Daemon:
                 tasks = [group.create_task(chore) for chore in chores]
                 await self._start()
                 tasks.append(group.create_task(self._keep_time()))
+                tasks.append(group.create_task(self.timelines.keep(self.snapshot)))
                 await self._stopping.wait()
                 self.ready.clear()
                 await self._wind_down()
@@ -102,20 +109,25 @@ class Daemon:
         for incident in incidents:
             self._roster.placeholder(incident.stream).restore(incident)
 
-    def reset(self, name: str) -> None:
+    def reset(self, name: str, by: str = "the operator") -> None:
         """Judge a stream afresh, as after a swap of the device. Its incidents end."""
         self._stream(name).wipe("reset")
-        log.info("stream %r: reset by the operator", name)
+        log.info("stream %r: reset by %s", name, by)
 
-    def retire(self, name: str, *, quietly: bool = False) -> None:
+    def retire(self, name: str, by: str = "the operator", *, quietly: bool = False) -> None:
         """Stop watching a stream. If it speaks again, it is a new one."""
         self._roster.remove(self._stream(name), "retired")
         if not quietly:
-            log.info("stream %r: retired by the operator", name)
+            log.info("stream %r: retired by %s", name, by)
 
     def status(self, name: str) -> StreamStatus | None:
         stream = self._roster.streams.get(name)
         return stream.status() if stream else None
+
+    def latest_bits(self, name: str) -> History | None:
+        """To draw statistics from. The bits themselves must reach no one."""
+        analysis = self._stream(name).pipeline.analysis
+        return analysis.history if analysis else None
 
     async def snapshot(self) -> Snapshot:
         """Streams are in order of name, and each is consistent in itself."""

@@ -17,6 +17,7 @@ from monitor.daemon.stream import Stream
 from monitor.errors import UserError
 from monitor.state.recorder import Recorder
 from monitor.state.records import Records
+from monitor.text import encodable
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class Sender(NamedTuple):
 
     @property
     def name(self) -> str:
-        return (self.device or self.channel).encode(errors="backslashreplace").decode()
+        return encodable(self.device or self.channel)
 
 
 class Refused(Exception):

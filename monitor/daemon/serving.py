@@ -41,7 +41,7 @@ async def serve(daemon: Daemon, load: Callable[[], Config] | None = None) -> Non
         loop.add_signal_handler(number, daemon.stop)
     access = Access(daemon.config.daemon)
     async with listening(daemon, access) as url:
-        log.info("listening on %s", url)
+        log.info("listening on %s (the live page, and /metrics)", url)
         reloader = asyncio.create_task(
             _on_each(hung_up, partial(reload, daemon, access, load or (lambda: daemon.config)))
         )

@@ -3,19 +3,19 @@
 import base64
 import hmac
 import ssl
-from pathlib import Path
 
 from aiohttp import web
 
 from monitor.daemon.settings import DaemonSettings
 from monitor.errors import UserError
+from monitor.web.password import read_password
 
 
 class Access:
     """Reads the password and the certificate, or raises UserError."""
 
     def __init__(self, settings: DaemonSettings) -> None:
-        self._password = _read_password(settings.password_file) if settings.password_file else None
+        self._password = read_password(settings.password_file) if settings.password_file else None
         self._certified = _server_context(settings) if settings.tls_cert else None
         self.tls = self._certified
         if self.tls:
@@ -42,18 +42,6 @@ class Access:
     ) -> None:
         if self._certified:
             connection.context = self._certified
-
-
-def _read_password(path: Path) -> bytes:
-    try:
-        password = path.read_text("utf-8-sig").strip("\r\n")
-    except OSError as error:
-        raise UserError(f"password_file: cannot read {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise UserError(f"password_file: {path} is not UTF-8 text") from None
-    if not password:
-        raise UserError(f"password_file: {path} is empty")
-    return password.encode()
 
 
 def _server_context(settings: DaemonSettings) -> ssl.SSLContext:

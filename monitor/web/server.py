@@ -1,4 +1,4 @@
-"""The HTTP listener: metrics and health, behind TLS and a password if so configured."""
+"""The HTTP listener: page, API, metrics and health, behind any TLS and password."""
 
 import asyncio
 import gzip
@@ -15,11 +15,14 @@ from monitor.daemon.status import Snapshot
 from monitor.errors import UserError, describe_crash
 from monitor.sinks.metrics import CONTENT_TYPE, render_metrics
 from monitor.web.access import Access
+from monitor.web.api import Api
+from monitor.web.page import add_page
 
 log = logging.getLogger(__name__)
 
 DAEMON = web.AppKey("daemon", Daemon)
 _SCRAPING = web.AppKey("scraping", asyncio.Lock)
+_LONGEST_URL = 2**15  # a stream's name takes up to 12 bytes a letter
 _OPEN_PATHS = ("/-/healthy", "/-/ready")
 
 
@@ -42,6 +45,8 @@ def make_app(daemon: Daemon, access: Access) -> web.Application:
     app.router.add_get("/metrics", _metrics)
     app.router.add_get("/-/healthy", _healthy)
     app.router.add_get("/-/ready", _ready)
+    app.add_routes(Api(daemon).routes())
+    add_page(app)
     return app
 
 
@@ -52,7 +57,11 @@ async def listening(daemon: Daemon, access: Access) -> AsyncIterator[str]:
     # aiohttp logs a malformed request by quoting it, password and all.
     mute = logging.Logger("aiohttp", logging.CRITICAL)
     runner = web.AppRunner(
-        make_app(daemon, access), access_log=None, logger=mute, shutdown_timeout=1
+        make_app(daemon, access),
+        access_log=None,
+        logger=mute,
+        shutdown_timeout=1,
+        max_line_size=_LONGEST_URL,
     )
     await runner.setup()
     try:

@@ -1,0 +1,28 @@
+// The daemon's JSON API.
+
+const TIMEOUT_MS = 6000;
+
+export class Refusal extends Error {
+  constructor(status, message) {
+    super(message ?? `it answers with HTTP status ${status}`);
+    this.missing = status === 404 && Boolean(message);
+  }
+}
+
+export const get = (resource, query = {}) => ask(`${resource}?${new URLSearchParams(query)}`);
+
+export const post = (resource, body) =>
+  ask(resource, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
+
+async function ask(resource, options = {}) {
+  // Relative, for a proxy's prefix; but not to the whole address, which may hold a password.
+  const url = new URL(`api/v1/${resource}`, location.origin + location.pathname);
+  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (response.ok) return response.json();
+  const { error } = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, error);
+}

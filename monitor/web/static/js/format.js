@@ -1,0 +1,41 @@
+// Figures and names as people read them.
+
+const UNKNOWN = "–";
+const PREFIXES = [["T", 1e12], ["G", 1e9], ["M", 1e6], ["k", 1e3]];
+const SPANS = [["d", 86400], ["h", 3600], ["min", 60]];
+
+export const count = (number) => number.toLocaleString("en-US");
+export const entropy = (value) => value?.toFixed(4) ?? UNKNOWN;
+export const percent = (share, digits = 0) =>
+  share == null ? UNKNOWN : `${(100 * share).toFixed(digits)}%`;
+export const evidence = (share) => percent(share && Math.min(share, 1));
+export const rate = (value) => scaled(value, "bit/s");
+export const sentence = (text) => printable(text[0].toUpperCase() + text.slice(1));
+
+export function scaled(value, unit) {
+  if (value == null) return UNKNOWN;
+  const rounded = Number(value.toPrecision(3));
+  const [prefix, scale] = PREFIXES.find(([, scale]) => rounded >= scale) ?? ["", 1];
+  return `${rounded / scale}${unit && " "}${prefix}${unit}`;
+}
+
+export function duration(seconds) {
+  const [unit, scale] = SPANS.find(([, scale]) => seconds >= 2 * scale) ?? ["s", 1];
+  return `${Math.max(0, Math.floor(seconds / scale))} ${unit}`;
+}
+
+export const clock = (unix) => new Date(1000 * unix).toLocaleTimeString([], { hourCycle: "h23" });
+export const day = (unix) =>
+  new Date(1000 * unix).toLocaleDateString([], { month: "short", day: "numeric" });
+
+/** With the day, unless it is today. */
+export function moment(unix) {
+  const today = new Date(1000 * unix).toDateString() === new Date().toDateString();
+  return today ? clock(unix) : `${day(unix)} ${clock(unix)}`;
+}
+
+/** With escapes for control characters, which could hide or reorder the text around them. */
+export const printable = (text) =>
+  text.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, (letter) =>
+    letter < " " ? JSON.stringify(letter).slice(1, -1) : `\\u{${letter.codePointAt(0).toString(16)}}`,
+  );

@@ -1,0 +1,109 @@
+// Evidence, entropy and rate over time, with each alarm and its onset marked.
+
+import { Chart, colour, line, paint } from "./chart.js";
+import { byId, element } from "./dom.js";
+import * as format from "./format.js";
+import { alarmTone } from "./states.js";
+
+const SHORTEST_SPAN = 30;
+const ENTROPIES = [
+  ["ctw", "CTW", "accent"],
+  ["nearest_neighbour", "neighbour", "third"],
+  ["min_entropy", "min", "second"],
+];
+
+let charts;
+let stream;
+
+export function showTimeline(newer) {
+  stream = newer;
+  charts ??= { evidence: evidenceChart(), entropy: entropyChart(), rate: rateChart() };
+  const { time, evidence, rate } = stream.timeline;
+  charts.evidence.show([time, evidence.map((share) => share && Math.min(share, 1))]);
+  charts.entropy.show([time, ...ENTROPIES.map(([key]) => stream.timeline[key])]);
+  charts.rate.show([time, rate]);
+}
+
+const evidenceChart = () =>
+  timeChart(["Evidence against the threshold"], ["accent"], {
+    value: (index) => format.evidence(stream.timeline.evidence[index]),
+    range: () => [0, 1.12],
+    y: { splits: () => [0, 0.5, 1], values: (_, shares) => shares.map((s) => format.percent(s)) },
+    over: drawThreshold,
+  });
+
+function entropyChart() {
+  const key = ENTROPIES.flatMap(([, label, tone]) => {
+    const swatch = element("i", { class: "swatch" });
+    swatch.style.background = `var(--${tone})`;
+    return [swatch, element("small", { class: "quiet" }, label)];
+  });
+  return timeChart(["Entropy", ...key], ENTROPIES.map(([, , tone]) => tone), {
+    value: (index) => format.entropy(stream.timeline.ctw[index]),
+    // A floor under the span keeps a healthy stream's noise from looking like news.
+    range: (_, low, high) => {
+      const margin = Math.max(0.1 * (high - low), 0.015);
+      return [Math.max(-0.02, (low ?? 0) - 2 * margin), (high ?? 1) + margin / 2];
+    },
+  });
+}
+
+const rateChart = () =>
+  timeChart(["Rate, in bit/s"], ["accent"], {
+    value: (index) => format.rate(stream.timeline.rate[index]),
+    range: (_, low, high) => [0, 1.15 * high || 1],
+    y: { values: (_, rates) => rates.map((rate) => format.scaled(rate, "")) },
+  });
+
+function timeChart(title, tones, { value, range, y, over }) {
+  const series = (tone) => ({ stroke: () => colour(tone), width: 1.5, points: { show: false } });
+  return new Chart(byId("time-charts"), {
+    title,
+    describe: (index) =>
+      index === null
+        ? value(stream.timeline.time.length - 1)
+        : `${format.moment(stream.timeline.time[index])} · ${value(index)}`,
+    series: [{}, ...tones.map(series)],
+    scales: { x: { range: timeRange }, y: { range } },
+    x: { space: 80, values: timeLabels },
+    y,
+    cursor: { sync: { key: "time" } },
+    hooks: { drawAxes: [drawAlarms], draw: over ? [over] : [] },
+  });
+}
+
+function timeRange() {
+  const life = stream.time - (stream.timeline.time[0] ?? stream.time);
+  const asked = Number(byId("range").value);
+  const span = Number.isFinite(asked) ? asked : Math.max(life, SHORTEST_SPAN);
+  return [stream.time - span, stream.time];
+}
+
+function timeLabels(_plot, times, _axis, _space, step) {
+  const label = (time) => {
+    const date = new Date(1000 * time);
+    if (step >= 3600 && date.getHours() === 0) return format.day(time);
+    return date.toTimeString().slice(0, step < 60 ? 8 : 5);
+  };
+  return times.map(label);
+}
+
+function drawAlarms(plot) {
+  // An active alarm may be older than any that the history still holds.
+  const alarms = [...stream.alarms, ...stream.history.filter((alarm) => alarm.cleared)];
+  paint(plot, (ctx, _width, height) => {
+    for (const alarm of alarms) {
+      const times = [alarm.onset, alarm.opened, alarm.cleared ?? stream.time];
+      const [onset, opened, ended] = times.map((time) => plot.valToPos(time, "x"));
+      const tone = alarmTone(alarm);
+      ctx.fillStyle = colour(tone, 0.11);
+      ctx.fillRect(opened, 0, Math.max(ended - opened, 1), height);
+      line(ctx, [onset, 0], [onset, height], colour(tone), [2, 2], 1.5);
+    }
+  });
+}
+
+function drawThreshold(plot) {
+  const y = plot.valToPos(1, "y");
+  paint(plot, (ctx, width) => line(ctx, [0, y], [width, y], colour("alarm"), [5, 4]));
+}
