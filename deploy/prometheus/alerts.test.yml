@@ -177,3 +177,30 @@ tests:
       - expr: *firing
         eval_time: 6m
         exp_samples: [{labels: '{alertname="RngwatchReloadFailed", severity="warning"}', value: 1}]
+
+  - name: the disk fills
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rngwatch_state_up{part="database"}', values: 1x4 0x9}
+      - {series: 'rngwatch_state_up{part="bytes"}', values: 1x14}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 6m
+        exp_samples: [{labels: '{alertname="RngwatchStateDegraded", severity="warning"}', value: 1}]
+
+  - name: a receiver dies, and later notifications are lost in both ways
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rngwatch_receiver_up{receiver="webhook"}', values: 1 0x9 1x20}
+      - {series: 'rngwatch_notifications_dropped_total{receiver="webhook"}', values: 0x14 3x15}
+      - {series: rngwatch_lost_events_total, values: 0x14 1x15}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 6m
+        exp_samples: [{labels: '{alertname="RngwatchReceiverDown", severity="warning"}', value: 1}]
+      - expr: *firing
+        eval_time: 15m
+        exp_samples: [{labels: '{alertname="RngwatchNotificationsLost", severity="warning"}', value: 2}]
+      - {expr: *firing, eval_time: 26m, exp_samples: []}

@@ -113,3 +113,31 @@ groups:
         annotations:
           summary: rngwatch at {{ $labels.instance }} refused its new config.
           description: The old one runs on, but a restart may fail. The log names the mistake.
+
+      - alert: RngwatchStateDegraded
+        expr: rngwatch_state_up == 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: rngwatch at {{ $labels.instance }} cannot save its state ({{ $labels.part }}).
+          description: It goes on watching, but a restart would lose alarms and baselines.
+
+      - alert: RngwatchReceiverDown
+        expr: rngwatch_receiver_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: rngwatch cannot notify {{ $labels.receiver }}.
+          description: It keeps trying. The log of {{ $labels.instance }} gives the reason.
+
+      - alert: RngwatchNotificationsLost
+        expr: |
+          increase(rngwatch_notifications_dropped_total[10m]) > 0
+          or increase(rngwatch_lost_events_total[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: rngwatch at {{ $labels.instance }} has lost news of an alarm.
+          description: Its page and its log show the alarms that a receiver may have missed.
