@@ -20,7 +20,7 @@ from monitor.sources.catalogue import parse_entry
 from monitor.sources.mqtt import MqttSource
 from monitor.units import parse_duration
 
-_NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_NAME = re.compile(r"[\w. -]{1,64}")  # nothing that a metric's label would have to escape
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ def read_notify(section: object, folder: Path) -> NotifySettings:
                 entry = {"url": item} if isinstance(item, str) else dict(mapping(item))
                 name = entry.pop("name", sort if number == 1 else f"{sort}-{number}")
                 if not isinstance(name, str) or not _NAME.fullmatch(name) or name in receivers:
-                    raise UserError("name: expected letters, digits and . _ -, and no two alike")
+                    raise UserError(
+                        "name: expected letters, digits, spaces or . _ -, and no two alike"
+                    )
                 receivers[name] = read(entry, folder)
     scalars = {key: value for key, value in given.items() if key not in _READERS}
     return NotifySettings(receivers=receivers, **read_section(scalars, [_Scalars], folder))

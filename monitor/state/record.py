@@ -12,6 +12,8 @@ from monitor.expectation import Expectation, fits
 from monitor.formats.words import Packed
 from monitor.state.boots import PREDICTOR, Boots, Start
 
+_STUCK = "repetition count"
+
 
 class Record:
     """The thread that judges the stream uses it. Any may read `baseline` and `boots.starts`."""
@@ -66,7 +68,8 @@ class Record:
         change: Change = "reopened" if self._has_replayed else "opened"
         self._has_replayed = True
         if active and active.severity == "critical":
-            self._replaying = active  # such as a stuck source's, which explains more
+            # It stands. Output that is stuck begins alike whatever its seed, and may recover.
+            self._replaying = None if active.predictor == _STUCK else active
             return []
         if active:
             change, alarm = "escalated", replace(alarm, at_bit=active.at_bit)

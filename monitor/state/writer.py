@@ -68,7 +68,7 @@ class Writer(Generic[Key, Value]):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._task, seconds)
         if unsaved := self.status().pending:
-            log.error("state %s: stopping with %d changes unsaved", self._name, unsaved)
+            log.error("state %s: stopping with changes unsaved: %d", self._name, unsaved)
         released = asyncio.wrap_future(self._thread.submit(release))
         self._thread.shutdown(wait=False)
         await asyncio.wait([released], timeout=RETRY_SECONDS)
@@ -110,7 +110,7 @@ class Writer(Generic[Key, Value]):
             self._complained_at = now
             log.error(
                 "state %s: cannot be saved: %s. Monitoring goes on, but a restart would lose"
-                " %d changes",
+                " what is unsaved (%d so far)",
                 *(self._name, _explain(error), len(self._pending)),
             )
 

@@ -63,6 +63,14 @@ async def test_a_repeated_boot_is_seen_without_state_and_stays_an_alarm_until_th
     assert [event.change for event in running.events] == ["opened", "cleared"]
 
 
+async def test_a_source_that_begins_stuck_twice_is_called_stuck_and_can_recover():
+    async with daemon_running(config({"state": None}, hold=0)) as running:
+        await connect(running, bytes(400))
+        await connect(running, bytes(400), fair(1, 2**19))
+        await running.until("a", lambda status: not status.active)
+    assert "boot" not in {event.incident.alarm.predictor for event in running.events}
+
+
 async def test_a_restart_by_sequence_number_is_a_boot():
     async with daemon_running(config({"state": None}, sequence_bytes=2)) as running:
         for boot in range(2):
@@ -104,6 +112,19 @@ async def test_a_boot_is_known_in_the_next_run_unless_the_operator_said_so(tmp_p
             getattr(running.daemon, act)("a")
     async with daemon_running(config(), tmp_path) as running:
         assert faults(await connect(running, START[3:])) == ([] if act else ["boot"])
+
+
+async def test_alarms_and_their_history_are_back_before_a_stream_speaks(tmp_path):
+    async with daemon_running(config(), tmp_path) as before:
+        await connect(before, bytes(100))
+        before.daemon.reset("a")
+        await connect(before, bytes(100))
+    async with daemon_running(config(hold=0), tmp_path) as after:
+        after.daemon._tick()
+        assert after.daemon.status("a").active == before.daemon.status("a").active != []
+        assert after.daemon.history.latest() == before.daemon.history.latest()
+    assert [event.change for event in after.daemon.history.latest()] == ["opened", "reset"]
+    assert not after.events
 
 
 async def test_a_file_that_is_read_again_is_no_boot(tmp_path):
