@@ -1,6 +1,7 @@
 """What a worker thread does with one stream's bytes: screen, decode, judge. It has no I/O."""
 
 import math
+import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from monitor.daemon.redelivery import Redeliveries, too_long_for_chance
 from monitor.daemon.sequence import SequenceTracker
 from monitor.daemon.status import Progress
 from monitor.daemon.transport import Reason
+from monitor.entropy.figures import EntropyFigures
 from monitor.entropy.window import EntropyWindow
 from monitor.errors import describe_crash
 from monitor.formats.words import Packed, join
@@ -81,7 +83,6 @@ class Pipeline:
         resume: Alarm | None = None,
     ) -> None:
         self.analysis: Analysis | None = None
-        self.entropy = EntropyWindow(settings.form.sample_bits)
         self.share = Share()
         self._name = name
         self._settings = settings
@@ -95,15 +96,28 @@ class Pipeline:
         self._decoder_lags = False
         self._pending: list[Packed] = []
         self._outcome = Outcome()
+        self._at_work = threading.Lock()
 
     def process(self, batch: Batch) -> Outcome:
         """Never raises. After a crash the pipeline is of no more use."""
         try:
-            self._process(batch, self.analysis or self._begin())
+            with self._at_work:
+                self._process(batch, self.analysis or self._begin())
         except Exception as error:
             self._outcome.crash = describe_crash(error)
         outcome, self._outcome = self._outcome, Outcome()
         return outcome
+
+    def estimate_entropy(self) -> EntropyFigures | None:
+        """Any thread may ask. The analysis keeps the latest bytes, so no stream needs a copy."""
+        if not self.analysis:
+            return None
+        history, width = self.analysis.history, self._settings.form.sample_bits
+        window = EntropyWindow(width)
+        with self._at_work:
+            start = history.first + -history.first % (width or 1)  # where a sample starts
+            window.feed(history.between(start, history.size))
+        return window.estimate()
 
     def close(self) -> None:
         if self.analysis:
@@ -210,6 +224,5 @@ class Pipeline:
             events += analysis.feed(memoryview(packed)[covered:], exact=False)
         self._outcome.events += self._record.review(analysis, packed, events)
         self._outcome.decoded.append(packed)
-        self.entropy.feed(packed)
         if self._shared.observer:
             self._shared.observer(self._name, packed, analysis)

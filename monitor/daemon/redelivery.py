@@ -22,7 +22,7 @@ def too_long_for_chance(entropy: float, bits: int, budget: float) -> bool:
     return bits > 0 and entropy >= math.log2(REMEMBERED * budget / (REDELIVERY * bits))
 
 
-@dataclass
+@dataclass(slots=True)
 class _Remembered:
     skips: int = 0
     burst: int = -1

@@ -4,10 +4,11 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping
+from weakref import WeakKeyDictionary
 
+from monitor.daemon.pipeline import Pipeline
 from monitor.daemon.stream import Stream
 from monitor.entropy.figures import EntropyFigures
-from monitor.entropy.window import EntropyWindow
 from monitor.errors import describe_crash
 
 log = logging.getLogger(__name__)
@@ -21,31 +22,27 @@ ROUND_SECONDS = 1.0
 async def survey_entropy(streams: Mapping[str, Stream]) -> None:
     """Go round the streams that have new bits. With more streams, a round takes longer."""
     credit, credited_at = BURST_SECONDS, time.monotonic()
-    surveyed: dict[EntropyWindow, int] = {}
+    surveyed = WeakKeyDictionary[Pipeline, int]()
     while True:
         await asyncio.sleep(ROUND_SECONDS)
-        surveyed = {
-            s.pipeline.entropy: surveyed.get(s.pipeline.entropy, 0) for s in streams.values()
-        }
         for stream in sorted(streams.values(), key=lambda stream: stream.entropy is not None):
-            window, bits = stream.pipeline.entropy, stream.progress.bits
-            if surveyed.get(window, 0) == bits:
+            pipeline, bits = stream.pipeline, stream.progress.bits
+            if surveyed.get(pipeline, 0) == bits:
                 continue
-            surveyed[window] = bits
-            figures, cost = await asyncio.to_thread(_estimate, window)
-            if window is stream.pipeline.entropy:
+            surveyed[pipeline] = bits
+            figures, cost = await asyncio.to_thread(_estimate, pipeline)
+            if pipeline is stream.pipeline:
                 stream.entropy = figures
             now = time.monotonic()
             credit = min(BURST_SECONDS, credit + (now - credited_at) * CORE_SHARE)
-            # Only the first estimate, which may have to compile, costs more than the cap.
-            credit, credited_at = credit - min(cost, BURST_SECONDS / 2), now
+            credit, credited_at = credit - cost, now
             await asyncio.sleep(max(0, -credit / CORE_SHARE))
 
 
-def _estimate(window: EntropyWindow) -> tuple[EntropyFigures | None, float]:
+def _estimate(pipeline: Pipeline) -> tuple[EntropyFigures | None, float]:
     started, figures = time.thread_time(), None
     try:
-        figures = window.estimate()
+        figures = pipeline.estimate_entropy()
     except Exception as error:
         log.error("an entropy estimate crashed\n%s", describe_crash(error))
     return figures, time.thread_time() - started

@@ -8,6 +8,7 @@ from dataclasses import replace
 from monitor.analysis import Analysis
 from monitor.baseline.learning import Learning
 from monitor.config.model import StreamSettings
+from monitor.entropy.window import EntropyWindow
 from monitor.errors import UserError
 from monitor.formats.decoder import Decoder
 
@@ -30,3 +31,6 @@ def warm_up(all_settings: Iterable[StreamSettings]) -> None:
         analysis.feed(noise)
         analysis.feed(bytes(_SAMPLE_BYTES), exact=False)  # Explaining a fault has kernels too.
         analysis.finish()
+        window = EntropyWindow(settings.form.sample_bits)
+        window.feed(noise[:4096])
+        window.estimate()
