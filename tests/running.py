@@ -18,6 +18,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import psutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -151,6 +152,14 @@ class Process:
 
     def scrape(self):
         return Scrape(fetch(f"{self.url}/metrics"))
+
+    @property
+    def cpu_seconds(self):
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
+    @property
+    def resident_bytes(self):
+        return psutil.Process(self.process.pid).memory_info().rss
 
     def stop(self):
         """Its exit status after SIGTERM."""

@@ -9,6 +9,8 @@ BURST_SECONDS = 1.05
 """At the default rate this is 2²² bits, as much as `check` shows the tree."""
 SPARE_SECONDS = 0.05
 SMALL_QUOTA = 2**16
+BACKLOG_PRICE = 8
+"""A stream that has fallen behind pays so much for a spare bit: catching up comes first."""
 
 
 @dataclass
@@ -17,6 +19,7 @@ class Share:
 
     quota: float = SMALL_QUOTA
     asked: int = 0
+    granted: int = 0
 
 
 class ExactAllowance:
@@ -34,7 +37,7 @@ class ExactAllowance:
         self._level = (rate or 0) * BURST_SECONDS
         self._filled_at = self._planned_at = clock()
 
-    def take(self, share: Share, size: int) -> int:
+    def take(self, share: Share, size: int, behind: bool = False) -> int:
         """How many of a stream's next `size` bytes the tree may see."""
         rate, bits = self.rate, 8 * size
         if rate is None:
@@ -44,15 +47,18 @@ class ExactAllowance:
             self._level = min(burst, self._level + (now - self._filled_at) * rate)
             self._filled_at = now
             share.asked += bits
+            price = 1
             if bits <= min(share.quota, self._level + burst):
                 granted = size
             elif self._level >= min(bits, rate * SPARE_SECONDS):
                 # Spare bits go out in long stretches, since the tree must fill its window anew.
-                granted = min(size, int(self._level) // 8)
+                price = BACKLOG_PRICE if behind and share.granted >= burst else 1
+                granted = min(size, int(self._level) // (8 * price))
             else:
                 granted = 0
             share.quota -= 8 * granted
-            self._level -= 8 * granted
+            share.granted += 8 * granted
+            self._level -= 8 * granted * price
         return granted
 
     def plan(self, shares: Iterable[Share]) -> None:

@@ -57,6 +57,8 @@ class Batch:
     redelivers: bool = False
     reconnected: bool = False
     last: bool = False
+    behind: bool = False
+    """More was waiting than one turn takes."""
 
 
 @dataclass
@@ -93,7 +95,7 @@ class Pipeline:
         self._sequence = SequenceTracker()
         self._redeliveries = Redeliveries(0)
         self._messages_are_long = False
-        self._decoder_lags = False
+        self._decoder_lags = self._behind = False
         self._pending: list[Packed] = []
         self._outcome = Outcome()
         self._at_work = threading.Lock()
@@ -134,6 +136,7 @@ class Pipeline:
 
     def _process(self, batch: Batch, analysis: Analysis) -> None:
         decoding, decoder, outcome = self._decoding, self._decoding.decoder, self._outcome
+        self._behind = batch.behind
         if batch.reconnected and batch.redelivers:
             self._redeliveries.forgive()
             self._sequence.forgive()
@@ -218,7 +221,7 @@ class Pipeline:
         if not self._pending:
             return
         packed, self._pending = join(self._pending), []
-        covered = self._shared.allowance.take(self.share, len(packed))
+        covered = self._shared.allowance.take(self.share, len(packed), self._behind)
         events = analysis.feed(memoryview(packed)[:covered]) if covered else []
         if covered < len(packed):
             events += analysis.feed(memoryview(packed)[covered:], exact=False)

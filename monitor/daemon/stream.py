@@ -107,7 +107,7 @@ class Stream:
         items, weight = self.inbox.take(limit)
         last = self.ending and not self.inbox.items
         redelivers = bool(self.source and self.source.redelivers)
-        batch = Batch(items, time.monotonic(), redelivers, self.reconnected, last)
+        batch = Batch(items, time.monotonic(), redelivers, self.reconnected, last, weight >= limit)
         self.reconnected, self.ending, self._finished = (
             False,
             self.ending and not last,

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from monitor.daemon.pipeline import Outcome
 from monitor.daemon.stream import Stream, Turn
 
-JOB_BYTES = 2**20
+JOB_BYTES = 2**21
 JOB_STREAMS = 128
 HURRY_BYTES = 2**19
 COALESCE_SECONDS = 0.05

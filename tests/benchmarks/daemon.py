@@ -1,82 +1,92 @@
-"""The daemon's CPU time on one fast TCP stream, on tiny messages and on a fleet."""
+"""The daemon on fast streams, in CPU time beside `check`, start-up included."""
 
 import os
 import socket
+import subprocess
 import tempfile
 import time
-
-import psutil
-from paho.mqtt.client import CallbackAPIVersion, Client
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
 
 from tests.benchmarks.timing import print_table, run_timed
+from tests.load import HOST, fair_bytes, totals
 from tests.programs import RNGWATCH, free_port
-from tests.running import daemon_process, fetch, wait_for
+from tests.running import daemon_process, wait_for
 from tests.servers import mosquitto
+from tests.sources.mqtt_wire import Publisher
 
-FAST_BYTES = 2**30
-SECONDS = 10
-
-
-def cpu_seconds(daemon):
-    return sum(psutil.Process(daemon.process.pid).cpu_times()[:2])
+SIZE = 2**30
+MESSAGE = 2**16
+_POLL_SECONDS = 0.2
 
 
-def one_tcp_stream():
-    port = free_port()
-    with tempfile.NamedTemporaryFile() as file:
-        for _ in range(FAST_BYTES >> 24):
-            file.write(os.urandom(2**24))
-        file.flush()
-        check = run_timed([*RNGWATCH, "check", file.name]).cpu_seconds
-        with daemon_process(f"tcp://127.0.0.1:{port}") as daemon:
-            with socket.create_connection(("127.0.0.1", port)) as sender:
-                file.seek(0)
-                sender.sendfile(file)
-            wait_for(lambda: daemon.scrape().total("analysed_bytes_total") == FAST_BYTES)
-            used = cpu_seconds(daemon)
-    rows = [["check", f"{check:.2f}", 1], ["run, over TCP", f"{used:.2f}", f"{check / used:.2f}"]]
-    print_table(["1 GiB, start-up included", "CPU seconds", "speed ÷ check"], rows)
+def send_part(port, path, start, size):
+    with socket.create_connection((HOST, port)) as sender, path.open("rb") as file:
+        sender.sendfile(file, start, size)
 
 
-def paced_messages(streams, messages_a_second, size):
+@contextmanager
+def over_tcp(path, streams):
+    port, size = free_port(), SIZE // streams
+    with daemon_process(f"tcp://{HOST}:{port}") as daemon, ThreadPoolExecutor() as senders:
+        send = partial(send_part, port, path, size=size)
+        yield daemon, lambda: list(senders.map(send, range(0, SIZE, size)))
+
+
+@contextmanager
+def over_mqtt(path):
+    """The publisher does not wait for the daemon, and the broker's queue can take it all."""
+
+    def send():
+        with Publisher(broker.port) as publisher, path.open("rb") as file:
+            while message := file.read(MESSAGE):
+                publisher.publish([("rng/a", message)])
+
     with mosquitto() as broker, daemon_process(f"{broker.url}/rng/#") as daemon:
-        client = Client(CallbackAPIVersion.VERSION2)
-        client.connect("127.0.0.1", broker.port)
+        yield daemon, send
 
-        def publish(seconds):
-            started = time.monotonic()
-            for number in range(seconds * messages_a_second):
-                client.publish(f"rng/{number % streams}", os.urandom(size))
-                if number % 20 == 0:
-                    time.sleep(max(0, started + number / messages_a_second - time.monotonic()))
 
-        publish(SECONDS)
-        before = cpu_seconds(daemon)
-        publish(SECONDS)
-        cores = (cpu_seconds(daemon) - before) / SECONDS
-        started = time.perf_counter()
-        fetch(f"{daemon.url}/metrics")
-        scrape_seconds = time.perf_counter() - started
-        time.sleep(1)
-        missed = 2 * SECONDS * messages_a_second * size
-        missed -= daemon.scrape().total("analysed_bytes_total")
-        memory = psutil.Process(daemon.process.pid).memory_info().rss
-    figures = [f"{cores:.2f}", f"{memory / 1e6:,.0f}", f"{scrape_seconds:.2f}", f"{missed:,.0f}"]
-    return [streams, messages_a_second, size, *figures]
+def measure(setting, check_seconds):
+    with setting as (daemon, send):
+        started, at_start = time.monotonic(), daemon.cpu_seconds
+        send()
+
+        def all_taken():
+            time.sleep(_POLL_SECONDS)
+            sums = totals(daemon.url)
+            return sums["analysed_bytes_total"] + sums["dropped_bytes_total"] == SIZE and sums
+
+        sums = wait_for(all_taken)
+        used, elapsed = daemon.cpu_seconds, time.monotonic() - started
+    figures = [used, check_seconds / used, (used - at_start) / elapsed]
+    return [*(f"{figure:.2f}" for figure in figures), f"{sums['dropped_bytes_total']:,.0f}"]
+
+
+def seconds_until_ready():
+    started = time.monotonic()
+    with daemon_process(f"tcp://{HOST}:{free_port()}") as daemon:
+        return [f"{time.monotonic() - started:.1f}", f"{daemon.cpu_seconds:.1f}"]
 
 
 def main():
-    one_tcp_stream()
-    header = [
-        "MQTT streams",
-        "messages/s",
-        "bytes each",
-        "cores",
-        "MB",
-        "scrape, s",
-        "bytes missed",
-    ]
-    print_table(header, [paced_messages(1, 5000, 1), paced_messages(2000, 2000, 1024)])
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+        starts = [[kind, *seconds_until_ready()] for kind in ("first", "later")]
+        print_table(["start of `run`", "seconds until ready", "CPU seconds"], starts)
+        path, noise = Path(folder, "fair"), fair_bytes()
+        with path.open("wb") as file:
+            file.writelines(noise(2**24) for _ in range(SIZE >> 24))
+        subprocess.run([*RNGWATCH, "check", "-"], input=noise(2**20), capture_output=True)
+        check = run_timed([*RNGWATCH, "check", path]).cpu_seconds
+        rows = [
+            ["`check`", f"{check:.2f}", "1.00", "", ""],
+            ["one TCP stream", *measure(over_tcp(path, 1), check)],
+            ["two TCP streams", *measure(over_tcp(path, 2), check)],
+            ["MQTT, 64 KiB at QoS 1", *measure(over_mqtt(path), check)],
+        ]
+    print_table(["1 GiB", "CPU seconds", "speed ÷ `check`", "cores busy", "bytes dropped"], rows)
 
 
 if __name__ == "__main__":

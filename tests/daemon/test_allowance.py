@@ -34,3 +34,11 @@ def test_many_streams_stay_within_the_allowance():
 
 def test_no_allowance_is_no_limit():
     assert coverage([1e9], seconds=2, allowance=None) == [1]
+
+
+def test_a_stream_that_is_behind_gets_its_first_burst_and_then_an_eighth():
+    now = 0.0
+    bucket, share = ExactAllowance(4e6, lambda: now), Share(quota=0)
+    assert 8 * bucket.take(share, 2**21, behind=True) >= 2**22
+    now = 1.0
+    assert 8 * bucket.take(share, 2**21, behind=True) == 5e5
