@@ -20,6 +20,7 @@ class Pause:
 class Attendance:
     """A pause shorter than the silence timeout is no downtime."""
 
+    last_wait: float = 0.0  # in which it may have spoken at any moment
     joined: float | None = None
     quiet: Pause | None = None  # since it was last heard
     pauses: list[Pause] = field(default_factory=list)  # that have ended; the first few
@@ -40,6 +41,7 @@ class Attendance:
 
     def wait(self, seconds: float, excused: bool) -> None:
         """Time passes. It is `excused` if no unit could have been heard."""
+        self.last_wait = seconds
         if self.quiet:
             self.quiet.seconds += seconds
             self.quiet.own_seconds += 0 if excused else seconds
@@ -55,9 +57,9 @@ class Attendance:
         pause, self.quiet = self.quiet, now
         if pause is None:
             self.joined = now.start
-        elif pause.seconds >= timeout:
+        elif pause.seconds - self.last_wait >= timeout:
             self.downtime += pause.seconds
-            self.own_downtime += pause.seconds * (pause.own_seconds >= timeout)
+            self.own_downtime += pause.seconds * (pause.own_seconds - self.last_wait >= timeout)
             self.pauses = [*self.pauses, pause][:MOST_PAUSES]
         elif pause.seconds and new_bits is not None:
             self._count(pause.seconds, new_bits, timeout)

@@ -67,7 +67,8 @@ def _add_rows(listing: Listing, text: str) -> None:
             cells[at] if at is not None and at < len(cells) else "" for at in (name_at, serial_at)
         )
         if serial_at is not None and name and not serial:
-            raise UserError(f"line {line}: {name!r} has no serial number; give one, or remove it")
+            advice = "; if it is no unit, remove it, or put the titles 'unit' and 'serial' below it"
+            raise UserError(f"line {line}: {name!r} has no serial number{advice}")
         if _ROUNDED_NUMBER.fullmatch(serial):
             raise UserError(
                 f"line {line}: a spreadsheet has rounded the serial number {serial!r};"
