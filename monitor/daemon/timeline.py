@@ -127,27 +127,30 @@ class Timelines:
 
     def __init__(self) -> None:
         self._by_stream: dict[str, Timeline] = {}
-        self._quality_alarms: dict[str, int] = {}
+        self._began = time.time()
 
     def points(self, stream: str) -> list[Point]:
         """With Unix times."""
         timeline, offset = self._by_stream.get(stream), time.time() - time.monotonic()
         return [p._replace(time=p.time + offset) for p in timeline.points()] if timeline else []
 
-    async def keep(self, snapshot: Callable[[], Awaitable[Snapshot]]) -> None:
+    async def keep(self, take_snapshot: Callable[[], Awaitable[Snapshot]]) -> None:
         """Sample the streams until cancelled."""
+        since = self._began
         while True:
-            streams, now = (await snapshot()).streams, time.monotonic()
+            taken = time.time()
+            streams, now = (await take_snapshot()).streams, time.monotonic()
             self._by_stream = {s.name: self._by_stream.get(s.name) or Timeline() for s in streams}
             for index, stream in enumerate(streams, 1):
-                self._by_stream[stream.name].record(self._point(stream, now))
+                self._by_stream[stream.name].record(_sample(stream, now, since))
                 if index % 100 == 0:
                     await asyncio.sleep(0)
-            self._quality_alarms = {s.name: s.alarm_counts.get("quality", 0) for s in streams}
+            since = taken
             await asyncio.sleep(max(1, len(streams) / STREAMS_A_SECOND))
 
-    def _point(self, stream: StreamStatus, now: float) -> Point:
-        point = Point.of(stream, now)
-        alarmed = stream.alarm_counts.get("quality", 0) > self._quality_alarms.get(stream.name, 0)
-        # Evidence restarts after an alarm, so a sample mostly misses it at the threshold.
-        return point._replace(evidence=max(1, point.evidence)) if alarmed else point
+
+def _sample(stream: StreamStatus, now: float, since: float) -> Point:
+    """Evidence restarts after an alarm, so it may have reached the threshold `since` the last."""
+    point = Point.of(stream, now)
+    alarmed = any(i.alarm.kind == "quality" and i.opened >= since for i in stream.incidents)
+    return point._replace(evidence=1) if alarmed else point

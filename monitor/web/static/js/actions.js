@@ -38,7 +38,10 @@ function askFirst(action, name, refresh) {
       await post(action, { name });
     } catch (error) {
       const refused = error instanceof Refusal;
-      show(byId("confirm-error"), refused ? `Refused: ${error.message}.` : "The daemon did not answer.");
+      show(
+        byId("confirm-error"),
+        refused ? `Refused: ${error.message}.` : "The daemon did not answer.",
+      );
       return;
     }
     byId("confirm").close();

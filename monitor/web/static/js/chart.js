@@ -7,7 +7,12 @@ const FONT = "11px system-ui, sans-serif";
 /** One of the style sheet's colours, which are all of the form #rrggbb. */
 export function colour(name, opacity = 1) {
   const opaque = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-  return opaque + Math.round(255 * opacity).toString(16).padStart(2, "0");
+  return (
+    opaque +
+    Math.round(255 * opacity)
+      .toString(16)
+      .padStart(2, "0")
+  );
 }
 
 export const axis = (options) => ({
@@ -35,13 +40,18 @@ export class Chart {
         padding: [8, 14, 0, 0],
         legend: { show: false },
         cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, ...cursor },
-        axes: [axis({ size: 22, grid: { show: false }, ...x }), axis({ size: 54, space: 22, ...y })],
+        axes: [
+          axis({ size: 22, grid: { show: false }, ...x }),
+          axis({ size: 54, space: 22, ...y }),
+        ],
         hooks: { ...options.hooks, setCursor: [() => this.showReadout()] },
       },
       [],
       this.place,
     );
-    new ResizeObserver(() => this.size().width && this.plot.setSize(this.size())).observe(this.place);
+    new ResizeObserver(() => this.size().width && this.plot.setSize(this.size())).observe(
+      this.place,
+    );
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.plot.redraw());
   }
 

@@ -23,7 +23,13 @@ export function showStream(stream) {
   show(byId("verdicts"), ...verdicts(stream));
   show(byId("facts"), ...facts(stream).map(fact));
   show(byId("families"), ...families(stream.evidence_by_family));
-  show(byId("past-alarms"), ...alarmList(stream.history.filter((a) => a.cleared), stream.time));
+  show(
+    byId("past-alarms"),
+    ...alarmList(
+      stream.history.filter((a) => a.cleared),
+      stream.time,
+    ),
+  );
   showTimeline(stream);
   showPictures(stream);
 }
@@ -35,7 +41,10 @@ function facts(stream) {
     format.entropy(entropy?.[key]),
     ideal?.[key] && `fair bits: ${format.entropy(ideal[key])}`,
   ];
-  const troubles = Object.entries({ "skipped lines": stream.skipped_lines, ...stream.transport_events })
+  const troubles = Object.entries({
+    "skipped lines": stream.skipped_lines,
+    ...stream.transport_events,
+  })
     .filter(([, count]) => count)
     .map(([reason, count]) => `${reason}: ${format.count(count)}`);
   return [
@@ -43,15 +52,25 @@ function facts(stream) {
     estimate("Entropy (CTW)", "ctw"),
     estimate("Nearest neighbour", "nearest_neighbour"),
     estimate("Min-entropy", "min_entropy"),
-    ["Analysed", format.scaled(stream.bits, "bit"), `exact tree saw ${format.percent(stream.coverage)}`],
-    ["Dropped", format.scaled(stream.dropped_bytes, "B"), troubles.join(", ") || `of ${format.scaled(stream.received_bytes, "B")}`],
+    [
+      "Analysed",
+      format.scaled(stream.bits, "bit"),
+      `exact tree saw ${format.percent(stream.coverage)}`,
+    ],
+    [
+      "Dropped",
+      format.scaled(stream.dropped_bytes, "B"),
+      troubles.join(", ") || `of ${format.scaled(stream.received_bytes, "B")}`,
+    ],
     ...(forwarded === null ? [] : [["Forwarded", format.scaled(forwarded, "B")]]),
   ];
 }
 
 function heard({ last_data, time }) {
   if (!last_data) return "no data yet";
-  return time - last_data < 2 ? "data is arriving" : `data ${format.duration(time - last_data)} ago`;
+  return time - last_data < 2
+    ? "data is arriving"
+    : `data ${format.duration(time - last_data)} ago`;
 }
 
 const fact = ([label, value, note]) =>
@@ -67,7 +86,12 @@ function families(evidence) {
     element(
       "li",
       share >= 1 ? { "data-tone": "alarm" } : {},
-      element("p", {}, element("span", {}, family.replaceAll("_", " ")), element("span", {}, format.evidence(share))),
+      element(
+        "p",
+        {},
+        element("span", {}, family.replaceAll("_", " ")),
+        element("span", {}, format.evidence(share)),
+      ),
       meter(share, "share of the threshold"),
     ),
   );

@@ -1,8 +1,17 @@
 // Figures and names as people read them.
 
 const UNKNOWN = "–";
-const PREFIXES = [["T", 1e12], ["G", 1e9], ["M", 1e6], ["k", 1e3]];
-const SPANS = [["d", 86400], ["h", 3600], ["min", 60]];
+const PREFIXES = [
+  ["T", 1e12],
+  ["G", 1e9],
+  ["M", 1e6],
+  ["k", 1e3],
+];
+const SPANS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+];
 
 export const count = (number) => number.toLocaleString("en-US");
 export const entropy = (value) => value?.toFixed(4) ?? UNKNOWN;
@@ -37,5 +46,7 @@ export function moment(unix) {
 /** With escapes for control characters, which could hide or reorder the text around them. */
 export const printable = (text) =>
   text.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, (letter) =>
-    letter < " " ? JSON.stringify(letter).slice(1, -1) : `\\u{${letter.codePointAt(0).toString(16)}}`,
+    letter < " "
+      ? JSON.stringify(letter).slice(1, -1)
+      : `\\u{${letter.codePointAt(0).toString(16)}}`,
   );

@@ -61,7 +61,8 @@ async function loadStream(name, fleet) {
     };
   } catch (error) {
     if (!error.missing) throw error;
-    return () => explain(`There is no stream “${format.printable(name)}”. It may have been retired.`);
+    return () =>
+      explain(`There is no stream “${format.printable(name)}”. It may have been retired.`);
   }
 }
 

@@ -59,18 +59,29 @@ export function markCurrent(name) {
 
 function notices({ sources, reload_succeeded }) {
   const notice = (tone, title, text) =>
-    element("li", { class: "notice", "data-tone": tone }, badge(tone, title), format.printable(text));
+    element(
+      "li",
+      { class: "notice", "data-tone": tone },
+      badge(tone, title),
+      format.printable(text),
+    );
   const refusals = ({ refused }) =>
     Object.entries(refused).map(([why, n]) => `${format.count(n)} × ${why.replaceAll("_", " ")}`);
   const all = [
     ...(reload_succeeded ? [] : [notice("unchecked", "Reload refused", "The old config runs on.")]),
-    ...sources.filter((s) => !s.up).map((s) => notice("silent", "Source down", `${s.name}: ${s.reason}`)),
+    ...sources
+      .filter((s) => !s.up)
+      .map((s) => notice("silent", "Source down", `${s.name}: ${s.reason}`)),
     ...sources
       .filter((s) => refusals(s).length)
       .map((s) => notice("unchecked", "Input refused", `${s.name}: ${refusals(s).join(", ")}`)),
   ];
   if (all.length <= MOST_NOTICES) return all;
-  const rest = notice("silent", `${all.length - MOST_NOTICES} more`, "rngwatch status lists them all.");
+  const rest = notice(
+    "silent",
+    `${all.length - MOST_NOTICES} more`,
+    "rngwatch status lists them all.",
+  );
   return [...all.slice(0, MOST_NOTICES), rest];
 }
 

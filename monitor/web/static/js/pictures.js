@@ -57,7 +57,10 @@ class Bars {
         splits: () => this.labelled(),
         values: (_, indexes) => indexes.map((index) => this.picture.at[index]),
       },
-      y: { values: (_p, shares, _a, _s, step) => shares.map((s) => format.percent(s, step < 0.01 ? 1 : 0)) },
+      y: {
+        values: (_p, shares, _a, _s, step) =>
+          shares.map((s) => format.percent(s, step < 0.01 ? 1 : 0)),
+      },
       hooks: { draw: [(plot) => paint(plot, (ctx, width) => this.draw(plot, ctx, width))] },
     });
   }
@@ -94,9 +97,16 @@ class Bars {
   draw(plot, ctx, width) {
     const { share, fair_margin } = this.picture;
     const [x, y] = ["x", "y"].map((scale) => (value) => plot.valToPos(value, scale));
-    const box = (index, half, from, to) => [x(index - half), y(from), x(index + half) - x(index - half), y(to) - y(from)];
+    const box = (index, half, from, to) => [
+      x(index - half),
+      y(from),
+      x(index + half) - x(index - half),
+      y(to) - y(from),
+    ];
     ctx.beginPath();
-    fair_margin.forEach((margin, index) => ctx.rect(...box(index, 0.5, 0.5 - margin, 0.5 + margin)));
+    fair_margin.forEach((margin, index) =>
+      ctx.rect(...box(index, 0.5, 0.5 - margin, 0.5 + margin)),
+    );
     ctx.fillStyle = colour("third", 0.22);
     ctx.fill();
     line(ctx, [0, y(0.5)], [width, y(0.5)], colour("third"));

@@ -38,14 +38,18 @@ function entropyChart() {
     swatch.style.background = `var(--${tone})`;
     return [swatch, element("small", { class: "quiet" }, label)];
   });
-  return timeChart(["Entropy", ...key], ENTROPIES.map(([, , tone]) => tone), {
-    value: (index) => format.entropy(stream.timeline.ctw[index]),
-    // A floor under the span keeps a healthy stream's noise from looking like news.
-    range: (_, low, high) => {
-      const margin = Math.max(0.1 * (high - low), 0.015);
-      return [Math.max(-0.02, (low ?? 0) - 2 * margin), (high ?? 1) + margin / 2];
+  return timeChart(
+    ["Entropy", ...key],
+    ENTROPIES.map(([, , tone]) => tone),
+    {
+      value: (index) => format.entropy(stream.timeline.ctw[index]),
+      // A floor under the span keeps a healthy stream's noise from looking like news.
+      range: (_, low, high) => {
+        const margin = Math.max(0.1 * (high - low), 0.015);
+        return [Math.max(-0.02, (low ?? 0) - 2 * margin), (high ?? 1) + margin / 2];
+      },
     },
-  });
+  );
 }
 
 const rateChart = () =>

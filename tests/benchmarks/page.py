@@ -1,0 +1,63 @@
+"""What the page's API costs a daemon with 2,000 streams, beside a scrape of its metrics."""
+
+import asyncio
+import random
+import statistics
+import time
+
+import aiohttp
+
+from tests.running import daemon_running
+
+STREAMS = 2000
+ROUNDS = 5
+PAUSE = 2.1  # so that no snapshot is reused
+REQUESTS = {
+    "nothing": "/-/healthy",
+    "the page's overview": "/api/v1/status?limit=100",
+    "a search": "/api/v1/status?limit=100&search=199",
+    "one stream, with its pictures": "/api/v1/stream?name=rack/7",
+    "all streams": "/api/v1/status",
+    "a scrape": "/metrics",
+}
+
+
+async def timed(session, url):
+    """The process's CPU time for one request, and the loop's longest turn meanwhile."""
+
+    async def ask():
+        async with session.get(url, raise_for_status=True) as response:
+            await response.read()
+
+    began, longest, asking = time.process_time(), 0, asyncio.create_task(ask())
+    while not asking.done():
+        before = time.thread_time()
+        await asyncio.sleep(0.0001)
+        longest = max(longest, time.thread_time() - before)
+    await asking
+    return time.process_time() - began, longest
+
+
+async def measure():
+    async with daemon_running("defaults: {format: binary}") as running:
+        bits = random.Random(0)
+        for number in range(STREAMS):
+            running.intake.deliver(f"rack/{number}", bits.randbytes(2**17 if number == 7 else 4096))
+        await running.intake.drained()
+        print("| request | CPU time, ms | longest wait of a timer, ms |\n|---|---|---|")
+        async with aiohttp.ClientSession(auto_decompress=False) as session:
+            for name, path in REQUESTS.items():
+                rounds = []
+                for _ in range(ROUNDS):
+                    await asyncio.sleep(PAUSE if "status" in path else 0.1)
+                    rounds.append(await timed(session, running.url + path))
+                cost, turn = (1000 * statistics.median(each) for each in zip(*rounds, strict=True))
+                print(f"| {name} | {cost:.1f} | {turn:.1f} |")
+
+
+def main():
+    asyncio.run(measure())
+
+
+if __name__ == "__main__":
+    main()
