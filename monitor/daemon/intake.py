@@ -7,6 +7,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
+from xxhash import xxh3_64_intdigest
+
 from monitor.daemon.connection import Connection
 from monitor.daemon.inbox import Item
 from monitor.daemon.roster import Refused, Roster, Sender
@@ -79,7 +81,7 @@ class SourceIntake:
         if may_drop and not stream.inbox.has_room(len(payload)):
             stream.drop(len(payload), "overflow")
         else:
-            fingerprint = hash(payload if sequence is None else data)
+            fingerprint = xxh3_64_intdigest(payload if sequence is None else data)
             stream.accept(Item(data, len(payload), fingerprint, sequence))
         self._workers.wake(stream)
         return stream

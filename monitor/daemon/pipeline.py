@@ -32,9 +32,6 @@ It is called in a worker thread, one at a time for each stream.
 Analyst = Callable[[str, StreamSettings, SharedRepeats], Analysis]
 """Makes a stream's analysis, in a worker thread, when its first bytes come."""
 
-FEED_BYTES = 2**16
-"""Smaller pieces are joined before they are judged. Larger ones are not worth copying."""
-
 
 def plain_analysis(name: str, settings: StreamSettings, repeats: SharedRepeats) -> Analysis:
     return Analysis(name, settings.analysis, settings.expect, repeats)
@@ -97,6 +94,7 @@ class Pipeline:
         self._messages_are_long = False
         self._decoder_lags = self._behind = False
         self._pending: list[Packed] = []
+        self._pending_bytes = 0
         self._outcome = Outcome()
         self._at_work = threading.Lock()
 
@@ -210,17 +208,19 @@ class Pipeline:
         self._record.boot(analysis, self._settings.expect, certain)
 
     def _add(self, packed: Packed, analysis: Analysis) -> None:
-        if len(packed) >= FEED_BYTES:
+        """Gather whole spans: each piece of one would cost a call of every kernel."""
+        while len(packed) >= (room := analysis.history.room - self._pending_bytes):
+            self._pending.append(memoryview(packed)[:room])
             self._judge(analysis)
+            packed = memoryview(packed)[room:]
+        if packed:
             self._pending.append(packed)
-            self._judge(analysis)
-        elif packed:
-            self._pending.append(packed)
+            self._pending_bytes += len(packed)
 
     def _judge(self, analysis: Analysis) -> None:
         if not self._pending:
             return
-        packed, self._pending = join(self._pending), []
+        packed, self._pending, self._pending_bytes = join(self._pending), [], 0
         covered = self._shared.allowance.take(self.share, len(packed), self._behind)
         events = analysis.feed(memoryview(packed)[:covered]) if covered else []
         if covered < len(packed):

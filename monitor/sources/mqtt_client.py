@@ -13,11 +13,12 @@ from typing import Any
 
 import aiomqtt
 import paho.mqtt.client as paho
+from paho.mqtt.enums import MQTTErrorCode
 
 from monitor.sources.mqtt_flow import Flow
 from monitor.sources.retry import Down, explain
 
-_LONGEST_HEADER = 2 + 65_535 + 2  # topic length, topic and packet id
+_LONGEST_HEADER = 2**17  # a topic of up to 65,535 bytes, the packet id and properties
 _BATCH_MESSAGES = 200
 _BATCH_BYTES = 2**20
 # A trickle is left to gather. The batch must stay under the 20 unacknowledged messages at which
@@ -53,6 +54,16 @@ def _cut_long_packets(client: paho.Client, kept: int) -> None:
     client._sock_recv = receive_bounded  # type: ignore[method-assign]
 
 
+def _after_properties(packet: bytearray, at: int) -> int:
+    """Their length comes first, seven bits to a byte (MQTT 5, 1.5.5)."""
+    length = 0
+    for index, byte in enumerate(packet[at : at + 4]):
+        length |= (byte & 127) << 7 * index
+        if byte < 128:
+            return at + index + 1 + length
+    raise Down("the broker sent a malformed message")
+
+
 class Subscriber(aiomqtt.Client):
     def __init__(
         self,
@@ -64,6 +75,7 @@ class Subscriber(aiomqtt.Client):
         super().__init__(logger=QUIET, **options)
         self._client.disable_logger()
         _cut_long_packets(self._client, max_message + _LONGEST_HEADER + 1)
+        self._client._handle_publish = self._read_publish  # type: ignore[method-assign]
         self.session_resumed = False
         self._receive = receive
         self._flow = flow
@@ -99,14 +111,35 @@ class Subscriber(aiomqtt.Client):
         self.session_resumed = flags.session_present
         super()._on_connect(client, userdata, flags, *more)
 
+    def _read_publish(self) -> MQTTErrorCode:
+        """In place of paho's reader, which copies a payload five times and builds large tables."""
+        client = self._client
+        flags, packet = client._in_packet["command"], client._in_packet["packet"]
+        qos, packet_id = flags >> 1 & 3, 0
+        if qos > 1:
+            return paho.Client._handle_publish(client)
+        topic_end = at = 2 + int.from_bytes(packet[:2])
+        if qos:
+            packet_id, at = int.from_bytes(packet[at : at + 2]), at + 2
+        if client.protocol == paho.MQTTv5:
+            at = _after_properties(packet, at)
+        payload = bytes(memoryview(packet)[at:])
+        self._take(packet[2:topic_end], payload, packet_id, retained=bool(flags & 1))
+        return client._send_puback(packet_id) if qos else paho.MQTT_ERR_SUCCESS
+
     def _on_message(self, client: paho.Client, userdata: Any, message: paho.MQTTMessage) -> None:
+        self._take(message._topic, bytes(message.payload), message.mid, message.retain)
+
+    def _take(
+        self, topic: bytes | bytearray, payload: bytes, packet_id: int, retained: bool
+    ) -> None:
         self._messages += 1
-        self._bytes += len(message.payload)
-        if flow := self._flow if message.qos else None:
-            flow.note(message.mid)
+        self._bytes += len(payload)
+        if flow := self._flow if packet_id else None:
+            flow.note(packet_id)
         # The broker replays a retained message at every subscription: old bits, seen before.
-        if not message.retain:
-            self._receive(message._topic.decode(errors="backslashreplace"), bytes(message.payload))
+        if not retained:
+            self._receive(topic.decode(errors="backslashreplace"), payload)
         self._must_wait = bool(flow and flow.should_wait())
 
     def _on_socket_open(self, client: paho.Client, userdata: Any, sock: Any) -> None:

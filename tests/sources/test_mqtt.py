@@ -5,6 +5,8 @@ import tracemalloc
 
 import aiomqtt
 import pytest
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from monitor.sources.mqtt_flow import PacketIds
 from tests.servers import mosquitto
@@ -73,6 +75,16 @@ async def test_a_broker_that_knows_only_version_3_is_read_too():
     async with old, running(f"mqtt://127.0.0.1:{old.sockets[0].getsockname()[1]}/a") as intake:
         await intake.holds({"a": b"bits"})
         assert not intake.failures
+
+
+async def test_a_publishers_properties_are_no_part_of_the_payload(broker):
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.UserProperty = ("note", "x" * 300)
+    sender = aiomqtt.Client("127.0.0.1", broker.port, protocol=aiomqtt.ProtocolVersion.V5)
+    async with running(f"{broker.url}/a?qos=2") as intake, sender:
+        for qos in range(3):
+            await sender.publish("a", b"%d" % qos, qos, properties=properties)
+        await intake.holds({"a": b"012"})
 
 
 async def test_a_full_buffer_makes_the_broker_wait(broker):
