@@ -26,6 +26,7 @@ class Attendance:
     pauses: list[Pause] = field(default_factory=list)  # that have ended; the first few
     downtime: float = 0.0  # in all that have ended
     own_downtime: float = 0.0
+    longest_wait: float = 0.0  # for its data, downtime apart
     uptime: float = 0.0
     timed_bits: int = 0  # those that came during the uptime
     lowest_rate: float | None = None
@@ -65,6 +66,7 @@ class Attendance:
             self._count(pause.seconds, new_bits, timeout)
 
     def _count(self, seconds: float, bits: int, timeout: float) -> None:
+        self.longest_wait = max(self.longest_wait, seconds)
         self.uptime += seconds
         self.timed_bits += bits
         length = self.uptime - self.stretch[0]

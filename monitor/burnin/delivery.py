@@ -1,15 +1,17 @@
 """What became of a unit's messages on their way, over the whole run."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from monitor.alarms import Alarm
-from monitor.burnin.examination import MOST_ALARMS, POWER_CYCLE_SECONDS
+from monitor.burnin.examination import MOST_ALARMS
 from monitor.daemon.status import StreamStatus
 
 _LOSSES = ("gap", "overflow", "oversize", "lost")
 _DOUBTS = ("crash", "undecodable", "doubt", "repeat")
 _FEWEST_REPLAYED = 3
+_POWER_CYCLE_SECONDS = 1.0
 
 
 @dataclass
@@ -28,16 +30,16 @@ class Delivery:
     @property
     def replayed_from_start(self) -> bool:
         """A transport resends the latest messages, and a unit that reboots all from the first."""
-        return _FEWEST_REPLAYED <= self.before_repeats <= self.counts.get("repeat", 0)
+        return _FEWEST_REPLAYED <= self.before_repeats <= _repeats(self.counts)
 
     def add(self, status: StreamStatus, before: StreamStatus | None, silent_for: float) -> None:
         news = _counts(status) - _counts(before)
-        if news["repeat"] and "repeat" not in self.counts and silent_for >= POWER_CYCLE_SECONDS:
-            self.before_repeats = self.counts.get("messages", 0)
-        elif before and status.progress.bits > before.progress.bits:
-            late = self.counts.get("repeat", 0) + news["repeat"] < self.before_repeats
-            self.before_repeats *= not late
-        self.counts = dict(Counter(self.counts) + news)
+        earlier, self.counts = self.counts, dict(Counter(self.counts) + news)
+        if _repeats(news) and not _repeats(earlier) and silent_for >= _POWER_CYCLE_SECONDS:
+            self.before_repeats = earlier.get("messages", 0)
+        went_on = before and status.progress.bits > before.progress.bits
+        if went_on and not self.replayed_from_start:
+            self.before_repeats = 0
         for incident in status.incidents:
             alarm = incident.alarm
             if alarm.kind != "transport":
@@ -46,6 +48,10 @@ class Delivery:
                 self.alarms[incident.id] = alarm, incident.opened
             if not self.doubt and any(reason in self.counts for reason in _DOUBTS):
                 self.doubt = alarm.summary
+
+
+def _repeats(counts: Mapping[str, int]) -> int:
+    return counts.get("repeat", 0) + counts.get("duplicate", 0)
 
 
 def _counts(status: StreamStatus | None) -> Counter[str]:

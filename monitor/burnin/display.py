@@ -17,6 +17,7 @@ from monitor.burnin.tray import Tray
 from monitor.burnin.unit import Unit
 from monitor.burnin.verdict import decide, missing_bits, objections
 from monitor.report.wording import counted, duration, scaled
+from monitor.sinks.logs import background_log
 from monitor.text import printable
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,7 @@ class Display:
     def _state(self, unit: Unit) -> tuple[str, str]:
         if not unit.spoke:
             return "unheard", ""
-        if found := objections(unit, self._tray.plan, finished=False):
+        if found := objections(unit, self._tray, finished=False):
             verdict, reason = decide(found, finished=False)
             return "failed" if verdict == "fail" else "in doubt", reason
         return "done" if unit.record.complete else "running", ""
@@ -128,9 +129,10 @@ class Display:
 
 
 @contextmanager
-def displaying(tray: Tray) -> Iterator[Display]:
-    if not sys.stderr.isatty():
-        yield Display(tray, None)
+def displaying(tray: Tray, json_logs: bool) -> Iterator[Display]:
+    if json_logs or not sys.stderr.isatty():
+        with background_log(lambda: json_logs):
+            yield Display(tray, None)
         return
     terminal = sys.stderr
     console = Console(file=terminal)

@@ -16,9 +16,6 @@ from monitor.state.boots import Boots, Start
 
 MOST_ALARMS = 50
 """Of each unit. The first is enough to decide."""
-POWER_CYCLE_SECONDS = 1.0
-"""After a pause this long, the unit may have booted."""
-_BOOT_BUDGET = 1e30  # fixed, since fingerprints compare only at one length of window
 
 
 @dataclass
@@ -31,6 +28,9 @@ class Findings:
     pyramids: dict[str, Any] = field(default_factory=dict)
     totals: dict[str, Any] | None = None
     starts: list[tuple[bool, str]] = field(default_factory=list)
+
+    def boots(self, key: bytes) -> Boots:
+        return Boots(key, (Start(certain, bytes.fromhex(marks)) for certain, marks in self.starts))
 
 
 class Examination(Analysis):
@@ -45,7 +45,7 @@ class Examination(Analysis):
         settings: StreamSettings,
         repeats: SharedRepeats | None,
         plan: Plan,
-        key: bytes,
+        boots: Boots,
         earlier: Findings,
     ) -> None:
         super().__init__(name, settings.analysis, settings.expect, repeats)
@@ -57,16 +57,14 @@ class Examination(Analysis):
         self._inherited: int | None = None
         self._last_pyramids: dict[str, Any] | None = None
         self._lock = threading.RLock()
-        self._fed_at = time.monotonic()
+        self._boots = boots
         self.budget = plan.budget(earlier.bits + 1, self.expect)
         restored = [
             key in earlier.pyramids and pyramid.restore(earlier.pyramids[key])
             for key, pyramid in self.pyramids().items()
         ]
-        self._weighed_before = earlier.weighed_bits if all(restored) else 0
-        starts = [Start(certain, bytes.fromhex(marks)) for certain, marks in earlier.starts]
-        self._boots = Boots(key, starts)
-        self._boots.begin(0, self.expect, _BOOT_BUDGET)
+        # A unit that has failed needs no evidence, and none was saved.
+        self._weighed_before = earlier.weighed_bits if all(restored) or earlier.alarms else 0
 
     @property
     def total_bits(self) -> int:
@@ -92,20 +90,12 @@ class Examination(Analysis):
         with self._lock:
             if not data or self.complete:
                 return self._kept(super().feed(b""))
-            if time.monotonic() - self._fed_at >= POWER_CYCLE_SECONDS:
-                self._boots.begin(self.bits, self.expect, _BOOT_BUDGET, certain=False)
             events = []
             while data and not self.complete:
                 room = self._room()
                 events += self._judge(data[:room], exact)
                 data = data[room:]
-            self._fed_at = time.monotonic()
             return events + (self.finish() if self.complete else [])
-
-    def gap(self) -> None:
-        with self._lock:
-            super().gap()
-            self._boots.begin(self.bits, self.expect, _BOOT_BUDGET, certain=False)
 
     def finish(self, spare: int = 0, spare_bits: int = 0) -> list[AlarmEvent]:
         with self._lock:
@@ -116,6 +106,10 @@ class Examination(Analysis):
             return self._kept(super().finish(spare, spare_bits))
 
     def resume(self, alarm: Alarm) -> None:
+        """The daemon also tells it so of a boot that began like an earlier one."""
+        with self._lock:
+            if self.bits and not self._alarms:
+                self._kept([AlarmEvent("opened", alarm)])
         super().resume(alarm)
         self._inherited = alarm.at_bit
 
@@ -147,9 +141,6 @@ class Examination(Analysis):
         self.budget = self._plan.budget(self.total_bits + 1, self.expect)
         events = self._kept(super().feed(piece, exact=exact))
         self.meter.feed(piece)
-        if (rebooted := self._boots.feed(piece)) and not self._alarms:
-            events += self._kept([AlarmEvent("opened", rebooted)])
-            self.resume(rebooted)
         return events
 
     def _kept(self, events: list[AlarmEvent]) -> list[AlarmEvent]:

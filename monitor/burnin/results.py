@@ -38,7 +38,7 @@ def make_report(setup: Setup, tray: Tray, finished: bool) -> Report:
 
 def _unit_report(unit: Unit, tray: Tray, finished: bool) -> UnitReport:
     plan, record, expect = tray.plan, unit.record, unit.settings.expect
-    found = objections(unit, plan, finished)
+    found = objections(unit, tray, finished)
     report = UnitReport(
         unit.name,
         *decide(found, finished),

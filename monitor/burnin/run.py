@@ -43,7 +43,7 @@ def burn_in(setup: Setup, path: Path) -> Report:
         run = Run(setup, tray, folder)
         if not tray.finished:
             FigureMeter(None).feed(bytes(2**13))  # compiles now, not while the units are timed
-            with displaying(tray) as display:
+            with displaying(tray, setup.config.notify.json_logs) as display:
                 asyncio.run(run.watch(display))
         report = make_report(setup, tray, run.finished)
         folder.write_report(report)

@@ -12,6 +12,7 @@ from monitor.daemon.settings import STANDARD_OUTPUT
 from monitor.errors import UserError
 from monitor.report.labels import Labels
 from monitor.report.wording import baseline_digests, duration, percent, scaled, settings_text
+from monitor.state.settings import StateSettings
 
 _IDLE_KEYS = ("hold", "forget_after", "forward", "learn")  # on which no verdict depends
 
@@ -26,7 +27,8 @@ class Setup:
         if len(self.listing) > config.limits.streams:
             raise UserError(f"more units are listed than the limit of {config.limits.streams:,}")
         defaults = {"silence_timeout": self.plan.stall_seconds, **config.defaults}
-        self.config = config = replace(config, defaults=defaults)
+        # The checkpoint is a burn-in's state, and another run's alarms must not enter it.
+        self.config = config = replace(config, defaults=defaults, state=StateSettings())
         used = [config.resolve([entry.layer]) for entry in config.sources]
         used += [config.settings_alone(name) for name in config.streams]
         if any(each.analysis.learn is not None for each in used):

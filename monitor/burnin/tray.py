@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from monitor.analysis import Analysis
 from monitor.burnin.checkpoint import Checkpoint
-from monitor.burnin.examination import Examination
+from monitor.burnin.examination import Examination, Findings
 from monitor.burnin.listing import Listing, listed_as
 from monitor.burnin.plan import Plan
 from monitor.burnin.unit import Unit, UnitRecord
@@ -15,6 +15,7 @@ from monitor.config.model import Config, StreamSettings
 from monitor.daemon.status import Snapshot
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.state.boots import FINGERPRINT_BYTES
+from monitor.state.record import Record
 
 JOIN_SECONDS = 5.0
 """For which a run of so many bits stays open to further units, if none were listed."""
@@ -27,6 +28,7 @@ class Tray:
         self.plan, self.listing, self.stored = plan, listing, stored
         self.elapsed = self._resumed_at = self._newest_at = stored.elapsed
         self.running = False
+        self.silent_for = 0.0  # since any unit was heard
         self.observed_at = stored.saved
         self._config = config
         self._waited = 0.0
@@ -45,10 +47,16 @@ class Tray:
         with self._lock:
             return list(self._units.values())
 
-    def examine(self, name: str, settings: StreamSettings, repeats: SharedRepeats) -> Analysis:
+    def examine(
+        self, name: str, settings: StreamSettings, repeats: SharedRepeats, record: Record
+    ) -> Analysis:
         """For the daemon, which calls it in a worker thread. A reset loses nothing."""
-        unit, key = self._unit(name), bytes.fromhex(self.stored.key)
-        unit.examination = Examination(name, settings, repeats, self.plan, key, unit.findings())
+        unit = self._unit(name)
+        earlier = unit.findings()
+        if record.is_recording:  # it is read from its start again
+            earlier = Findings(alarms=earlier.alarms)
+        record.boots = earlier.boots(bytes.fromhex(self.stored.key))
+        unit.examination = Examination(name, settings, repeats, self.plan, record.boots, earlier)
         return unit.examination
 
     def observe(self, snapshot: Snapshot, seconds: float) -> list[str]:
@@ -74,6 +82,8 @@ class Tray:
             unit.observe(status, self.elapsed, forgiven)
             if unit.spoke and not spoke:
                 self._newest_at = self.elapsed
+        spoken = [unit.record.attendance.silent_for for unit in self.units if unit.spoke]
+        self.silent_for = min(spoken, default=0)
         return self._match_listing(set(streams))
 
     @property

@@ -84,8 +84,8 @@ class Unit:
         if not self.bits:
             return arrived
         if before and before.buffered_bytes:
-            return self.bits > self._bits_heard or _handled(status) == _handled(before)
-        return arrived and self.bits > self._bits_heard
+            return self.bits != self._bits_heard or _handled(status) == _handled(before)
+        return arrived and self.bits != self._bits_heard
 
     def observe(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
         """`forgiven` seconds of its silence do not count if this is its return after a resume."""

@@ -1,14 +1,19 @@
 """A unit's verdict and its reason. It passes only if there is nothing to say against it."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from monitor.alarms import Alarm, Severity
 from monitor.burnin.attendance import Pause
 from monitor.burnin.plan import Plan
+from monitor.burnin.tray import Tray
 from monitor.burnin.unit import Unit
 from monitor.checking import Verdict
 from monitor.report.wording import duration, percent, scaled, sentence
+
+_LEAST_LAST_PAUSE = 2.0
+_UNUSUAL_WAITS = 10
 
 
 class Objection(NamedTuple):
@@ -27,12 +32,15 @@ def decide(objections: list[Objection], finished: bool) -> tuple[Verdict, str]:
     return "pass", "No fault found."
 
 
-def objections(unit: Unit, plan: Plan, finished: bool) -> list[Objection]:
+def objections(unit: Unit, tray: Tray, finished: bool) -> list[Objection]:
+    plan = tray.plan
     if not unit.spoke:
         phrase = "never spoke: no data came from it"
         return [Objection("inconclusive", phrase, _silence("timeout", 0, phrase))]
     found = [*_quality(unit), *_pauses(unit, plan, finished), *_delivery(unit, plan)]
-    return found + ([*_rate(unit), *_length(unit, plan)] if finished else [])
+    return found + (
+        [*_last_pause(unit, tray), *_rate(unit), *_length(unit, plan)] if finished else []
+    )
 
 
 def missing_bits(unit: Unit, plan: Plan) -> int:
@@ -70,6 +78,17 @@ def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Objection]:
             f" where --max-downtime allows {duration(allowed)}{_whose(own)}"
         )
         yield _paused("fail" if own else "inconclusive", phrase, longest)
+
+
+def _last_pause(unit: Unit, tray: Tray) -> Iterator[Objection]:
+    """Too short for a stall so far, but the run ended before that could be told."""
+    attendance = unit.record.attendance
+    quiet, unusual = attendance.quiet, _UNUSUAL_WAITS * attendance.longest_wait
+    if not quiet or unit.record.complete or not quiet.seconds < unit.timeout < math.inf:
+        return
+    if quiet.seconds - tray.silent_for >= max(_LEAST_LAST_PAUSE, unusual):
+        phrase = f"may have stalled: it fell silent {duration(quiet.seconds)} before the end"
+        yield _paused("inconclusive", phrase, quiet)
 
 
 def _whose(own: bool) -> str:

@@ -11,7 +11,7 @@ from monitor.daemon.allowance import ExactAllowance
 from monitor.daemon.history import AlarmHistory
 from monitor.daemon.incidents import Incident
 from monitor.daemon.listeners import Announcer, Listener
-from monitor.daemon.pipeline import Analyst, Observer, Shared, plain_analysis
+from monitor.daemon.pipeline import Analyst, Shared, plain_analysis
 from monitor.daemon.roster import Roster
 from monitor.daemon.settings import STANDARD_OUTPUT
 from monitor.daemon.status import Snapshot, StreamStatus
@@ -45,7 +45,6 @@ class Daemon:
         *,
         listeners: Iterable[Listener] = (),
         services: Iterable[Service] = (),
-        observer: Observer | None = None,
         analyst: Analyst = plain_analysis,
     ) -> None:
         self.ready = asyncio.Event()
@@ -58,7 +57,7 @@ class Daemon:
         self.history.fill(self._keeper.past)
         self._announcer = Announcer([self.history, self._keeper, *listeners])
         self._allowance = ExactAllowance(_exact_rate(config))
-        shared = Shared(SharedRepeats(), self._allowance, observer, analyst)
+        shared = Shared(SharedRepeats(), self._allowance, analyst)
         self._roster = Roster(config, shared, self._keeper.records, self._announcer.publish)
         self._roster.configure(config)
         self.restore(e.incident for e in self._keeper.past if e.incident.cleared is None)

@@ -23,17 +23,13 @@ from monitor.formats.words import Packed, join
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.state.record import Record
 
-Observer = Callable[[str, Packed, Analysis], None]
-"""Is given a stream's name, its decoded bytes and the analysis that has just judged them.
-
-It is called in a worker thread, one at a time for each stream.
-"""
-
-Analyst = Callable[[str, StreamSettings, SharedRepeats], Analysis]
+Analyst = Callable[[str, StreamSettings, SharedRepeats, Record], Analysis]
 """Makes a stream's analysis, in a worker thread, when its first bytes come."""
 
 
-def plain_analysis(name: str, settings: StreamSettings, repeats: SharedRepeats) -> Analysis:
+def plain_analysis(
+    name: str, settings: StreamSettings, repeats: SharedRepeats, _: Record
+) -> Analysis:
     return Analysis(name, settings.analysis, settings.expect, repeats)
 
 
@@ -43,7 +39,6 @@ class Shared:
 
     repeats: SharedRepeats
     allowance: ExactAllowance
-    observer: Observer | None = None
     analyst: Analyst = plain_analysis
 
 
@@ -126,7 +121,7 @@ class Pipeline:
     def _begin(self) -> Analysis:
         expect = self._record.expectation(self._settings.expect, self._resume)
         settings = replace(self._settings, expect=expect)
-        analysis = self._shared.analyst(self._name, settings, self._shared.repeats)
+        analysis = self._shared.analyst(self._name, settings, self._shared.repeats, self._record)
         if self._resume:
             analysis.resume(self._resume)
         self.analysis = analysis
@@ -227,5 +222,3 @@ class Pipeline:
             events += analysis.feed(memoryview(packed)[covered:], exact=False)
         self._outcome.events += self._record.review(analysis, packed, events)
         self._outcome.decoded.append(packed)
-        if self._shared.observer:
-            self._shared.observer(self._name, packed, analysis)

@@ -12,6 +12,7 @@ from monitor.config.load import load_config
 from monitor.daemon.status import Progress, Snapshot, SourceStatus, StreamStatus
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.report.labels import Labels
+from monitor.state.record import Record
 
 URL = "tcp://127.0.0.1:9"  # never opened
 
@@ -25,7 +26,7 @@ class Bench:
     def __init__(self, setup, stored=None):
         self.setup, self.source_up = setup, True
         self.tray = Tray(setup.config, setup.plan, setup.listing, stored or Checkpoint(setup.terms))
-        self.analyses, self.events = {}, {}
+        self.analyses, self.events, self._records = {}, {}, {}
         self._repeats = SharedRepeats(4)
         self._received, self._messages = Counter(), Counter()
 
@@ -33,8 +34,11 @@ class Bench:
         settings = self.setup.config.resolve([])
         for name, data in arrivals.items():
             if name not in self.analyses:
-                self.analyses[name] = self.tray.examine(name, settings, self._repeats)
-            self.analyses[name].feed(data, exact=False)
+                record = self._records[name] = Record(b"")
+                self.analyses[name] = self.tray.examine(name, settings, self._repeats, record)
+                record.boot(self.analyses[name], settings.expect, certain=True)
+            analysis = self.analyses[name]
+            self._records[name].review(analysis, data, analysis.feed(data, exact=False))
             self._received[name] += len(data)
             self._messages[name] += 1
         streams = tuple(map(self._status, self.analyses))

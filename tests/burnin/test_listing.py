@@ -20,7 +20,7 @@ def read(tmp_path):
     [
         "unit,serial\ntray/u1,0017\ntray/u2,SN 2\n",
         "tray/u1, 0017\n\ntray/u2, SN 2",
-        "\ufeffsep=;\r\nLot 7, tray 2;\r\n;\r\nTopic;Serial No.\r\ntray/u1;0017\r\ntray/u2;SN 2\r\n",
+        "\ufeffsep=;\r\nLot 7, top;\r\n;\r\nTopic;Serial No.\r\ntray/u1;0017\r\ntray/u2;SN 2\r\n",
         'Slot\tS/N\tName\tNotes\n1\t0017\ttray/u1\t"bent, pin"\n2\tSN 2\t tray/u2\t\n',
         ",Position,Serial\r,tray/u1,0017\r,Position,Serial\r,tray/u2,SN 2\r# end\r",
     ],

@@ -52,7 +52,23 @@ def test_an_outage_of_the_whole_tray_is_not_pinned_on_the_units(fair):
     assert verdicts(results) == {"a": "inconclusive", "b": "inconclusive", "dies": "fail"}
 
 
-def test_nor_is_a_source_that_is_down(fair):
+def test_a_unit_that_falls_silent_just_before_the_end_is_in_doubt(fair):
+    bench = Bench(setup_for(for_=100))
+    for second in range(101):
+        bench.second(a=fair(1000), **{"b": fair(1000)} if second < 88 else {})
+    assert verdicts(bench.results()) == {"a": "pass", "b": "inconclusive"}
+
+
+@pytest.mark.parametrize(("resent", "verdict"), [(2, "pass"), (5, "fail")])
+def test_a_replay_from_the_first_message_is_no_redelivery(fair, resent, verdict):
+    bench = Bench(setup_for(for_=20))
+    for second in ALWAYS:
+        bench.events["a"] = {"duplicate": resent * (second > 5)}
+        bench.second(**{} if second in (5, 6) else {"a": fair()})
+    assert verdicts(bench.results()) == {"a": verdict}
+
+
+def test_a_source_that_is_down_is_not_pinned_on_its_unit(fair):
     bench = Bench(setup_for(for_=20))
     for second in ALWAYS:
         bench.source_up = second in POWER_CYCLED

@@ -7,6 +7,7 @@ import numpy as np
 
 from monitor.burnin.examination import Examination, Findings
 from monitor.predictors.shared_repeats import SharedRepeats
+from monitor.state.boots import Boots
 
 
 def failures(setup, bits, bias, trials, sittings=1, exact=False, seed=0):
@@ -16,7 +17,7 @@ def failures(setup, bits, bias, trials, sittings=1, exact=False, seed=0):
     for _ in range(trials):
         findings = Findings()
         for sitting in range(1, sittings + 1):
-            unit = Examination("unit", settings, repeats, setup.plan, b"key", findings)
+            unit = Examination("unit", settings, repeats, setup.plan, Boots(b""), findings)
             size = -((findings.weighed_bits - bits * sitting // sittings) // 8)
             unit.feed(_bytes(rng, size, bias), exact=exact)
             if sitting == sittings:

@@ -7,6 +7,7 @@ import random
 import pytest
 
 from monitor.alarms import Alarm
+from monitor.analysis import Analysis
 from monitor.daemon.incidents import Incident
 from monitor.errors import UserError
 from monitor.simulation.catalogue import stream
@@ -190,12 +191,16 @@ async def test_a_learning_stream_says_so():
 async def test_a_marker_in_good_malformed_and_crashing_input_is_in_no_output(caplog):
     marker = b"SECRETc0ffee1234"
 
-    def crash_on_c(name, packed, _):
-        if name == "c":
+    class Crashing(Analysis):
+        def feed(self, packed, **_):
             raise ValueError(bytes(packed))
 
+    def crash_on_c(name, settings, repeats, _):
+        kind = Crashing if name == "c" else Analysis
+        return kind(name, settings.analysis, settings.expect, repeats)
+
     caplog.set_level("DEBUG", "monitor")
-    async with daemon_running(observer=crash_on_c) as running:
+    async with daemon_running(analyst=crash_on_c) as running:
         running.intake.deliver("good", noise(5000) + marker + noise(5000))
         running.intake.deliver("replayed", (marker + noise(48)) * 100)
         running.intake.deliver("c", noise(5000) + marker)
