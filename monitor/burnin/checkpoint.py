@@ -30,12 +30,21 @@ class Checkpoint:
     units: dict[str, UnitRecord] = field(default_factory=dict)
 
 
-_CHECKPOINT = TypeAdapter(Checkpoint)
+_CHECKPOINT, _UNIT = TypeAdapter(Checkpoint), TypeAdapter(UnitRecord)
 
 
 def to_text(checkpoint: Checkpoint) -> str:
-    # Not pydantic's own JSON, which refuses a name that is not UTF-8.
-    return json.dumps(_CHECKPOINT.dump_python(checkpoint), separators=(",", ":")) + "\n"
+    """A unit at a time, since one long call would keep the GIL from the event loop."""
+    head = _compact(_CHECKPOINT.dump_python(checkpoint, exclude={"units"})).removesuffix("}")
+    units = ",\n".join(
+        f"{_compact(name)}:{_compact(_UNIT.dump_python(unit))}"
+        for name, unit in checkpoint.units.items()
+    )
+    return f'{head},"units":{{\n{units}}}}}\n'
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 def open_checkpoint(path: Path, terms: dict[str, str]) -> Checkpoint:

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from monitor.errors import UserError
@@ -21,6 +22,7 @@ _NAME_TITLES = (
     *("device", "devicename", "deviceid", "dut", "id", "slot"),
 )
 _SERIAL_TITLES = ("serial", "serialnumber", "serialno", "serialnr", "serialnum", "sn")
+_LEVEL = re.compile("[/.]")
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
@@ -35,14 +37,17 @@ def read_listing(path: Path | None, typed: Iterable[str] = ()) -> Listing:
     for text in typed:
         name, _, serial = text.partition("=")
         _add(listing, name, serial, "--unit")
+    for serial, count in Counter(filter(None, listing.values())).items():
+        if count > 1:
+            raise UserError(f"two units have the serial number {serial!r}")
     return listing
 
 
-def listed_as(stream: str, names: Iterable[str]) -> str | None:
-    """The one name that is a whole part of the stream's, as u07 is of tray/u07/bits."""
-    path = f"/{stream.replace('.', '/')}/"
-    found = [name for name in names if f"/{name.replace('.', '/')}/" in path]
-    return found[0] if len(found) == 1 else None
+def listed_as(stream: str, names: Container[str]) -> str | None:
+    """The one name that is a level of the stream's or its end, as u07 is of tray/u07/bits."""
+    ends = (stream[level.end() :] for level in _LEVEL.finditer(stream))
+    found = {part for part in (*_LEVEL.split(stream), *ends) if part in names}
+    return found.pop() if len(found) == 1 else None
 
 
 def _read(path: Path) -> str:
@@ -136,6 +141,4 @@ def _add(listing: Listing, name: str, serial: str, place: str) -> None:
         raise UserError(f"{place}: the unit has no name")
     if name in listing:
         raise UserError(f"{place}: {name!r} is listed twice")
-    if serial and serial in listing.values():
-        raise UserError(f"{place}: two units have the serial number {serial!r}")
     listing[name] = serial or None

@@ -24,6 +24,7 @@ from monitor.report.figures import FigureMeter
 from monitor.report.folder import CHECKPOINT, PAGE, Folder, report_folder
 from monitor.report.model import Report
 from monitor.report.wording import duration, percent
+from monitor.state.starts import outlives_daemon
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ class Run:
     def __init__(self, setup: Setup, tray: Tray, folder: Folder) -> None:
         self.finished = tray.finished
         self._setup, self._tray, self._folder = setup, tray, folder
+        self._broker_resends = any(outlives_daemon(each.source) for each in setup.config.sources)
         self._due = asyncio.Event()
         self._saving: asyncio.Task[None] | None = None
 
@@ -126,14 +128,21 @@ class Run:
                 await asyncio.wait_for(self._due.wait(), max(interval, min(rest, 6 * longest)))
 
     async def _save(self) -> None:
+        tray = self._tray
+        checkpoint = replace(tray.stored, elapsed=tray.elapsed, units={})
+        units = {unit.name: unit for unit in tray.units}
+        for name, unit in units.items():
+            checkpoint.units[name] = unit.frozen()
+            await asyncio.sleep(0)
         try:
-            await asyncio.to_thread(self._write, *self._tray.frozen())
+            await asyncio.to_thread(self._write, checkpoint, units)
         except UserError as error:
             log.error("the run goes on, but a crash now would lose some of it: %s", error)
 
     def _write(self, checkpoint: Checkpoint, units: dict[str, Unit]) -> None:
         for name, record in checkpoint.units.items():
-            record.findings = units[name].findings()
+            unit = units[name]
+            record.findings = unit.settled_findings() if self._broker_resends else unit.findings()
         checkpoint.saved = time.time()
         self._folder.write(CHECKPOINT, to_text(checkpoint), mode=0o600)
 

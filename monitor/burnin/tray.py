@@ -1,9 +1,6 @@
 """The units of a run and the run's own clock, kept up to date from the daemon's snapshots."""
 
-import copy
-import math
 import threading
-from dataclasses import replace
 
 from monitor.analysis import Analysis
 from monitor.burnin.checkpoint import Checkpoint
@@ -104,23 +101,6 @@ class Tray:
         patience = self.plan.seconds or self.plan.grace_seconds + self.plan.settings.max_downtime
         return not self.running and self._waited >= patience
 
-    def frozen(self) -> tuple[Checkpoint, dict[str, Unit]]:
-        """What the event loop owns, copied. The findings are added in another thread."""
-        units = {unit.name: unit for unit in self.units}
-        records = {
-            name: replace(
-                unit.record,
-                attendance=copy.deepcopy(unit.record.attendance),
-                delivery=copy.deepcopy(unit.record.delivery),
-                points=[
-                    [None if math.isnan(value) else round(value, 5) for value in point]
-                    for point in unit.timeline.even_points()
-                ],
-            )
-            for name, unit in units.items()
-        }
-        return replace(self.stored, elapsed=self.elapsed, units=records), units
-
     def find_twins(self) -> None:
         """Clones that were not heard in the same sitting: the daemon's tables end with it."""
         first: dict[str, Unit] = {}
@@ -166,17 +146,15 @@ class Tray:
         waiting = {u.name for u in self.units if not u.spoke and not u.examination}
         if not waiting:
             return []
-        obsolete = []
+        obsolete, unclaimed = [], waiting & self.listing.keys()
         for unit in self.units:
             if unit.name in waiting and not unit.record.listed_as and unit not in present:
                 obsolete.append(unit.name)
-            elif not unit.record.listed_as and (
-                name := listed_as(unit.name, waiting & self.listing.keys())
-            ):
+            elif not unit.record.listed_as and (name := listed_as(unit.name, unclaimed)):
                 unit.record.listed_as = name
-                waiting.remove(name)
+                unclaimed.remove(name)
                 obsolete.append(name)
         with self._lock:
             for name in obsolete:
                 del self._units[name]
-        return [name for name in obsolete if any(unit.name == name for unit in present)]
+        return list({unit.name for unit in present}.intersection(obsolete))

@@ -1,8 +1,9 @@
 """All that a run knows of one unit."""
 
+import copy
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from monitor.alarms import Alarm
 from monitor.burnin.attendance import Attendance, Pause
@@ -12,6 +13,7 @@ from monitor.config.model import StreamSettings
 from monitor.daemon.status import StreamStatus
 from monitor.daemon.timeline import Point, Timeline
 from monitor.report.figures import FigureMeter, Figures
+from monitor.state.records import ACKNOWLEDGED_WITHIN
 
 
 @dataclass
@@ -41,6 +43,8 @@ class Unit:
             for point in record.points
         )
         self._settings = settings
+        self._settled = self._settling = record.findings.starts
+        self._settling_since = -math.inf
         self._bits_heard = record.findings.bits
         self._backlog: int | None = None  # bytes from before the clock ran, which give no rate
 
@@ -68,9 +72,29 @@ class Unit:
     def quality_alarms(self) -> list[tuple[Alarm, float]]:
         return (self.examination or self.record.findings).alarms
 
+    def frozen(self) -> UnitRecord:
+        """A copy of what the event loop owns. The findings are to be added by another thread."""
+        return replace(
+            self.record,
+            attendance=copy.deepcopy(self.record.attendance),
+            delivery=copy.deepcopy(self.record.delivery),
+            points=[
+                [None if math.isnan(value) else round(value, 5) for value in point]
+                for point in self.timeline.even_points()
+            ],
+        )
+
     def findings(self) -> Findings:
         """It may wait for a worker."""
         return self.examination.findings() if self.examination else self.record.findings
+
+    def settled_findings(self) -> Findings:
+        """Without the newest fingerprints, whose bytes a broker may give again after a crash."""
+        findings, now = self.findings(), time.monotonic()
+        if now - self._settling_since >= ACKNOWLEDGED_WITHIN:
+            self._settled, self._settling = self._settling, findings.starts
+            self._settling_since = now
+        return replace(findings, starts=self._settled)
 
     def figures(self) -> Figures:
         if self.examination:

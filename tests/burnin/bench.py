@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 
 from monitor.burnin.checkpoint import Checkpoint, open_checkpoint, to_text
 from monitor.burnin.results import make_report
@@ -46,11 +47,9 @@ class Bench:
         self.tray.observe(Snapshot(time.time(), streams, (source,), True, 0, 0), 1)
 
     def checkpoint(self):
-        checkpoint, units = self.tray.frozen()
-        for name, record in checkpoint.units.items():
-            record.findings = units[name].findings()
-        checkpoint.saved = time.time()
-        return to_text(checkpoint)
+        tray = self.tray
+        units = {unit.name: replace(unit.frozen(), findings=unit.findings()) for unit in tray.units}
+        return to_text(replace(tray.stored, saved=time.time(), elapsed=tray.elapsed, units=units))
 
     def resumed(self, path):
         path.write_text(self.checkpoint())

@@ -77,6 +77,15 @@ def test_a_repeat_and_a_clone_are_seen_across_a_resume(path):
     assert failed == {"reboots", "first", "second"}
 
 
+def test_fingerprints_wait_until_a_broker_cannot_resend_their_bytes(monkeypatch):
+    bench = Bench(setup_for(for_=20))
+    bench.second(a=fair(1))
+    (unit,) = bench.tray.units
+    assert not unit.settled_findings().starts
+    monkeypatch.setattr("monitor.burnin.unit.ACKNOWLEDGED_WITHIN", 0)
+    assert unit.settled_findings().starts == unit.findings().starts != []
+
+
 def test_it_holds_no_bits():
     bench, marker = Bench(setup_for(for_=20)), b"SECRETc0ffee1234SECRETc0"
     bench.second(a=marker + fair(1) + marker[::-1])
