@@ -19,7 +19,7 @@ def status(
     """Show what a running daemon sees, worst first.
 
     Exits with 0 if all is healthy, 1 if an alarm is active, 2 if no daemon answers, and 3 if
-    there is no alarm but something is not being checked.
+    there is no alarm but a stream is not being checked, or the daemon has trouble of its own.
     """
     from monitor.cli.status_text import detail_lines, overview_lines
     from monitor.web.client import Client
@@ -42,6 +42,8 @@ def _stream_status(stream: dict[str, Any]) -> int:
 
 
 def _fleet_status(fleet: dict[str, Any]) -> int:
-    watching = fleet["ready"] and fleet["streams"] and all(each["up"] for each in fleet["sources"])
+    # Refusals are counted for good, so they say nothing of the present.
+    troubled = any(notice["kind"] != "refused" for notice in fleet["notices"])
+    watching = fleet["ready"] and fleet["streams"] and not troubled
     own = STATUS_OF["pass" if watching else "inconclusive"]
     return worst_status([own, *map(_stream_status, fleet["streams"])])

@@ -22,13 +22,8 @@ def overview_lines(fleet: Document, /) -> Iterator[str]:
     yield f"Streams: {counts or 'none yet'}"
     if not fleet["ready"]:
         yield "The daemon is starting or stopping."
-    if not fleet["reload_succeeded"]:
-        yield "The last reload was refused, so the old config runs on."
-    for source in fleet["sources"]:
-        if not source["up"]:
-            yield printable(f"Source down: {source['name']}: {source['reason']}")
-        if source["refused"]:
-            yield printable(f"Refused at {source['name']}: {_counted(source['refused'])}")
+    for notice in fleet["notices"]:
+        yield printable(f"{notice['title']}: {notice['text']}")
     if not streams:
         return
     width = min(max(len("STREAM"), *(len(printable(s["name"])) for s in streams)), WIDEST_NAME)

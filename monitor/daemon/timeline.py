@@ -33,7 +33,7 @@ class Point(NamedTuple):
 
     @classmethod
     def of(cls, stream: StreamStatus, time: float) -> "Point":
-        entropy = stream.entropy if stream.rate else None  # Without new bits it is out of date.
+        entropy = None if stream.state == "silent" else stream.entropy  # out of date by then
         figures = (entropy.nearest_neighbour, entropy.ctw, entropy.min_entropy) if entropy else ()
         values = [math.nan if figure.value is None else figure.value for figure in figures]
         evidence = max(stream.evidence.values(), default=math.nan)

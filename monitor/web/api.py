@@ -13,9 +13,11 @@ from aiohttp import web
 
 from monitor.daemon.core import Daemon
 from monitor.daemon.status import Snapshot, StreamStatus
+from monitor.daemon.timeline import Point
 from monitor.text import encodable
 from monitor.web import documents
 from monitor.web.documents import STATES, Document
+from monitor.web.notices import notices
 from monitor.web.origin import refusal
 from monitor.web.pictures import pictures
 
@@ -58,7 +60,7 @@ class Api:
             "version": _VERSION,
             "time": snapshot.time,
             "ready": self._daemon.ready.is_set(),
-            "reload_succeeded": snapshot.reload_succeeded,
+            "notices": [notice._asdict() for notice in notices(snapshot)],
             "counts": dict.fromkeys(STATES, 0) | Counter(s.state for s in snapshot.streams),
             "matching": len(matching),
             "sources": [asdict(source) for source in snapshot.sources],
@@ -68,11 +70,14 @@ class Api:
 
     async def _stream(self, request: web.Request) -> web.Response:
         daemon, stream = self._daemon, self._named(_query(request, "name").get("name"))
+        now = time.time()
+        points = [point for point in daemon.timelines.points(stream.name) if point.time < now]
+        points.append(Point.of(stream, now))
         past = daemon.history.latest(stream.name)[:HISTORY_SHOWN]
         document = documents.stream_detail(stream) | {
-            "time": time.time(),
+            "time": now,
             "history": [documents.past_alarm(event) for event in past],
-            "timeline": documents.timeline_columns(daemon.timelines.points(stream.name)),
+            "timeline": documents.timeline_columns(points),
         }
         latest = daemon.latest_bits(stream.name)
         document["pictures"] = latest and await asyncio.to_thread(pictures, latest)

@@ -7,6 +7,7 @@ import time
 
 import aiohttp
 
+from tests.benchmarks.timing import print_table
 from tests.running import daemon_running
 
 STREAMS = 2000
@@ -23,7 +24,7 @@ REQUESTS = {
 
 
 async def timed(session, url):
-    """The process's CPU time for one request, and the loop's longest turn meanwhile."""
+    """CPU time for one request, and the most that the loop spent between two timers."""
 
     async def ask():
         async with session.get(url, raise_for_status=True) as response:
@@ -44,7 +45,7 @@ async def measure():
         for number in range(STREAMS):
             running.intake.deliver(f"rack/{number}", bits.randbytes(2**17 if number == 7 else 4096))
         await running.intake.drained()
-        print("| request | CPU time, ms | longest wait of a timer, ms |\n|---|---|---|")
+        rows = []
         async with aiohttp.ClientSession(auto_decompress=False) as session:
             for name, path in REQUESTS.items():
                 rounds = []
@@ -52,7 +53,8 @@ async def measure():
                     await asyncio.sleep(PAUSE if "status" in path else 0.1)
                     rounds.append(await timed(session, running.url + path))
                 cost, turn = (1000 * statistics.median(each) for each in zip(*rounds, strict=True))
-                print(f"| {name} | {cost:.1f} | {turn:.1f} |")
+                rows.append([name, f"{cost:.1f}", f"{turn:.1f}"])
+        print_table(["request", "CPU time, ms", "longest wait of a timer, CPU ms"], rows)
 
 
 def main():

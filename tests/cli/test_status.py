@@ -11,7 +11,7 @@ from monitor.cli.app import app
 from monitor.errors import UserError
 from tests.programs import free_port, rngwatch
 from tests.running import daemon_running
-from tests.web.fleet import HOSTILE_NAMES, WORST_FIRST, mixed_fleet, named_fleet
+from tests.web.fleet import HOSTILE_NAMES, WORST_FIRST, dead_port, mixed_fleet, named_fleet
 
 
 async def command(*arguments):
@@ -105,8 +105,8 @@ async def test_a_wrong_scheme_or_path_is_named():
             await command("status", "--url", f"{running.url}/elsewhere")
 
 
-def test_without_a_daemon_it_says_so():
-    port = free_port()
-    done = rngwatch("status", "--url", f"127.0.0.1:{port}")
+async def test_without_a_daemon_it_says_so():
+    async with dead_port() as port:
+        done = rngwatch("status", "--url", f"127.0.0.1:{port}")
     assert (done.returncode, done.stdout) == (2, "")
     assert f"no daemon answers at http://127.0.0.1:{port} (Connection refused)" in done.stderr

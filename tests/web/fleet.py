@@ -1,6 +1,7 @@
 """Daemons with something to show."""
 
 import random
+import socket
 from contextlib import asynccontextmanager
 
 from monitor.simulation.catalogue import stream
@@ -54,3 +55,11 @@ async def named_fleet(names, config="", size=16):
             running.intake.deliver(name, bits.randbytes(size))
         await running.intake.drained()
         yield running
+
+
+@asynccontextmanager
+async def dead_port():
+    """One that refuses connections, and that nothing else can take meanwhile."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

@@ -9,7 +9,7 @@ from yarl import URL
 
 from monitor.text import encodable
 from tests.running import daemon_running, eventually
-from tests.web.fleet import HOSTILE_NAMES, WORST_FIRST, mixed_fleet, named_fleet
+from tests.web.fleet import HOSTILE_NAMES, WORST_FIRST, dead_port, mixed_fleet, named_fleet
 
 
 async def call(running, resource, method="GET", **more):
@@ -64,7 +64,9 @@ async def test_a_stream_has_pictures_that_show_its_fault_and_a_timeline():
     )
     assert brief["pictures"] is None
     assert max(filter(None, echo["timeline"]["evidence"])) >= 1
-    assert 0 <= echo["time"] - echo["timeline"]["time"][-1] < 60
+    assert echo["timeline"]["time"] == pytest.approx(
+        [echo["time"]] * len(echo["timeline"]["rate"]), abs=60
+    )
     assert echo["history"] == [echo["alarms"][0] | {"ending": None}]
 
 
@@ -147,15 +149,15 @@ async def test_a_mistake_is_named():
             assert status == expected and words in json.loads(text)["error"]
 
 
-async def test_neither_bits_nor_credentials_are_in_any_answer(unused_tcp_port):
+async def test_neither_bits_nor_credentials_are_in_any_answer():
     marker = b"S3CR3T-K3Y-BYT3S"
-    config = f"""
+    config = """
     sources:
-      - mqtt://keeper:hunter2@127.0.0.1:{unused_tcp_port}/rng
+      - mqtt://keeper:hunter2@127.0.0.1:%d/rng
       - exec:sh -c 'exit 3' hunter2
-    streams: {{raw: {{format: binary}}, text: {{format: hex}}}}
+    streams: {raw: {format: binary}, text: {format: hex}}
     """
-    async with daemon_running(config) as running:
+    async with dead_port() as port, daemon_running(config % port) as running:
         for name in ("raw", "text"):
             running.intake.deliver(name, (marker + b"\n") * 4096)
             await running.until(name, lambda status: status.active)

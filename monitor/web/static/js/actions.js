@@ -14,8 +14,8 @@ const ACTIONS = {
   ],
   retire: [
     "Retire",
-    "Its alarms end and it is no longer watched. Do this when the device is gone: " +
-      "if it sends again, it comes back as a new stream.",
+    "Its alarms end, and it is forgotten with any baseline that it has learned. Do this when " +
+      "the device is gone: if it sends again, it comes back as a new stream.",
   ],
 };
 

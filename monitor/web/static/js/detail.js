@@ -39,7 +39,7 @@ function facts(stream) {
   const estimate = (label, key) => [
     label,
     format.entropy(entropy?.[key]),
-    ideal?.[key] && `fair bits: ${format.entropy(ideal[key])}`,
+    entropy ? ideal[key] && `fair bits: ${format.entropy(ideal[key])}` : "not estimated yet",
   ];
   const troubles = Object.entries({
     "skipped lines": stream.skipped_lines,
@@ -55,7 +55,7 @@ function facts(stream) {
     [
       "Analysed",
       format.scaled(stream.bits, "bit"),
-      `exact tree saw ${format.percent(stream.coverage)}`,
+      stream.bits && `exact tree saw ${format.percent(stream.coverage)}`,
     ],
     [
       "Dropped",

@@ -6,7 +6,7 @@ import { linkTo } from "./route.js";
 import { badge, LABELS, streamBadge, streamTone } from "./states.js";
 
 const ROWS_A_STEP = 100;
-const MOST_NOTICES = 20;
+const OPEN_NOTICES = 3;
 const search = byId("search");
 const list = byId("streams");
 
@@ -44,7 +44,7 @@ export function showOverview(fleet) {
     button.classList.toggle("none", !fleet.counts[key]);
     show(button, icon(key), element("b", {}, format.count(fleet.counts[key])), label.toLowerCase());
   }
-  show(byId("notices"), ...notices(fleet));
+  showNotices(fleet.notices);
   showRows(fleet.streams);
   const shown = fleet.streams.length;
   const part = `Showing the worst ${format.count(shown)} of ${format.count(fleet.matching)}.`;
@@ -57,32 +57,22 @@ export function markCurrent(name) {
   for (const [own, row] of rows) row.firstChild.ariaCurrent = String(own === name);
 }
 
-function notices({ sources, reload_succeeded }) {
-  const notice = (tone, title, text) =>
-    element(
+/** A rack of sources that are down must not push the streams off the screen. */
+function showNotices(notices) {
+  const items = notices.map(({ kind, title, text }) => {
+    const tone = kind === "source" ? "silent" : "unchecked";
+    return element(
       "li",
       { class: "notice", "data-tone": tone },
       badge(tone, title),
       format.printable(text),
     );
-  const refusals = ({ refused }) =>
-    Object.entries(refused).map(([why, n]) => `${format.count(n)} × ${why.replaceAll("_", " ")}`);
-  const all = [
-    ...(reload_succeeded ? [] : [notice("unchecked", "Reload refused", "The old config runs on.")]),
-    ...sources
-      .filter((s) => !s.up)
-      .map((s) => notice("silent", "Source down", `${s.name}: ${s.reason}`)),
-    ...sources
-      .filter((s) => refusals(s).length)
-      .map((s) => notice("unchecked", "Input refused", `${s.name}: ${refusals(s).join(", ")}`)),
-  ];
-  if (all.length <= MOST_NOTICES) return all;
-  const rest = notice(
-    "silent",
-    `${all.length - MOST_NOTICES} more`,
-    "rngwatch status lists them all.",
-  );
-  return [...all.slice(0, MOST_NOTICES), rest];
+  });
+  const rest = items.splice(OPEN_NOTICES);
+  show(byId("notices"), ...items);
+  show(byId("other-notices"), ...rest);
+  show(byId("other-count"), `${format.count(rest.length)} more`);
+  byId("folded").hidden = !rest.length;
 }
 
 /** A stream keeps its row, and the focus stays with it when the order changes. */

@@ -41,6 +41,8 @@ function mostTellingWidth(byWidth) {
 /** How far each bar is from a half, where 1 is the edge of the band. */
 const strays = ({ share, fair_margin }) => share.map((s, i) => Math.abs(s - 0.5) / fair_margin[i]);
 
+const tick = (at) => (at >= 1024 ? `${at / 1024}Ki` : at);
+
 class Bars {
   constructor(title, noun) {
     this.noun = noun;
@@ -55,7 +57,7 @@ class Bars {
       },
       x: {
         splits: () => this.labelled(),
-        values: (_, indexes) => indexes.map((index) => this.picture.at[index]),
+        values: (_, indexes) => indexes.map((index) => tick(this.picture.at[index])),
       },
       y: {
         values: (_p, shares, _a, _s, step) =>
@@ -89,7 +91,7 @@ class Bars {
 
   labelled() {
     const { at } = this.picture;
-    const every = at.length > 32 ? 8 : at.length > 12 ? 4 : 1;
+    const every = at.length > 64 ? 16 : at.length > 32 ? 8 : at.length > 12 ? 4 : 1;
     // Lags beyond 64 are powers of two, and only one of them has room for its label.
     return [...at.keys()].filter((i) => (at[i] > 64 ? at[i] === 16384 : at[i] % every === 0 || !i));
   }

@@ -6,6 +6,7 @@ import * as format from "./format.js";
 import { alarmTone } from "./states.js";
 
 const SHORTEST_SPAN = 30;
+const LABEL_OVERHANG = 14; // pixels by which a label at the right edge would be cut off
 const ENTROPIES = [
   ["ctw", "CTW", "accent"],
   ["nearest_neighbour", "neighbour", "third"],
@@ -18,6 +19,8 @@ let stream;
 export function showTimeline(newer) {
   stream = newer;
   charts ??= { evidence: evidenceChart(), entropy: entropyChart(), rate: rateChart() };
+  const [latest] = [...stream.alarms, ...stream.history];
+  byId("time-key").dataset.tone = latest ? alarmTone(latest) : "alarm";
   const { time, evidence, rate } = stream.timeline;
   charts.evidence.show([time, evidence.map((share) => share && Math.min(share, 1))]);
   charts.entropy.show([time, ...ENTROPIES.map(([key]) => stream.timeline[key])]);
@@ -60,7 +63,11 @@ const rateChart = () =>
   });
 
 function timeChart(title, tones, { value, range, y, over }) {
-  const series = (tone) => ({ stroke: () => colour(tone), width: 1.5, points: { show: false } });
+  const series = (tone) => ({
+    stroke: () => colour(tone),
+    width: 1.5,
+    points: { size: 4, space: 40 },
+  });
   return new Chart(byId("time-charts"), {
     title,
     describe: (index) =>
@@ -83,13 +90,15 @@ function timeRange() {
   return [stream.time - span, stream.time];
 }
 
-function timeLabels(_plot, times, _axis, _space, step) {
+function timeLabels(plot, times, _axis, _space, step) {
   const label = (time) => {
     const date = new Date(1000 * time);
     if (step >= 3600 && date.getHours() === 0) return format.day(time);
     return date.toTimeString().slice(0, step < 60 ? 8 : 5);
   };
-  return times.map(label);
+  const fits = (time) =>
+    plot.valToPos(time, "x") < plot.bbox.width / uPlot.pxRatio - LABEL_OVERHANG;
+  return times.map((time) => (fits(time) ? label(time) : null));
 }
 
 function drawAlarms(plot) {
