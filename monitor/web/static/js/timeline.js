@@ -6,6 +6,7 @@ import * as format from "./format.js";
 import { alarmTone } from "./states.js";
 
 const SHORTEST_SPAN = 30;
+const LEAST_ALARM_AGE = 40;
 const LABEL_OVERHANG = 14; // pixels by which a label at the right edge would be cut off
 const ENTROPIES = [
   ["ctw", "CTW", "accent"],
@@ -85,9 +86,12 @@ function timeChart(title, tones, { value, range, y, over }) {
 
 function timeRange() {
   const life = stream.time - (stream.timeline.time[0] ?? stream.time);
+  // Left to itself it shows the whole run, unless that would squeeze an active alarm into a sliver.
+  const ages = stream.alarms.map((alarm) => stream.time - alarm.onset);
+  const telling = ages.length ? Math.min(life, Math.max(LEAST_ALARM_AGE, ...ages) * 3) : life;
   const asked = Number(byId("range").value);
-  const span = Number.isFinite(asked) ? asked : Math.max(life, SHORTEST_SPAN);
-  return [stream.time - span, stream.time];
+  const span = asked === Infinity ? life : asked || telling;
+  return [stream.time - Math.max(span, SHORTEST_SPAN), stream.time];
 }
 
 function timeLabels(plot, times, _axis, _space, step) {
