@@ -46,6 +46,8 @@ class ChartedInput(Input):
     def observe(self, packed: Packed, analysis: Analysis) -> None:
         self.meter.feed(packed)
         evidence = max(analysis.evidence().values(), default=math.nan)
+        if analysis.alarm and not evidence:  # it reached the threshold, and has just restarted
+            evidence = 1
         point = Point(analysis.bits, 0, evidence=evidence)
         step = max(_LEAST_ESTIMATED_BITS, self._expected_bits // _ESTIMATES)
         if analysis.bits - self._estimated_at >= step:
