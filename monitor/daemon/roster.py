@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 LEFT_AFTER = 60.0
 """Seconds, for a stream with no silence timeout."""
+CROWD = 5000
+"""From so many streams on, a new one takes the place of one that left, if there is any."""
 
 
 class Sender(NamedTuple):
@@ -160,7 +162,9 @@ class Roster:
         self._connect_gate(stream)
 
     def _make_room(self) -> bool:
-        while len(self.streams) >= self.config.limits.streams and self._departed:
+        # The limit is sized for live fleets, and would let mere churn take gigabytes.
+        limit = min(self.config.limits.streams, max(CROWD, len(self.streams)))
+        while len(self.streams) >= limit and self._departed:
             stream = self._departed.pop()
             if not stream.retired and _has_only_left(stream, time.monotonic()):
                 self._forget(stream)
@@ -193,7 +197,7 @@ class Roster:
 
 def _has_only_left(stream: Stream, now: float) -> bool:
     """Whether it is a stranger that fell silent, with nothing known against its bits."""
-    if stream.expected or stream.incidents.active("quality"):
+    if stream.expected or stream.buffered or stream.incidents.active("quality"):
         return False
     watch = stream.settings.watch
     return now - stream.pace.heard_at >= (

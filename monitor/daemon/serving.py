@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import resource
 import signal
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,6 +11,7 @@ from monitor.config.model import Config
 from monitor.daemon.core import Daemon
 from monitor.errors import UserError, describe_crash
 from monitor.sinks.logs import background_log
+from monitor.sources.sockets import raise_file_limit
 from monitor.web.access import Access
 from monitor.web.server import listening
 
@@ -32,7 +31,7 @@ def run_daemon(load: Callable[[], Config]) -> None:
 
 async def serve(daemon: Daemon, load: Callable[[], Config] | None = None) -> None:
     """Run until SIGTERM, SIGINT or `daemon.stop`. On SIGHUP, `load` gives the new config."""
-    _allow_many_connections()
+    raise_file_limit()
     loop = asyncio.get_running_loop()
     loop.set_exception_handler(_log_without_data)
     hung_up = asyncio.Event()
@@ -82,9 +81,3 @@ def _log_without_data(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> 
     """asyncio's own handler prints a callback's arguments, which may be a stream's bytes."""
     error = context.get("exception")
     log.error("internal error\n%s", describe_crash(error) if error else "in the event loop")
-
-
-def _allow_many_connections() -> None:
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import resource
 import socket
 import ssl
 from collections.abc import Callable
@@ -14,9 +13,9 @@ from monitor.sources.base import Intake
 from monitor.sources.handover import Namesakes
 from monitor.sources.reading import feed, readable
 from monitor.sources.retry import Down, keep_trying
-from monitor.sources.sockets import CONNECT_SECONDS, Receiver
+from monitor.sources.sockets import CONNECT_SECONDS, Receiver, raise_file_limit
 
-MAX_CONNECTIONS = 4096
+MAX_CONNECTIONS = 20_000
 _SPARE_FILES = 128
 
 
@@ -30,7 +29,7 @@ class Listener:
     ) -> None:
         self._listening = listening
         self._stream_of = stream_of
-        self._max_connections = min(max_connections, _raise_file_limit() - _SPARE_FILES)
+        self._max_connections = min(max_connections, raise_file_limit() - _SPARE_FILES)
         self._tls = tls
         self._names: WeakValueDictionary[str, Namesakes] = WeakValueDictionary()
         self._senders: set[asyncio.Task[None]] = set()
@@ -79,12 +78,3 @@ class Listener:
                     await feed(intake, stream, receiver.chunks())
         finally:
             transport.abort()
-
-
-def _raise_file_limit() -> int:
-    """The usual soft limit of 1,024 open files is below a fleet's size."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-        return hard
-    return soft

@@ -1,10 +1,12 @@
 """What the socket sources share: binding, keep-alive, and reading with back-pressure."""
 
 import asyncio
+import resource
 import socket
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, cast
 
 from monitor.errors import UserError
@@ -14,6 +16,7 @@ from monitor.sources.retry import Down, explain
 from monitor.sources.url import Url
 
 CONNECT_SECONDS = 10.0
+_LARGE_READ = 2**20
 # A peer that vanishes without closing is given up after 10 + 3 × 3 seconds.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 3, "TCP_KEEPCNT": 3}
 
@@ -31,7 +34,7 @@ class Receiver(asyncio.Protocol):
 
     @property
     def is_backed_up(self) -> bool:
-        return self._held_bytes > READ_SIZE
+        return self._held_bytes > _LARGE_READ
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -41,6 +44,8 @@ class Receiver(asyncio.Protocol):
         self._held.append(data)
         self._held_bytes += len(data)
         self.heard = time.monotonic()
+        # asyncio allocates the whole size for each read, so only a fast sender gets large ones.
+        self._transport.max_size = _LARGE_READ if len(data) >= READ_SIZE else READ_SIZE  # type: ignore[attr-defined]
         if self.is_backed_up:
             self._transport.pause_reading()
         self._changed.set()
@@ -123,3 +128,12 @@ def ports_clash(first: Url, second: Url) -> bool:
 def numbered(name: str, number: int) -> str:
     """The stream of the `number`th live sender that wants `name`."""
     return name if number == 1 else f"{name}#{number}"
+
+
+def raise_file_limit() -> int:
+    """The usual soft limit of 1,024 open files is below a fleet's size."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+        return hard
+    return soft
