@@ -168,10 +168,10 @@ class Process:
 
 
 @contextmanager
-def daemon_process(*arguments, command="run", **popen):
+def daemon_process(*arguments, command="run", program=RNGWATCH, **popen):
     """Ready, and listening on a free port."""
     port = free_port()
-    line = [*RNGWATCH, command, *map(str, arguments), "--listen", f"127.0.0.1:{port}"]
+    line = [*program, command, *map(str, arguments), "--listen", f"127.0.0.1:{port}"]
     with tempfile.NamedTemporaryFile() as log:
         running = Process(subprocess.Popen(line, stderr=log, **popen), port, Path(log.name))
         try:

@@ -3,11 +3,15 @@
 import json
 import signal
 import socket
+import ssl
 import subprocess
+from base64 import b64encode
 from contextlib import contextmanager
+from functools import partial
 from urllib.parse import quote
 
 import pytest
+import trustme
 from paho.mqtt import publish
 
 from monitor.simulation.catalogue import stream
@@ -92,6 +96,33 @@ def test_sighup_takes_a_good_file_and_refuses_a_bad_one(tmp_path):
         wait_for(lambda: daemon.scrape().total("analysed_bytes_total", stream="b"))
         assert daemon.scrape().total("streams") == 1
         assert daemon.stop() == 0
+
+
+def test_sighup_swaps_the_certificate_and_the_password(tmp_path):
+    def issue(password):
+        authority, trust = trustme.CA(), ssl.create_default_context()
+        authority.configure_trust(trust)
+        certificate = authority.issue_cert("127.0.0.1", "localhost")
+        certificate.private_key_and_cert_chain_pem.write_to_path(tmp_path / "tls.pem")
+        (tmp_path / "password").write_text(password)
+        return {"Authorization": "Basic " + b64encode(f":{password}".encode()).decode()}, trust
+
+    port, (old_login, old_trust) = free_port(), issue("old")
+    command = [*RNGWATCH, "run", "simulate://fair", "--listen", f"127.0.0.1:{port}"]
+    command += ["--tls-cert", tmp_path / "tls.pem", "--password-file", tmp_path / "password"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
+        try:
+            wait_for(lambda: fetch(f"https://127.0.0.1:{port}/-/ready", old_login, old_trust))
+            login, trust = issue("new")
+            daemon.send_signal(signal.SIGHUP)
+            for url in (f"https://{host}:{port}/metrics" for host in ("127.0.0.1", "localhost")):
+                wait_for(partial(fetch, url, login, trust), 30)
+                with pytest.raises(OSError, match="401"):
+                    fetch(url, old_login, trust)
+                with pytest.raises(OSError, match="CERTIFICATE_VERIFY_FAILED"):
+                    fetch(url, login, old_trust)
+        finally:
+            daemon.kill()
 
 
 def test_as_a_filter_it_passes_good_bytes_on_and_ends_with_its_input():

@@ -1,0 +1,96 @@
+"""Two replicas as programs of their own, against a real NATS server."""
+
+import asyncio
+import os
+import signal
+from contextlib import ExitStack
+
+import nats
+
+from monitor.simulation.catalogue import stream
+from tests.running import daemon_process, wait_for
+from tests.servers import nats_server
+
+SIZE = 2048
+SUBJECTS = [f"rng.{half}.{number}" for half in ("east", "west") for number in range(2)]
+NUMBERED = ["--sequence-bytes", "4", "--byte-order", "big", "--format", "binary"]
+
+
+def publish(server, numbers, faulty=None):
+    """The daemon would report a gap, a duplicate or a change of order in the numbers."""
+
+    async def send():
+        async with await nats.connect(server.url) as client:
+            for number in numbers:
+                for subject in SUBJECTS:
+                    is_faulty = subject == faulty
+                    data = stream("bias-5e-2", 8 * SIZE, seed=number) if is_faulty else None
+                    payload = number.to_bytes(4) + (data or os.urandom(SIZE))
+                    await client.jetstream().publish(subject, payload)
+
+    asyncio.run(send())
+
+
+def consumers_of(server):
+    async def ask():
+        async with await nats.connect(server.url) as client:
+            streams = client.jetstream()
+            names = [each.config.name for each in await streams.streams_info()]
+            return [each for name in names for each in await streams.consumers_info(name)]
+
+    return asyncio.run(ask())
+
+
+def unacknowledged(server):
+    return sum(each.num_pending + each.num_ack_pending for each in consumers_of(server))
+
+
+def freeze_while_pulling(east, server):
+    east.process.send_signal(signal.SIGSTOP)
+    is_pulling = any(each.num_waiting for each in consumers_of(server) if "east" in each.name)
+    if not is_pulling:
+        east.process.send_signal(signal.SIGCONT)
+    return is_pulling
+
+
+def judged(replica):
+    scrape = replica.scrape()
+    assert not scrape.total("transport_events_total") and not scrape.total("dropped_bytes_total")
+    return [scrape.total("decoded_bytes_total", stream=name) / SIZE for name in SUBJECTS]
+
+
+def test_a_killed_replica_resumes_with_no_gap_and_judges_nothing_twice(tmp_path):
+    with nats_server() as server, ExitStack() as replicas:
+
+        def start(half):
+            arguments = f"{server.url}/rng.{half}.>", "--state", tmp_path / half, *NUMBERED
+            replica = replicas.enter_context(daemon_process(*arguments))
+            wait_for(lambda: replica.scrape().total("source_up"))
+            return replica
+
+        east, west = start("east"), start("west")
+        publish(server, range(30))
+        wait_for(lambda: not unacknowledged(server))
+        assert (judged(east), judged(west)) == ([30, 30, 0, 0], [0, 0, 30, 30])
+
+        east.process.kill()
+        publish(server, range(30, 70), faulty="rng.east.1")
+        east = start("east")
+        publish(server, range(70, 90))
+        wait_for(lambda: not unacknowledged(server))
+        assert (judged(east), judged(west)) == ([60, 60, 0, 0], [0, 0, 90, 90])
+        alarms = east.scrape()
+        assert (
+            alarms.total("alarms_total") == alarms.total("alarms_total", stream="rng.east.1") == 1
+        )
+
+        # Killed with a batch on its way, it gets that batch again, and then the rest in order.
+        wait_for(lambda: freeze_while_pulling(east, server))
+        publish(server, range(90, 100))
+        east.process.kill()
+        publish(server, range(100, 110))
+        east = start("east")
+        wait_for(lambda: not unacknowledged(server))
+        assert judged(east) == [20, 20, 0, 0]
+        assert not east.scrape().total("alarms_total", stream="rng.east.0")
+        assert judged(west) == [0, 0, 110, 110] and not west.scrape().total("alarms_total")
