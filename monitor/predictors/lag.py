@@ -83,7 +83,8 @@ def _compare(data: Bytes, start: int, size: int, changes: NDArray[np.uint64]) ->
     for column in range(_NEAR):
         _add(changes, column, newer ^ shift_in(older, newer, splat(np.uint64(column + 1), 64)))
     for column in range(_NEAR, _COUNT):
-        _add(changes, column, words ^ _words(data, start - (8 << (column - _NEAR)), size))
+        earlier = max(start - (8 << (column - _NEAR)), 0)  # a lag that reaches further abstains
+        _add(changes, column, words ^ _words(data, earlier, size))
 
 
 @inline

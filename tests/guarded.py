@@ -1,0 +1,54 @@
+"""Runs the analysis with an unreadable page against each of its arrays, so that a kernel that
+strays outside one crashes. The argument says which end is guarded."""
+
+import ctypes
+import math
+import mmap
+import sys
+
+import numpy as np
+
+import monitor.simd
+
+_FAR = 2**20
+
+
+def guarded_zeros(shape, dtype):
+    size = int(math.prod(shape)) * np.dtype(dtype).itemsize
+    room = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+    space = np.frombuffer(mmap.mmap(-1, room + 2 * _FAR), np.uint8)
+    for start in (0, _FAR + room):
+        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(space.ctypes.data + start), _FAR, 0)
+    first = _FAR + (room - size if sys.argv[1] == "end" else 0)
+    return space[first : first + size].view(dtype).reshape(shape)
+
+
+def main():
+    monitor.simd.aligned_zeros = guarded_zeros
+    from monitor.analysis import Analysis
+    from monitor.expectation import expectation
+    from monitor.profiles import profiles
+    from monitor.settings import AnalysisSettings
+    from monitor.simulation.catalogue import stream
+    from tests.judging import random_pieces
+
+    for options, width in [
+        ({}, None),
+        ({}, 5),
+        ({}, 16),
+        ({"min_entropy": 0.99}, None),
+        ({"min_entropy": 11.9}, 12),
+        ({"learn": 2**19}, None),
+    ]:
+        settings = AnalysisSettings(**options)
+        for fault in ("lag32-1e-2", "lane32", "hum", "zero-words", "replay-4k", "stuck"):
+            analysis = Analysis("guarded", settings, expectation(settings, width))
+            for piece in random_pieces(stream(fault, 3 * 2**20 - 8, 2**20 - 100_000), 0):
+                analysis.feed(piece, exact=False)
+            profiles(analysis.history)
+            analysis.finish(0, 7)
+    print("done")
+
+
+if __name__ == "__main__":
+    main()
