@@ -160,7 +160,7 @@ class Daemon:
         await self._sources.started()
         await self._workers.start(partial(warm_up, list(self.config.resolved.values())))
         for stream in self._roster.streams.values():
-            stream.pace.begin(time.monotonic())
+            stream.health.pace.begin(time.monotonic())
         self.ready.set()
 
     async def _keep_time(self) -> None:

@@ -1,6 +1,8 @@
 """Lets a stream's decoded bytes through once they have been judged."""
 
+from monitor.daemon.incidents import Incident
 from monitor.daemon.outlet import Outlet
+from monitor.daemon.pipeline import Outcome
 from monitor.formats.words import Packed
 
 
@@ -12,7 +14,17 @@ class Gate:
         self._unjudged = bytearray()
         self._released_until = 0
 
-    def admit(self, chunks: list[Packed], end: int, judged: int) -> None:
+    def decide(self, outcome: Outcome, quality: Incident | None, was_learning: bool) -> None:
+        """What becomes of the bytes that a turn has decoded."""
+        progress = outcome.progress
+        if quality and quality.alarm.severity == "critical":
+            self.shut(quality.alarm.onset_bit // 8)
+        elif outcome.doubt or was_learning or progress.learning is not None:
+            self.shut()
+        else:
+            self._admit(outcome.decoded, progress.bits // 8, progress.judged_bits // 8)
+
+    def _admit(self, chunks: list[Packed], end: int, judged: int) -> None:
         """Take the bytes that lead up to `end`, and release those before `judged`."""
         for chunk in chunks:
             self._unjudged += chunk

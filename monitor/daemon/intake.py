@@ -101,7 +101,9 @@ class SourceIntake:
     def lost(self, stream: str | None, reason: str) -> None:
         channel = self._channels.get(stream or "")
         if stream is None:
-            affected: list[Stream | None] = [each for each in self.streams() if each.received]
+            affected: list[Stream | None] = [
+                each for each in self.streams() if each.ledger.received
+            ]
         else:
             affected = [channel.latest if channel else self.stream_of(stream)]
         for each in filter(None, affected):
@@ -151,7 +153,7 @@ class SourceIntake:
         # What was expected under the channel's name has turned out to have names of its own.
         stand_in = self._roster.by_sender.get(sender._replace(device=None)) if device else None
         stand_in = stand_in or (self._roster.streams.get(channel) if device else None)
-        replaced = stand_in is not None and not stand_in.received
+        replaced = stand_in is not None and not stand_in.ledger.received
         if stand_in and replaced:
             self._roster.remove(stand_in, "retired")
         try:

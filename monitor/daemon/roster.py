@@ -125,9 +125,9 @@ class Roster:
     def tick(self, now: float) -> None:
         """Forget the streams that left long ago, and note which could make room for new ones."""
         departed = [stream for stream in self.streams.values() if _has_only_left(stream, now)]
-        self._departed = sorted(departed, key=lambda stream: -stream.pace.heard_at)
+        self._departed = sorted(departed, key=lambda stream: -stream.health.pace.heard_at)
         for stream in departed:
-            if now - stream.pace.heard_at >= stream.settings.watch.forget_after:
+            if now - stream.health.pace.heard_at >= stream.settings.watch.forget_after:
                 self._forget(stream)
         for outlet in self.outlets.values():
             outlet.pump()
@@ -197,9 +197,9 @@ class Roster:
 
 def _has_only_left(stream: Stream, now: float) -> bool:
     """Whether it is a stranger that fell silent, with nothing known against its bits."""
-    if stream.expected or stream.buffered or stream.incidents.active("quality"):
+    if stream.expected or stream.ledger.buffered or stream.health.incidents.active("quality"):
         return False
     watch = stream.settings.watch
-    return now - stream.pace.heard_at >= (
+    return now - stream.health.pace.heard_at >= (
         watch.silence_timeout or min(LEFT_AFTER, watch.forget_after)
     )

@@ -26,7 +26,7 @@ async def survey_entropy(streams: Mapping[str, Stream]) -> None:
     while True:
         await asyncio.sleep(ROUND_SECONDS)
         for stream in sorted(streams.values(), key=lambda stream: stream.entropy is not None):
-            pipeline, bits = stream.pipeline, stream.progress.bits
+            pipeline, bits = stream.pipeline, stream.health.progress.bits
             if surveyed.get(pipeline, 0) == bits:
                 continue
             surveyed[pipeline] = bits

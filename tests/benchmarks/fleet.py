@@ -23,7 +23,7 @@ MESSAGE = 1024
 AGE_BYTES = 2**18
 """Sent to each stream beforehand. By then its buffers are full, and only the CUSUMs still grow."""
 AGEING_MESSAGE = 2**15
-SETTLING_ROUNDS, ROUNDS = 4, 10
+SETTLING_ROUNDS, ROUNDS = 6, 10
 MOST_LAG_SECONDS = 2
 DAY, YEAR = 86_400, 365 * 86_400
 
@@ -40,7 +40,7 @@ def growth_by_age(ages):
         gc.collect()
         held[quadruplings] = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    steps = [((age * MESSAGE // AGE_BYTES).bit_length() + 1) // 2 for age in ages]
+    steps = [(age * MESSAGE // AGE_BYTES).bit_length() // 2 for age in ages]
     return [(held[4] - held[1]) / 3 * step for step in steps]
 
 
