@@ -1,8 +1,10 @@
-"""The daemon on fast streams, in CPU time beside `check`, start-up included."""
+"""The daemon on fast streams, in CPU time beside `check`, start-up included.
+
+Each row is the best of three rounds, or of as many as the argument says.
+"""
 
 import os
 import socket
-import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -49,7 +51,8 @@ def over_mqtt(path):
         yield daemon, send
 
 
-def measure(setting, check_seconds):
+def measure(setting):
+    """CPU seconds in all, cores busy under the load, and bytes dropped."""
     with setting as (daemon, send):
         started, at_start = time.monotonic(), daemon.cpu_seconds
         send()
@@ -61,8 +64,17 @@ def measure(setting, check_seconds):
 
         sums = wait_for(all_taken)
         used, elapsed = daemon.cpu_seconds, time.monotonic() - started
-    figures = [used, check_seconds / used, (used - at_start) / elapsed]
-    return [*(f"{figure:.2f}" for figure in figures), f"{sums['dropped_bytes_total']:,.0f}"]
+    return used, (used - at_start) / elapsed, sums["dropped_bytes_total"]
+
+
+def one_round(path):
+    check = run_timed([*RNGWATCH, "check", path])
+    return {
+        "`check`": (check.cpu_seconds, check.cpu_seconds / check.wall_seconds, 0),
+        "one TCP stream": measure(over_tcp(path, 1)),
+        "two TCP streams": measure(over_tcp(path, 2)),
+        "MQTT, 64 KiB at QoS 1": measure(over_mqtt(path)),
+    }
 
 
 def seconds_until_ready():
@@ -71,21 +83,19 @@ def seconds_until_ready():
         return [f"{time.monotonic() - started:.1f}", f"{daemon.cpu_seconds:.1f}"]
 
 
-def main():
+def main(rounds="3"):
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
         starts = [[kind, *seconds_until_ready()] for kind in ("first", "later")]
         print_table(["start of `run`", "seconds until ready", "CPU seconds"], starts)
         path, noise = Path(folder, "fair"), fair_bytes()
         with path.open("wb") as file:
             file.writelines(noise(2**24) for _ in range(SIZE >> 24))
-        subprocess.run([*RNGWATCH, "check", "-"], input=noise(2**20), capture_output=True)
-        check = run_timed([*RNGWATCH, "check", path]).cpu_seconds
-        rows = [
-            ["`check`", f"{check:.2f}", "1.00", "", ""],
-            ["one TCP stream", *measure(over_tcp(path, 1), check)],
-            ["two TCP streams", *measure(over_tcp(path, 2), check)],
-            ["MQTT, 64 KiB at QoS 1", *measure(over_mqtt(path), check)],
-        ]
+        results = [one_round(path) for _ in range(int(rounds))]
+    rows, check = [], min(result["`check`"][0] for result in results)
+    for label in results[0]:
+        seconds, cores, dropped = zip(*(result[label] for result in results), strict=True)
+        figures = min(seconds), check / min(seconds), max(cores)
+        rows.append([label, *(f"{figure:.2f}" for figure in figures), f"{sum(dropped):,.0f}"])
     print_table(["1 GiB", "CPU seconds", "speed ÷ `check`", "cores busy", "bytes dropped"], rows)
 
 

@@ -14,7 +14,6 @@ import sys
 import tempfile
 import threading
 import time
-import urllib.request
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,11 +27,11 @@ import trustme
 
 from monitor.simulation.catalogue import chunks
 from tests.benchmarks.timing import print_table, run_timed
+from tests.load import HOST, fair_bytes, totals
 from tests.programs import RNGWATCH, free_port
 from tests.servers import mosquitto, nats_server
 from tests.sources.mqtt_wire import mqtt_connection, publish_packet
 
-HOST = "127.0.0.1"
 FILE_BYTES = 2**30
 WARM_UP_SECONDS = 2
 SECONDS = 4
@@ -48,11 +47,11 @@ class Case:
 
 
 def messages(stop, size=2**18, a_second=None):
-    random, started = np.random.PCG64(), time.monotonic()
+    noise, started = fair_bytes(), time.monotonic()
     for number in itertools.count():
         if stop.is_set():
             return
-        yield random.random_raw(-(-size // 8)).tobytes()[:size]
+        yield noise(size)
         if a_second:
             time.sleep(max(0, started + number / a_second - time.monotonic()))
 
@@ -74,10 +73,10 @@ def to_udp(port, size, a_second, stop):
             sender.sendto(message, (HOST, port))
 
 
-def to_mqtt(port, size, a_second, topics, stop):
+def to_mqtt(port, size, a_second, stop):
     with mqtt_connection(port) as publisher:
         for number, message in enumerate(messages(stop, size, a_second)):
-            publisher.sendall(publish_packet(f"rng/{number % topics}", message, number))
+            publisher.sendall(publish_packet("rng/0", message, number))
             with suppress(BlockingIOError):
                 publisher.recv(4096, socket.MSG_DONTWAIT)  # acknowledgements
 
@@ -114,9 +113,8 @@ def socket_cases(folder, pace):
 def broker_cases(pace):
     with mosquitto() as broker:
         url, send = f"{broker.url}/rng/#", partial(to_mqtt, broker.port)
-        yield Case("MQTT, 64 KiB", url, partial(send, 2**16, pace / 2**16, 1))
-        yield Case("MQTT, 5,000 × 1 byte a second", url, partial(send, 1, 5000, 1))
-        yield Case("MQTT, 2,000 topics × 1 KiB a second", url, partial(send, 1024, 2000, 2000))
+        yield Case("MQTT, 64 KiB", url, partial(send, 2**16, pace / 2**16))
+        yield Case("MQTT, 5,000 × 1 byte a second", url, partial(send, 1, 5000))
     with nats_server() as server:
         send = partial(to_nats, server.port, 2**16, pace / 2**16)
         yield Case("NATS, 64 KiB", f"{server.url}/rng.>", send)
@@ -136,13 +134,10 @@ def local_cases(folder):
 
 
 def scrape(port):
-    """Each metric, summed over its labels."""
-    totals = Counter()
-    with suppress(OSError), urllib.request.urlopen(f"http://{HOST}:{port}/metrics") as page:
-        for line in page.read().decode().splitlines():
-            if not line.startswith("#"):
-                totals[line.split("{")[0].split()[0]] += float(line.split()[-1])
-    return totals
+    try:
+        return totals(f"http://{HOST}:{port}")
+    except OSError:
+        return Counter()
 
 
 def measure(case):
@@ -157,8 +152,8 @@ def measure(case):
     with psutil.Popen(command, stdin=case.stdin, stderr=subprocess.DEVNULL) as daemon:
 
         def reading():
-            totals = scrape(port)
-            counts = [totals[f"rngwatch_{kind}_bytes_total"] for kind in ("analysed", "dropped")]
+            sums = scrape(port)
+            counts = [sums[f"{kind}_bytes_total"] for kind in ("analysed", "dropped")]
             return np.array([*counts, sum(daemon.cpu_times()[:2]), time.monotonic()])
 
         def wait_for(metric):
@@ -169,9 +164,9 @@ def measure(case):
                 time.sleep(0.1)
 
         try:
-            wait_for("rngwatch_source_up")
+            wait_for("source_up")
             threading.Thread(target=send, daemon=True).start()
-            wait_for("rngwatch_analysed_bytes_total")
+            wait_for("analysed_bytes_total")
             time.sleep(WARM_UP_SECONDS)
             before = reading()
             time.sleep(SECONDS)
