@@ -6,12 +6,12 @@ from monitor.alarms import Alarm, AlarmEvent
 from monitor.baseline.baseline import Baseline
 from monitor.baseline.learning import Learning, Lesson, Refusal
 from monitor.baseline.weighing import WeighedPanel
+from monitor.detection.blocks import LONG_BLOCK
 from monitor.detection.diagnosis import Diagnosis
 from monitor.detection.history import SPAN_BYTES, History
 from monitor.detection.lifecycle import Lifecycle
 from monitor.detection.panel import Panel
 from monitor.detection.pyramid import Pyramid
-from monitor.detection.tallies import LONG_BLOCK
 from monitor.expectation import Expectation
 from monitor.jit import Bytes, as_bytes
 from monitor.predictors.shared_repeats import SharedRepeats

@@ -3,9 +3,10 @@
 import copy
 from dataclasses import dataclass
 
+from monitor.detection.blocks import LONG_BLOCK
 from monitor.detection.history import History
 from monitor.detection.review import totals
-from monitor.detection.tallies import EXCESS, LONG_BLOCK, TRIALS
+from monitor.detection.tallies import EXCESS, TRIALS
 from monitor.predictors.lag import LAGS, Lag
 from monitor.predictors.lane import Lane
 

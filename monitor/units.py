@@ -1,4 +1,4 @@
-"""Quantities as people type them: durations, sizes, rates and the false-alarm budget."""
+"""Quantities as people type and read them: durations, sizes, rates and the false-alarm budget."""
 
 import math
 import re
@@ -70,3 +70,13 @@ def parse_budget(value: object) -> float:
     if at:
         return parse_duration(time) * parse_rate(rate)
     return _quantity(value, {**_BITS}, 1, "a budget such as 1e18 or '100 years at 10 Mbit/s'")
+
+
+def scaled(value: float, unit: str) -> str:
+    """Three digits and a prefix: 1.25 Mbit."""
+    value = float(f"{value:.3g}")
+    for prefix in ("", "k", "M", "G", "T"):
+        if abs(value) < 1000:
+            return f"{value:.3g} {prefix}{unit}"
+        value /= 1000
+    return f"{value:,.4g} P{unit}"

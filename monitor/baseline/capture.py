@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from monitor.detection.blocks import LONG_BLOCK
 from monitor.detection.history import History
-from monitor.detection.tallies import LONG_BLOCK
 from monitor.jit import Bytes, as_bytes
 
 MOST_KEPT_BYTES = 1 << 22

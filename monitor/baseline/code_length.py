@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from monitor.baseline.tree import CONTEXT_BYTES, COST_UNIT, MOST_COST, SURPRISE_PLACE, FrozenTree
 from monitor.claim.recast import joins_near
-from monitor.detection.tallies import EXCESS, NARROW, TRIALS, Blocks, Tally, scratch_tally
+from monitor.detection.blocks import Blocks
+from monitor.detection.tallies import EXCESS, NARROW, TRIALS, Tally, scratch_tally
 from monitor.jit import Bytes, inline, kernel
 from monitor.simd import word_at
 

@@ -12,8 +12,10 @@ import numpy as np
 from monitor.baseline.gauges import Counter
 from monitor.baseline.limits import Limits
 from monitor.claim.recast import Recast
+from monitor.detection.blocks import Blocks
 from monitor.detection.power import BiasPower
-from monitor.detection.tallies import Blocks, Columns, Predictor, Score, Tally
+from monitor.detection.predictor import Predictor, Score
+from monitor.detection.tallies import Columns, Tally
 
 _RARE = 2.0**-24
 SIDES = UP, DOWN = 1, -1

@@ -4,9 +4,7 @@ import base64
 import hashlib
 import json
 import math
-import os
 import zlib
-from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ from monitor.baseline.gauges import counters
 from monitor.baseline.limits import Limits
 from monitor.baseline.tree import CONTEXTS, FrozenTree
 from monitor.errors import UserError
+from monitor.files import write_whole
 from monitor.formats.settings import MAX_SAMPLE_BITS
 
 FORMAT, VERSION = "rngwatch baseline", 1
@@ -78,20 +77,8 @@ def require_replaceable(path: Path) -> None:
 
 
 def save(baseline: Baseline, path: Path) -> None:
-    """A reader sees the old file or the new one, never a part."""
     require_replaceable(path)
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        with draft.open("w") as file:
-            file.write(to_text(baseline))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise UserError(f"{path}: {error.strerror}") from None
+    write_whole(path.resolve(), to_text(baseline))
 
 
 def _read(path: Path) -> bytes:

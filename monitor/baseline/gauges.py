@@ -6,8 +6,9 @@ from functools import partial
 
 from monitor.baseline.code_length import COST, SURPRISES, code_length_tally
 from monitor.baseline.tree import MOST_COST, FrozenTree
+from monitor.detection.blocks import LONG_BLOCK, SHORT_BLOCK, Blocks
 from monitor.detection.finding import FIXED_RULE, LEARNED_RULE
-from monitor.detection.tallies import LONG_BLOCK, SHORT_BLOCK, Blocks, Tally
+from monitor.detection.tallies import Tally
 from monitor.predictors.context import Context
 from monitor.predictors.lag import LAGS, Lag
 from monitor.predictors.lane import USUAL_WIDTHS, Lane
@@ -77,7 +78,7 @@ def counters(tree: FrozenTree) -> list[Counter]:
         Gauge(
             f"context {pattern}",
             int(f"1{pattern}", 2),
-            f"the bit after the pattern {pattern} is 1 {{}} of the time",
+            f"the bit after the pattern {pattern} is a one {{}} of the time",
             coverage=2**-depth,
             reach=depth,
         )
@@ -103,7 +104,7 @@ def _lanes(width: int) -> Counter:
         Gauge(
             f"lane {place} of {width}",
             lane.lanes.index((width, place)),
-            f"position {place} of each {width}-bit word (0 comes first) is 1 {{}} of the time",
+            f"position {place} of each {width}-bit word (0 comes first) is a one {{}} of the time",
             coverage=1 / width,
         )
         for place in range(width)

@@ -6,10 +6,10 @@ from monitor.baseline.baseline import Baseline
 from monitor.baseline.capture import Capture
 from monitor.baseline.training import LEAST_BITS, LEAST_MIN_ENTROPY, UnfitCaptureError, train
 from monitor.claim.repeats import Floor
+from monitor.detection.blocks import LONG_BLOCK
 from monitor.detection.finding import EXACT_REPEAT, Detector, Finding
 from monitor.detection.history import SPAN_BYTES, History
 from monitor.detection.power import Reach
-from monitor.detection.tallies import LONG_BLOCK
 from monitor.jit import Bytes
 from monitor.predictors.ctw_exact import ExactTree
 from monitor.predictors.shared_repeats import Owner, SharedRepeats

@@ -10,9 +10,10 @@ from monitor.baseline.gauges import CODE_LENGTH, LONGEST_LAG, SURPRISING, counte
 from monitor.baseline.limits import Reading, limits, memory_of, readings
 from monitor.baseline.tree import CONTEXT_BYTES, MOST_COST, FrozenTree, count_places, growing_cost
 from monitor.ctw.grams import Grams
+from monitor.detection.blocks import LONG_BLOCK, cut
 from monitor.detection.finding import Detector
 from monitor.detection.history import History
-from monitor.detection.tallies import EXCESS, LONG_BLOCK, TRIALS, cut
+from monitor.detection.tallies import EXCESS, TRIALS
 from monitor.errors import UserError
 from monitor.predictors.shared_repeats import Owner
 from monitor.settings import DEFAULT_BUDGET

@@ -16,9 +16,10 @@ from monitor.burnin.results import in_order
 from monitor.burnin.tray import Tray
 from monitor.burnin.unit import Unit
 from monitor.burnin.verdict import decide, missing_bits, objections
-from monitor.report.wording import counted, duration, scaled
+from monitor.report.wording import counted, duration
 from monitor.sinks.logs import background_log
 from monitor.text import printable
+from monitor.units import scaled
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,9 @@ from monitor.config.model import STREAM_GROUPS, Config, Layer, keys_of
 from monitor.daemon.settings import STANDARD_OUTPUT
 from monitor.errors import UserError
 from monitor.report.labels import Labels
-from monitor.report.wording import baseline_digests, duration, percent, scaled, settings_text
+from monitor.report.wording import baseline_digests, duration, percent, settings_text
 from monitor.state.settings import StateSettings
+from monitor.units import scaled
 
 _IDLE_KEYS = ("hold", "forget_after", "forward", "learn")  # on which no verdict depends
 

@@ -10,7 +10,8 @@ from monitor.burnin.plan import Plan
 from monitor.burnin.tray import Tray
 from monitor.burnin.unit import Unit
 from monitor.checking import Verdict
-from monitor.report.wording import duration, percent, scaled, sentence
+from monitor.report.wording import duration, percent, sentence
+from monitor.units import scaled
 
 _LEAST_LAST_PAUSE = 2.0
 _UNUSUAL_WAITS = 10

@@ -6,7 +6,9 @@ and since p₀ is at least ½, its bet stays fair.
 
 from monitor.claim.claimed import Claimed
 from monitor.claim.recast import Recast
-from monitor.detection.tallies import Blocks, Predictor, Tally
+from monitor.detection.blocks import Blocks
+from monitor.detection.predictor import Predictor
+from monitor.detection.tallies import Tally
 from monitor.predictors.ctw_blocks import DEPTHS, BlockTrees
 from monitor.predictors.follower import MEMORY, Follower
 from monitor.predictors.lag import LAGS, Lag

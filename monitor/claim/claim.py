@@ -12,8 +12,8 @@ from monitor.detection.finding import EXACT_REPEAT, Detector, Finding
 from monitor.detection.history import History
 from monitor.detection.panel import panels
 from monitor.detection.power import BiasPower, Reach
+from monitor.detection.predictor import CRITICAL_BIAS, Predictor
 from monitor.detection.review import review
-from monitor.detection.tallies import CRITICAL_BIAS, Predictor
 from monitor.predictors import shares
 from monitor.predictors.adaptive_proportion import AdaptiveProportion
 from monitor.predictors.ctw_exact import ExactTree

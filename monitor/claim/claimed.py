@@ -3,7 +3,8 @@
 import math
 from functools import lru_cache
 
-from monitor.detection.tallies import Columns, Predictor, Score
+from monitor.detection.predictor import Predictor, Score
+from monitor.detection.tallies import Columns
 
 
 class Claimed(Predictor):

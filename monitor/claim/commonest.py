@@ -10,8 +10,9 @@ import numpy as np
 
 from monitor.claim.leaders import TABLE_BITS, guess_and_learn
 from monitor.claim.samples import BLOCK_SAMPLES, SampleGuesses
+from monitor.detection.blocks import Blocks
 from monitor.detection.finding import LEARNED_RULE
-from monitor.detection.tallies import Blocks, Tally, scratch_tally
+from monitor.detection.tallies import Tally, scratch_tally
 
 
 class Rule(NamedTuple):

@@ -3,7 +3,8 @@
 import math
 
 from monitor.claim.claimed import broken_claim, claimed_columns
-from monitor.detection.tallies import SHORT_BLOCK, Score
+from monitor.detection.blocks import SHORT_BLOCK
+from monitor.detection.predictor import Score
 from monitor.predictors import shares
 from monitor.predictors.ctw_exact import ExactTree
 

@@ -5,7 +5,8 @@ from bisect import bisect_left
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from monitor.detection.tallies import EXCESS, TRIALS, Blocks, Floats, Tally, scratch_tally
+from monitor.detection.blocks import Blocks
+from monitor.detection.tallies import EXCESS, TRIALS, Floats, Tally, scratch_tally
 from monitor.jit import kernel
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.claim.samples import PAST_SAMPLES, SampleGuesses, Values
-from monitor.detection.tallies import EXCESS, TRIALS, Blocks, Tally, scratch_tally
+from monitor.detection.blocks import Blocks
+from monitor.detection.tallies import EXCESS, TRIALS, Tally, scratch_tally
 from monitor.jit import kernel
 from monitor.simd import convert, load, pick, select, splat, store
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.claim.claimed import Claimed
-from monitor.detection.tallies import Blocks
+from monitor.detection.blocks import Blocks
 from monitor.jit import Bytes, kernel
 from monitor.scratch import scratch
 from monitor.simd import word_at

@@ -7,6 +7,7 @@ from typing import Any
 import typer
 
 from monitor.text import printable
+from monitor.units import scaled
 
 Document = dict[str, Any]
 
@@ -32,7 +33,8 @@ def overview_lines(fleet: Document, /) -> Iterator[str]:
         entropy = stream["entropy"] and stream["entropy"]["ctw"]
         sentences = [_sentence(alarm) for alarm in stream["alarms"]] or [stream["summary"]]
         yield (
-            f"{_state(stream, 9)}  {printable(stream['name']):{width}}  {_rate(stream['rate']):>11}"
+            f"{_state(stream, 9)}  {printable(stream['name']):{width}}"
+            f"  {scaled(stream['rate'], 'bit/s'):>11}"
             f"  {_entropy(entropy):>7}  {_evidence(stream['evidence']):>8}"
             f"  {printable(' | '.join(sentences))}"
         )
@@ -53,7 +55,7 @@ def _facts(stream: Document) -> Iterator[tuple[str, str | None]]:
         yield "summary", stream["summary"]
     yield "source", stream["source"]
     yield "format", stream["assumed_format"]
-    yield "rate", _rate(stream["rate"])
+    yield "rate", scaled(stream["rate"], "bit/s")
     yield "last data", _moment(stream["last_data"]) if stream["last_data"] else "never"
     yield "bits", f"{stream['bits']:,}, of which the exact tree saw {stream['coverage'] or 0:.0%}"
     fates = ("received", "analysed", "dropped", "buffered")
@@ -81,14 +83,6 @@ def _sentence(alarm: Document) -> str:
 
 def _counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
-
-
-def _rate(rate: float) -> str:
-    rate = float(f"{rate:.3g}")
-    for prefix, scale in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
-        if rate >= scale:
-            return f"{rate / scale:g} {prefix}bit/s"
-    return f"{rate:g} bit/s"
 
 
 def _entropy(value: float | None) -> str:

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from monitor.detection.blocks import cut
 from monitor.detection.finding import Finding
 from monitor.detection.history import History
+from monitor.detection.predictor import Predictor, explain
 from monitor.detection.pyramid import Pyramid
-from monitor.detection.tallies import Predictor, cut, explain
 
 
 class Panel:

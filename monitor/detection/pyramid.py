@@ -6,7 +6,8 @@ import numpy as np
 
 from monitor.detection.cusum import FAN_IN, SUM, Singles, judge
 from monitor.detection.ladder import GAIN, LEVELS, ladder_for
-from monitor.detection.tallies import WIDE, Columns, Score, Tally, scratch_tally
+from monitor.detection.predictor import Score
+from monitor.detection.tallies import WIDE, Columns, Tally, scratch_tally
 from monitor.simd import aligned_zeros
 
 _WIDEST_SAVED_WHOLE = 2 * WIDE  # takes in every predictor that a stated power rests on

@@ -10,9 +10,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.detection.blocks import Blocks, cut
 from monitor.detection.finding import FIXED_RULE, Finding
 from monitor.detection.history import History
-from monitor.detection.tallies import EXCESS, TRIALS, Blocks, Floats, Predictor, Score, cut, explain
+from monitor.detection.predictor import Predictor, Score, explain
+from monitor.detection.tallies import EXCESS, TRIALS, Floats
 
 _ALIGNMENT = 16  # bytes, so that words stay where they were
 _ROWS = 256  # into which a stretch is cut to find the onset

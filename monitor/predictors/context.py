@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from monitor.detection.tallies import LONG_BLOCK, Blocks, Columns, Predictor, Tally, how_often
+from monitor.detection.blocks import LONG_BLOCK, Blocks
+from monitor.detection.predictor import Predictor, how_often
+from monitor.detection.tallies import Columns, Tally
 from monitor.predictors import shares
 from monitor.predictors.grams import CONTEXTS, count_grams
 
@@ -21,4 +23,7 @@ class Context(Predictor):
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         pattern = f"{column:b}"[1:]
-        return f"context {pattern}", f"the bit after the pattern {pattern} is 1 {how_often(rate)}"
+        return (
+            f"context {pattern}",
+            f"the bit after the pattern {pattern} is a one {how_often(rate)}",
+        )

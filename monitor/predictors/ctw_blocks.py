@@ -5,20 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.detection.blocks import LONG_BLOCK, Blocks
 from monitor.detection.finding import LEARNED_RULE
-from monitor.detection.tallies import (
-    EXCESS,
-    LONG_BLOCK,
-    NARROW,
-    TRIALS,
-    Blocks,
-    Columns,
-    Floats,
-    Predictor,
-    Tally,
-    how_often,
-    scratch_tally,
-)
+from monitor.detection.predictor import Predictor, how_often
+from monitor.detection.tallies import EXCESS, NARROW, TRIALS, Columns, Floats, Tally, scratch_tally
 from monitor.jit import fast_kernel, inline
 from monitor.predictors import shares
 from monitor.predictors.grams import CONTEXTS, count_grams

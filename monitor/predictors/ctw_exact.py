@@ -5,21 +5,12 @@ import math
 import numpy as np
 
 from monitor.ctw.tree import ContextTree
+from monitor.detection.blocks import SHORT_BLOCK
 from monitor.detection.finding import LEARNED_RULE, Finding
 from monitor.detection.history import History
+from monitor.detection.predictor import Guesser, explain, how_often
 from monitor.detection.pyramid import Pyramid
-from monitor.detection.tallies import (
-    EXCESS,
-    NARROW,
-    SHORT_BLOCK,
-    TRIALS,
-    Columns,
-    Guesser,
-    Tally,
-    explain,
-    how_often,
-    scratch_tally,
-)
+from monitor.detection.tallies import EXCESS, NARROW, TRIALS, Columns, Tally, scratch_tally
 from monitor.jit import Bytes, kernel
 from monitor.predictors import shares
 from monitor.settings import MAX_DEPTH

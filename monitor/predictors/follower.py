@@ -3,18 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.detection.blocks import SHORT_BLOCK, Blocks
 from monitor.detection.finding import LEARNED_RULE
-from monitor.detection.tallies import (
-    NARROW,
-    NARROW_ROW,
-    SHORT_BLOCK,
-    Blocks,
-    Columns,
-    Predictor,
-    Tally,
-    how_often,
-    scratch_tally,
-)
+from monitor.detection.predictor import Predictor, how_often
+from monitor.detection.tallies import NARROW, NARROW_ROW, Columns, Tally, scratch_tally
 from monitor.jit import kernel
 from monitor.predictors import shares
 from monitor.predictors.sign_runs import RUNS, SIGN, sign_runs_tally

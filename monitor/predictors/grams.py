@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.detection.tallies import EXCESS, TRIALS, Blocks, Tally, scratch_tally
+from monitor.detection.blocks import Blocks
+from monitor.detection.tallies import EXCESS, TRIALS, Tally, scratch_tally
 from monitor.jit import Bytes, inline, kernel
 from monitor.scratch import scratch
 from monitor.simd import Lanes, convert, load, pick, splat, store, word_at

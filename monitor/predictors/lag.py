@@ -3,18 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.detection.blocks import LONG_BLOCK, Blocks
 from monitor.detection.history import PAST_BYTES
-from monitor.detection.tallies import (
-    EXCESS,
-    LONG_BLOCK,
-    TRIALS,
-    Blocks,
-    Columns,
-    Predictor,
-    Tally,
-    how_often,
-    scratch_tally,
-)
+from monitor.detection.predictor import Predictor, how_often
+from monitor.detection.tallies import EXCESS, TRIALS, Columns, Tally, scratch_tally
 from monitor.jit import Bytes, inline, kernel
 from monitor.predictors import shares
 from monitor.scratch import scratch

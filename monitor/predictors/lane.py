@@ -8,17 +8,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.detection.tallies import (
-    EXCESS,
-    LONG_BLOCK,
-    TRIALS,
-    Blocks,
-    Columns,
-    Predictor,
-    Tally,
-    how_often,
-    scratch_tally,
-)
+from monitor.detection.blocks import LONG_BLOCK, Blocks
+from monitor.detection.predictor import Predictor, how_often
+from monitor.detection.tallies import EXCESS, TRIALS, Columns, Tally, scratch_tally
 from monitor.jit import Bytes, inline, kernel
 from monitor.predictors import shares
 from monitor.simd import as_condition, convert, load, pick, select, splat, store, word_at
@@ -58,15 +50,15 @@ class Lane(Predictor):
         if column < len(self.lanes):
             width, position = self.lanes[column]
             return f"lane {position} of {width}", (
-                f"position {position} of each {width}-bit word (0 comes first) is 1"
+                f"position {position} of each {width}-bit word (0 comes first) is a one"
                 f" {how_often(rate)}, as from a bad bus line"
             )
         _, one, other, alike = self._layout.pairs[column - len(self.lanes)]
         (width, first), (_, second) = self.lanes[one], self.lanes[other]
         subject = f"positions {first} and {second} of each {width}-bit word (0 comes first)"
+        guess = "ones" if alike > 0 else "a one and a zero, in that order,"
         return f"lanes {first} and {second} of {width}", (
-            f"{subject} are {'1' if alike > 0 else '1 and 0, in that order,'} {how_often(rate)},"
-            " as from two bad bus lines"
+            f"{subject} are {guess} {how_often(rate)}, as from two bad bus lines"
         )
 
 

@@ -2,17 +2,9 @@
 
 import numpy as np
 
-from monitor.detection.tallies import (
-    EXCESS,
-    LONG_BLOCK,
-    TRIALS,
-    Blocks,
-    Columns,
-    Predictor,
-    Tally,
-    how_often,
-    scratch_tally,
-)
+from monitor.detection.blocks import LONG_BLOCK, Blocks
+from monitor.detection.predictor import Predictor, how_often
+from monitor.detection.tallies import EXCESS, TRIALS, Columns, Tally, scratch_tally
 from monitor.jit import inline, kernel
 from monitor.predictors import shares
 from monitor.predictors.grams import CONTEXTS, DEPTH, count_grams

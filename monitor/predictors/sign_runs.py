@@ -2,18 +2,10 @@
 
 import numpy as np
 
+from monitor.detection.blocks import SHORT_BLOCK, Blocks
 from monitor.detection.power import BiasPower
-from monitor.detection.tallies import (
-    NARROW,
-    NARROW_ROW,
-    SHORT_BLOCK,
-    Blocks,
-    Columns,
-    Predictor,
-    Tally,
-    how_often,
-    scratch_tally,
-)
+from monitor.detection.predictor import Predictor, how_often
+from monitor.detection.tallies import NARROW, NARROW_ROW, Columns, Tally, scratch_tally
 from monitor.jit import Bytes, inline, kernel
 from monitor.predictors import shares
 from monitor.simd import (
@@ -46,7 +38,7 @@ class SignRuns(Predictor):
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         if column == SIGN:
-            return "sign", f"the output is biased: a bit is 1 {how_often(rate)}"
+            return "sign", f"the output is biased: a bit is a one {how_often(rate)}"
         return "runs", f"each bit repeats the bit before it (lag 1) {how_often(rate)}"
 
 

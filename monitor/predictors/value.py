@@ -4,18 +4,10 @@ from functools import cache
 
 import numpy as np
 
+from monitor.detection.blocks import LONG_BLOCK, Blocks
 from monitor.detection.history import sample_before
-from monitor.detection.tallies import (
-    EXCESS,
-    LONG_BLOCK,
-    TRIALS,
-    Blocks,
-    Columns,
-    Predictor,
-    Tally,
-    how_often,
-    scratch_tally,
-)
+from monitor.detection.predictor import Predictor, how_often
+from monitor.detection.tallies import EXCESS, TRIALS, Columns, Tally, scratch_tally
 from monitor.jit import Bytes, kernel
 from monitor.predictors import shares
 from monitor.predictors.grams import count_grams

@@ -2,19 +2,16 @@
 
 import numpy as np
 
+from monitor.detection.blocks import LONG_BLOCK, SHORT_BLOCK, Blocks
 from monitor.detection.finding import WHOLE_WORD
+from monitor.detection.predictor import Predictor, how_often
 from monitor.detection.tallies import (
     EXCESS,
-    LONG_BLOCK,
     NARROW,
     NARROW_ROW,
-    SHORT_BLOCK,
     TRIALS,
-    Blocks,
     Columns,
-    Predictor,
     Tally,
-    how_often,
     scratch_tally,
 )
 from monitor.jit import Bytes, inline, kernel

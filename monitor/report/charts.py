@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from monitor.report.model import Report, UnitReport
-from monitor.report.wording import scaled
+from monitor.units import scaled
 
 WIDTH, HEIGHT = 340, 104
 LEFT, RIGHT, TOP, BOTTOM = 36, 328, 8, 86

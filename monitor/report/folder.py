@@ -4,10 +4,11 @@ import fcntl
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from monitor.errors import UserError
+from monitor.files import write_whole
 from monitor.report.html import as_html
 from monitor.report.junit import as_junit
 from monitor.report.model import Report
@@ -19,28 +20,15 @@ _FORMS = {PAGE: as_html, "report.csv": as_csv, "junit.xml": as_junit, RECORD: as
 
 
 class Folder:
-    def __init__(self, path: Path, descriptor: int) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._descriptor = descriptor
 
     def write_report(self, report: Report) -> None:
         for name, render in _FORMS.items():
             self.write(name, render(report))
 
     def write(self, name: str, text: str, mode: int = 0o666) -> None:
-        """After a power cut the file is the old one or the new one, never a part."""
-        draft = self.path / f".{name}.draft"
-        try:
-            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path / name)
-            os.fsync(self._descriptor)
-        except OSError as error:
-            with suppress(OSError):
-                draft.unlink()
-            raise UserError(f"{self.path / name}: {error.strerror}") from None
+        write_whole(self.path / name, text, mode)
 
 
 @contextmanager
@@ -59,7 +47,7 @@ def report_folder(path: Path, *, resumable: bool) -> Iterator[Folder]:
         except BlockingIOError:
             raise UserError(f"{path}: another rngwatch is writing its report there") from None
         _require_room(path, resumable)
-        yield Folder(path, descriptor)
+        yield Folder(path)
     finally:
         os.close(descriptor)
 

@@ -7,6 +7,7 @@ from monitor.report import charts, wording
 from monitor.report.model import CAVEATS, Report, utc
 from monitor.report.outliers import LEAST_UNITS, standing_out
 from monitor.text import printable
+from monitor.units import scaled
 
 _WORST_FIRST = ("fail", "inconclusive", "pass")
 
@@ -21,7 +22,7 @@ def as_html(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "scaled": wording.scaled,
+        "scaled": scaled,
         "duration": wording.duration,
         "percent": wording.percent,
         "counted": wording.counted,

@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from monitor.report.model import UnitReport
-from monitor.report.wording import scaled
+from monitor.units import scaled
 
 LEAST_UNITS = 4
 DEVIATIONS = 5

@@ -8,16 +8,6 @@ from monitor.expectation import Expectation
 from monitor.settings import AnalysisSettings
 
 
-def scaled(value: float, unit: str) -> str:
-    """Three digits and a prefix: 1.25 Mbit."""
-    value = float(f"{value:.3g}")
-    for prefix in ("", "k", "M", "G", "T"):
-        if abs(value) < 1000:
-            return f"{value:.3g} {prefix}{unit}"
-        value /= 1000
-    return f"{value:,.4g} P{unit}"
-
-
 def duration(seconds: float) -> str:
     if seconds < 59.5:
         return f"{seconds:.2g} s"

@@ -1,13 +1,10 @@
 """Bias by lane and agreement by lag, each beside how far a fair source would stray."""
 
-import copy
 import math
 from statistics import NormalDist
 
-import numpy as np
-
-from monitor.detection.history import PAST_BYTES, History
-from monitor.detection.tallies import LONG_BLOCK
+from monitor.detection.blocks import LONG_BLOCK
+from monitor.detection.history import History
 from monitor.profiles import profiles
 from monitor.web.documents import Document
 
@@ -18,7 +15,7 @@ LONGEST_LAG = 2**16
 
 def pictures(history: History) -> Document | None:
     """Any thread may call it."""
-    found = profiles(_padded(history))
+    found = profiles(history)
     if not found:
         return None
     bits = found.bits
@@ -30,15 +27,6 @@ def pictures(history: History) -> Document | None:
     lags = {lag: share for lag, share in found.lags.items() if lag <= min(bits // 8, LONGEST_LAG)}
     trials = [max(bits - lag - 8 * LONG_BLOCK, 8 * LONG_BLOCK) for lag in lags]
     return {"bits": bits, "lanes": lanes, "lags": _picture(lags, trials)}
-
-
-def _padded(history: History) -> History:
-    """A copy with room in front: the lag kernel reads that far before the oldest byte kept."""
-    padded = copy.copy(history)
-    padded.data = np.pad(padded.data, (PAST_BYTES, 0))
-    padded.data.flags.writeable = False
-    padded.origin -= PAST_BYTES
-    return padded
 
 
 def _picture(shares: dict[int, float], trials: list[int]) -> Document:

@@ -5,8 +5,8 @@ import pytest
 
 from monitor.baseline.code_length import code_length_tally
 from monitor.baseline.tree import CONTEXTS, DEPTH, MOST_COST, FrozenTree, count_places
+from monitor.detection.blocks import Blocks
 from monitor.detection.history import History
-from monitor.detection.tallies import Blocks
 from monitor.jit import as_bytes
 from tests.noise import sticky
 

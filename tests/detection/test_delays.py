@@ -5,7 +5,7 @@ import statistics
 import numpy as np
 import pytest
 
-from monitor.detection.tallies import CRITICAL_BIAS
+from monitor.detection.predictor import CRITICAL_BIAS
 from monitor.predictors.sign_runs import bias_power
 from monitor.simulation import faults
 from monitor.simulation.catalogue import stream

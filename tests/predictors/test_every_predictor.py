@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+from monitor.detection.blocks import cut
 from monitor.detection.history import SPAN_BYTES, History
-from monitor.detection.tallies import EXCESS, TRIALS, cut
+from monitor.detection.tallies import EXCESS, TRIALS
 from monitor.jit import as_bytes
 from monitor.predictors import ctw_blocks, shares
 from monitor.predictors.context import Context

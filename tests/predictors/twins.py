@@ -66,7 +66,7 @@ def lanes(predictor, bits, start, stop):
     for column in range(len(scores), np.count_nonzero(predictor.columns.share)):
         name, sentence = predictor.describe(column, 0.6)
         first, second = int(name.split()[1]), int(name.split()[3])
-        guess = 0 if "1 and 0, in that order" in sentence else 1
+        guess = 0 if "in that order" in sentence else 1
         scores[column] = _score([block[first::8] == 1, block[second::8] == guess])
     return scores
 
