@@ -70,8 +70,8 @@ class Limits:
     streams: int = setting(20_000, "Streams at one time.")
     name_length: int = setting(1024, "Characters in a stream's name.")
     message_size: int = setting(16 * 2**20, "Bytes in one message.", parse_bytes)
-    stream_buffer: int = setting(768 * 2**20, "Bytes of one stream that may wait.", parse_bytes)
-    total_buffer: int = setting(2**30, "Bytes of all streams that may wait.", parse_bytes)
+    stream_buffer: int = setting(1152 * 2**20, "Bytes of one stream that may wait.", parse_bytes)
+    total_buffer: int = setting(1536 * 2**20, "Bytes of all streams that may wait.", parse_bytes)
 
     def __post_init__(self) -> None:
         for key, value in vars(self).items():

@@ -16,9 +16,10 @@ import paho.mqtt.client as paho
 from paho.mqtt.enums import MQTTErrorCode
 
 from monitor.sources.mqtt_flow import Flow
+from monitor.sources.mqtt_packets import ReadAhead, after_properties
 from monitor.sources.retry import Down, explain
 
-_LONGEST_HEADER = 2**17  # a topic of up to 65,535 bytes, the packet id and properties
+_PUBACK = b"\x40\2"
 _BATCH_MESSAGES = 200
 _BATCH_BYTES = 2**20
 # A trickle is left to gather. The batch must stay under the 20 unacknowledged messages at which
@@ -43,27 +44,6 @@ def as_down() -> Iterator[None]:
         raise Down(explain(cause) if cause else "the connection to the broker was lost") from None
 
 
-def _cut_long_packets(client: paho.Client, kept: int) -> None:
-    """paho would hold a message of up to 256 MB. One that is cut is still over the limit."""
-    receive = client._sock_recv
-
-    def receive_bounded(bufsize: int) -> bytes:
-        del client._in_packet["packet"][kept:]
-        return receive(min(bufsize, _BATCH_BYTES))
-
-    client._sock_recv = receive_bounded  # type: ignore[method-assign]
-
-
-def _after_properties(packet: bytearray, at: int) -> int:
-    """Their length comes first, seven bits to a byte (MQTT 5, 1.5.5)."""
-    length = 0
-    for index, byte in enumerate(packet[at : at + 4]):
-        length |= (byte & 127) << 7 * index
-        if byte < 128:
-            return at + index + 1 + length
-    raise Down("the broker sent a malformed message")
-
-
 class Subscriber(aiomqtt.Client):
     def __init__(
         self,
@@ -74,7 +54,8 @@ class Subscriber(aiomqtt.Client):
     ) -> None:
         super().__init__(logger=QUIET, **options)
         self._client.disable_logger()
-        _cut_long_packets(self._client, max_message + _LONGEST_HEADER + 1)
+        self._ahead = ReadAhead(self._client, max_message)
+        self._answers = bytearray()
         self._client._handle_publish = self._read_publish  # type: ignore[method-assign]
         self.session_resumed = False
         self._receive = receive
@@ -122,10 +103,12 @@ class Subscriber(aiomqtt.Client):
         if qos:
             packet_id, at = int.from_bytes(packet[at : at + 2]), at + 2
         if client.protocol == paho.MQTTv5:
-            at = _after_properties(packet, at)
+            at = after_properties(packet, at)
         payload = bytes(memoryview(packet)[at:])
         self._take(packet[2:topic_end], payload, packet_id, retained=bool(flags & 1))
-        return client._send_puback(packet_id) if qos else paho.MQTT_ERR_SUCCESS
+        if qos:
+            self._answers += _PUBACK + packet_id.to_bytes(2)
+        return paho.MQTT_ERR_SUCCESS
 
     def _on_message(self, client: paho.Client, userdata: Any, message: paho.MQTTMessage) -> None:
         self._take(message._topic, bytes(message.payload), message.mid, message.retain)
@@ -160,6 +143,8 @@ class Subscriber(aiomqtt.Client):
     def _watch(self) -> None:
         if sock := self._client.socket():
             self._loop.add_reader(sock.fileno(), self._read)
+            if self._ahead.has_more:
+                self._loop.call_soon(self._read)
 
     def _resume(self) -> None:
         self._must_wait = bool(not self._left and self._flow and self._flow.should_wait())
@@ -173,10 +158,13 @@ class Subscriber(aiomqtt.Client):
             self._loop.add_writer(sock.fileno(), self._client.loop_write)
 
     def _read(self) -> None:
+        if self._must_wait:
+            return
         self._messages = self._bytes = 0
         self._reading = True
         try:
             self._read_batch()
+            self._acknowledge()
             self._client.loop_write()
         except Exception as error:
             if not self._disconnected.done():
@@ -188,16 +176,26 @@ class Subscriber(aiomqtt.Client):
         if sock and self._must_wait:
             self._loop.remove_reader(sock.fileno())
             self._resume()
+        elif self._ahead.has_more:
+            self._loop.call_soon(self._read)
         elif sock and 0 < self._messages < _TRICKLE_MESSAGES and self._bytes < _TRICKLE_BYTES:
             self._loop.remove_reader(sock.fileno())
             self._loop.call_later(_GATHER_SECONDS, self._watch)
 
     def _read_batch(self) -> None:
-        while sock := self._client.socket():
+        while self._client.socket():
             before = self._messages
             self._client.loop_read()
             is_full = self._messages >= _BATCH_MESSAGES or self._bytes >= _BATCH_BYTES
-            # The selector cannot see bytes that TLS has already decrypted.
-            is_pending = hasattr(sock, "pending") and sock.fileno() >= 0 and sock.pending()
-            if not is_pending and (is_full or self._must_wait or self._messages == before):
+            if (
+                is_full
+                or self._must_wait
+                or (self._messages == before and not self._ahead.has_more)
+            ):
                 return
+
+    def _acknowledge(self) -> None:
+        """A whole batch in one write."""
+        if self._answers and self._client.socket():
+            self._client._packet_queue(paho.PUBACK, bytes(self._answers), 0, 1)
+        self._answers.clear()

@@ -9,6 +9,7 @@ import pytest
 
 from monitor.analysis import Analysis
 from monitor.daemon import roster
+from monitor.daemon.pipeline import plain_analysis
 from monitor.daemon.stream import Stream
 from monitor.simulation.catalogue import stream
 from monitor.sources import mqtt_flow
@@ -52,12 +53,12 @@ async def test_slow_streams_do_not_wait_for_the_backlogs_of_fast_ones():
 async def test_two_fast_streams_are_judged_at_the_same_time():
     both, met = threading.Barrier(2), set()
 
-    def meet(name, *_):
-        if name not in met:
-            both.wait(30)
-            met.add(name)
+    def meet(name, *more):
+        both.wait(30)
+        met.add(name)
+        return plain_analysis(name, *more)
 
-    async with daemon_running(observer=meet) as running:
+    async with daemon_running(analyst=meet) as running:
         for name in "ab":
             running.intake.deliver(name, noise(2**20))
         await running.intake.drained()
