@@ -48,7 +48,6 @@ class Envelope:
         self._order: Literal["little", "big"] = (
             "little" if settings.byte_order == "little" else "big"
         )
-        self._may_be_json = settings.is_json or settings.format is None
         self._keys: tuple[str, ...] = ()
         self._device_key = self._sequence_key = ""
 
@@ -58,7 +57,7 @@ class Envelope:
             if len(payload) < size:
                 return Message(None, None, b"")
             return Message(None, int.from_bytes(payload[:size], self._order), payload[size:])
-        if self._may_be_json and _OBJECT.match(payload):
+        if self._settings.may_be_json and _OBJECT.match(payload):
             try:
                 return self.read(parse(payload))
             except Unreadable:

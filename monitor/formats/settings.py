@@ -92,7 +92,7 @@ class FormatSettings:
             require_range("column", int(self.column), 1, 10_000)
         if self.column and self.format in ("binary", "json", "dieharder"):
             raise SettingError("column", f"{self.format} input has no columns")
-        if self.names_fields and self.format in ("binary", "dieharder"):
+        if self.names_fields and not self.may_be_json:
             raise SettingError("format", f"{self.format} input has no JSON fields")
         if self.sequence_bytes and self.is_json:
             raise SettingError("sequence_bytes", "JSON messages take sequence_field instead")
@@ -107,6 +107,11 @@ class FormatSettings:
         return bool(self.field or self.device_field or self.sequence_field)
 
     @property
+    def may_be_json(self) -> bool:
+        """`format` may name the encoding inside the field."""
+        return self.format not in ("binary", "dieharder")
+
+    @property
     def is_json(self) -> bool:
-        """Whether JSON is declared. `format` may then name the encoding inside the field."""
+        """Whether JSON is declared."""
         return self.format == "json" or self.names_fields

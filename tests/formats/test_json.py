@@ -94,3 +94,14 @@ def test_records_without_data_are_an_error_that_a_live_stream_outlasts():
     with pytest.raises(UserError, match="--field"):
         decoder.feed(b'{"status": "warming up"}\n' * 100)
     assert decoder.feed(GOOD.encode()) == DATA
+
+
+@pytest.mark.parametrize(
+    ("form", "encoding"), [("hex", "hex"), ("base64", "base64"), ("numbers", "decimal")]
+)
+def test_the_format_may_name_the_encoding_inside_a_field(form, encoding):
+    data = fair(48 * 40)
+    read_back, decoder = read(FORMS[f"JSON lines, {form}"](data), finite=True, format=encoding)
+    assert (read_back, decoder.assumed[:12]) == (data, "Read as JSON")
+    message = FORMS[f"JSON lines, {form}"](data[:48]).encode()
+    assert Envelope(FormatSettings(format=encoding)).open(message).device == "unit-7"
