@@ -58,12 +58,10 @@ class Baseline:
     def detectors(
         self, owner: Owner, shared: SharedRepeats | None, start: int = 0
     ) -> list[Detector]:
+        scales = Scales(self.tree, self.limits)
         return [
             *self.floor.detectors(owner, shared, start),
-            *(
-                WeighedPanel(panel, Scales(self.tree, self.limits))
-                for panel in panels(self.predictors, start)
-            ),
+            *(WeighedPanel(panel, scales) for panel in panels(self.predictors, start)),
         ]
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
@@ -71,7 +69,8 @@ class Baseline:
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         rivals = review(self.predictors, history, onset_bit, at_bit)
-        return [Scales(self.tree, self.limits).weighed(rival, history) for rival in rivals]
+        scales = Scales(self.tree, self.limits)
+        return [scales.weighed(rival, history) for rival in rivals]
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
         return ""

@@ -32,10 +32,14 @@ class _Figures:
         return replace(finding, statement=statement, nats=nats, criticality=self.criticality)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scales:
+    """One stream's. Its panels ask about the same stretches, so the last answer is kept."""
+
     tree: FrozenTree
     limits: Mapping[str, Limits]
+    _stretch: tuple[int, int] | None = None
+    _last: _Figures | None = None
 
     def weighed(self, finding: Finding, history: History) -> Finding:
         figures = self.figures(history, finding.onset_bit // 8, finding.at_bit // 8)
@@ -47,6 +51,11 @@ class Scales:
 
     def figures(self, history: History, start: int, stop: int) -> _Figures | None:
         start = max(start, stop - _WEIGHED_BYTES, history.first)
+        if (start, stop) != self._stretch:
+            self._stretch, self._last = (start, stop), self._weigh(history, start, stop)
+        return self._last
+
+    def _weigh(self, history: History, start: int, stop: int) -> _Figures | None:
         grams = count_places([(history.between(start, stop), start)], self.tree.period)
         if not grams.any():
             return None
@@ -70,7 +79,7 @@ class WeighedPanel:
 
     def __init__(self, panel: Panel, scales: Scales) -> None:
         self._panel, self._scales = panel, scales
-        self._first_span = self._last_span = -2  # of an unbroken series with findings
+        self._last_span = -2  # that had findings
         self._lasting: _Figures | None = None
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
@@ -79,8 +88,8 @@ class WeighedPanel:
             return []
         span = (history.bits - 1) // SPAN_BITS
         if span > self._last_span + 1:
-            self._first_span, self._lasting = span, None
-        elif span > self._last_span and (span - self._first_span) % _WEIGH_EVERY == 1:
+            self._lasting = None
+        elif span > self._last_span and (not self._lasting or span % _WEIGH_EVERY == 0):
             self._lasting = self._scales.figures(history, 0, span * SPAN_BYTES)
         self._last_span = span
         if self._lasting:

@@ -5,6 +5,8 @@ from scipy.signal import lfilter
 from monitor.analysis import Analysis
 from monitor.baseline.capture import MOST_KEPT_BYTES, Capture
 from monitor.baseline.training import UnfitCaptureError
+from monitor.baseline.weighing import Scales
+from monitor.detection.history import SPAN_BYTES
 from monitor.jit import as_bytes
 from monitor.predictors.shared_repeats import SharedRepeats
 from monitor.settings import AnalysisSettings
@@ -151,3 +153,10 @@ def test_a_long_capture_is_kept_in_part_from_start_to_end():
     for packed, position in capture.pieces():
         assert packed[0] == capture.position_of(8 * position) // 8 // 500_000
     assert packed[0] >= 38
+
+
+def test_a_lasting_fault_is_weighed_once_for_all_panels(ring, monkeypatch):
+    stops, weigh = [], Scales._weigh
+    monkeypatch.setattr(Scales, "_weigh", lambda *given: stops.append(given[3]) or weigh(*given))
+    alarm_of(ring, np.random.default_rng(0).bytes(25 * SPAN_BYTES))
+    assert [stop // SPAN_BYTES for stop in stops if stop > 4 * SPAN_BYTES] == [8, 16, 24]
