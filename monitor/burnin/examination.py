@@ -80,6 +80,11 @@ class Examination(Analysis):
         return self._planned is not None and self.weighed_bits >= self._planned
 
     @property
+    def ended(self) -> bool:
+        """Whether no more bits can come."""
+        return self._finished
+
+    @property
     def alarms(self) -> list[tuple[Alarm, float]]:
         return list(self._alarms.values())
 

@@ -50,6 +50,7 @@ class Tray:
         """For the daemon, which calls it in a worker thread. A reset loses nothing."""
         unit = self._unit(name)
         earlier = unit.findings()
+        unit.is_recording = record.is_recording
         if record.is_recording:  # it is read from its start again
             earlier = Findings(alarms=earlier.alarms)
         record.boots = earlier.boots(bytes.fromhex(self.stored.key))
@@ -120,6 +121,8 @@ class Tray:
 
     def _is_done(self, unit: Unit) -> bool:
         if unit.record.complete or unit.quality_alarms:
+            return True
+        if unit.is_recording and unit.examination and unit.examination.ended:
             return True
         allowed = self.plan.settings.max_downtime
         if not unit.heard_since_resume:

@@ -38,6 +38,7 @@ class Unit:
         self.examination: Examination | None = None
         self.status: StreamStatus | None = None
         self.heard_since_resume = False
+        self.is_recording = False  # a file, whose end is no stall
         self.timeline = Timeline(
             Point(*(math.nan if value is None else value for value in point))
             for point in record.points

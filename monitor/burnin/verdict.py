@@ -65,6 +65,10 @@ def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Objection]:
     attendance, allowed = unit.record.attendance, plan.settings.max_downtime
     quiet = attendance.quiet
     if quiet and not unit.record.complete and quiet.seconds >= unit.timeout:
+        if unit.is_recording:
+            phrase = "its recording ended before the run did; judge a file with --for-bits"
+            yield _paused("inconclusive", phrase, quiet)
+            return
         beyond = quiet.own_seconds >= max(unit.timeout, allowed - attendance.own_downtime)
         phrase = f"stalled after {duration(quiet.start)}: no data for the last "
         phrase += duration(quiet.seconds) + _whose(quiet.own_seconds >= unit.timeout)

@@ -36,6 +36,7 @@ class Bench:
         for name, data in arrivals.items():
             if name not in self.analyses:
                 record = self._records[name] = Record(b"")
+                record.is_recording = name.endswith("_file")
                 self.analyses[name] = self.tray.examine(name, settings, self._repeats, record)
                 record.boot(self.analyses[name], settings.expect, certain=True)
             analysis = self.analyses[name]

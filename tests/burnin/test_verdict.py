@@ -130,3 +130,18 @@ def test_a_claim_is_held_to(fair):
     for seed in range(2):
         bench.second(kept=stream("bias-5e-2", 10**6, seed=seed), broken=fair()[:8] + bytes(99))
     assert verdicts(bench.results()) == {"kept": "pass", "broken": "fail"}
+
+
+def test_the_end_of_a_file_is_no_stall(fair):
+    results = run(fair, {"live": ALWAYS, "a_file": range(10)})
+    assert verdicts(results) == {"live": "pass", "a_file": "inconclusive"}
+    assert "--for-bits" in results["a_file"].reason
+
+
+def test_a_run_of_so_many_bits_does_not_wait_for_a_file_that_has_ended(fair):
+    bench = Bench(setup_for({"a_file": None}, for_bits=10**6))
+    bench.second(a_file=fair())
+    assert not bench.tray.finished
+    bench.analyses["a_file"].finish()
+    assert bench.tray.finished
+    assert "Too few bits" in bench.results()["a_file"].reason
