@@ -19,6 +19,7 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 
 EXACT_BYTES = 1 << 19  # that the exact tree sees, unless it is asked to see all
 CATCH_CHANCE = 0.9  # what "would have caught" means for a file
+_INTERRUPTED = "Interrupted before the end of the input."
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,21 @@ class Result:
     notes: list[str]
     doubtful: bool  # whether the input may have been misread
     owner: Owner = field(repr=False)
+    interrupted: bool = False
 
     @property
     def verdict(self) -> Verdict:
         if any(alarm.kind == "quality" for alarm in self.alarms):
             return "fail"
+        unsure = self.reach.more_bits_needed or self.alarms or self.doubtful or self.interrupted
+        return "inconclusive" if unsure else "pass"
+
+    @property
+    def shortfall(self) -> str:
+        """The sentence for an input with too few bits."""
         return (
-            "inconclusive"
-            if self.reach.more_bits_needed or self.alarms or self.doubtful
-            else "pass"
+            f"Too few bits to rule out {self.reach.serious_fault}:"
+            f" it needs {self.reach.more_bits_needed:,} more."
         )
 
     def with_later_clones(self) -> "Result":
@@ -62,21 +69,21 @@ class Checker:
         self._repeats = SharedRepeats(inputs)
 
     def check(self, source: Input, observe: Callable[[Packed, Analysis], None]) -> Result:
-        """`observe` is told of each chunk once it has been judged."""
+        """`observe` is told of each chunk once it is judged. Ctrl-C gives the result so far."""
         analysis = Analysis(source.name, self._settings, self._expect, self._repeats)
         alarms: dict[int, Alarm] = {}
 
         def keep(events: list[AlarmEvent]) -> None:
             alarms.update((event.alarm.at_bit, event.alarm) for event in events)
 
-        for packed in source:
-            covered = len(packed) if self._exact else max(0, EXACT_BYTES - analysis.bits // 8)
-            if covered:
-                keep(analysis.feed(memoryview(packed)[:covered]))
-            if covered < len(packed):
-                keep(analysis.feed(memoryview(packed)[covered:], exact=False))
-            observe(packed, analysis)
-        keep(analysis.finish(source.spare, source.spare_bits))
+        interrupted = False
+        try:
+            for packed in source:
+                keep(self._feed(analysis, memoryview(packed)))
+                observe(packed, analysis)
+            keep(analysis.finish(source.spare, source.spare_bits))
+        except KeyboardInterrupt:
+            interrupted = True
         doubt = source.decoder.doubt
         width = analysis.baseline.sample_bits if analysis.baseline else None
         if doubt and width and width < 8:
@@ -91,10 +98,18 @@ class Checker:
             reach=self._expect.reach(analysis.bits, self._settings.budget, CATCH_CHANCE),
             exact_bits=analysis.exact_bits,
             ctw_hits=analysis.ctw_hits,
-            notes=source.notes + ([doubt] if doubt else []),
+            notes=source.notes + ([doubt] if doubt else []) + [_INTERRUPTED] * interrupted,
             doubtful=doubt is not None,
             owner=analysis.owner,
+            interrupted=interrupted,
         )
+
+    def _feed(self, analysis: Analysis, packed: memoryview) -> list[AlarmEvent]:
+        covered = len(packed) if self._exact else max(0, EXACT_BYTES - analysis.bits // 8)
+        events = analysis.feed(packed[:covered]) if covered else []
+        if covered < len(packed):
+            events += analysis.feed(packed[covered:], exact=False)
+        return events
 
 
 def _decoding_alarms(source: Input, bits: int) -> list[Alarm]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -9,22 +10,43 @@ import typer
 
 from monitor.burnin.settings import PlanSettings
 from monitor.cli.options import JsonFlag, with_settings
+from monitor.cli.output import show
 from monitor.cli.run import typed_options
 from monitor.cli.statuses import STATUS_OF
 from monitor.daemon.settings import DaemonSettings, WatchSettings
 from monitor.formats.settings import FormatSettings
 from monitor.report.labels import Labels
-from monitor.settings import AnalysisSettings
+from monitor.settings import AnalysisSettings, setting
 from monitor.text import printable
+from monitor.units import parse_budget, parse_duration
 
 
-@with_settings(analysis=("learn",), watch=("hold", "forget_after", "forward"))
+@dataclass(frozen=True)
+class _PlannedSettings:
+    """Options of the daemon whose defaults follow from the plan."""
+
+    budget: float | None = setting(
+        None,
+        "At least this many healthy bits per false alarm, whatever --false-failure allows.",
+        parse_budget,
+    )
+    silence_timeout: float | None = setting(
+        None,
+        "A pause this long is downtime. [default: a fifth of the run, from 2 s to 60 s]",
+        parse_duration,
+    )
+
+
+@with_settings(
+    analysis=("learn", "budget"), watch=("silence_timeout", "hold", "forget_after", "forward")
+)
 def burn_in(
     context: typer.Context,
     report: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the report and the checkpoint.")
     ],
     plan: PlanSettings,
+    planned: _PlannedSettings,
     labels: Labels,
     watch: WatchSettings,
     analysis: AnalysisSettings,
@@ -49,9 +71,7 @@ def burn_in(
 ) -> None:
     """Test a tray of units, and report on each. Exit 0 pass, 1 fail, 2 bad usage, 3 inconclusive.
 
-    The budget follows from --false-failure, and --budget can only raise it. In a run of under
-    5 minutes, --silence-timeout is by default a fifth of the run. After a crash or Ctrl-C, the
-    same command resumes.
+    After a crash or Ctrl-C, the same command resumes.
     """
     from monitor.burnin import run
     from monitor.burnin.listing import read_listing
@@ -60,12 +80,15 @@ def burn_in(
     from monitor.report.records import unit_records
 
     listing = read_listing(units, unit or ())
-    options = typed_options(context, daemon, watch, analysis, form)
+    options = typed_options(context, daemon, watch, analysis, form, planned)
     setup = Setup(load_config(config, urls or (), options), plan, labels, listing)
     result = run.burn_in(setup, report)
     for record in unit_records(result):
         line = "{stream}: {0} ({bits:,} bits). {reason}".format(record["verdict"].upper(), **record)
-        print(json.dumps(record) if as_json else printable(line))
+        show(json.dumps(record) if as_json else printable(line))
     totals = ", ".join(f"{count:,} {verdict}" for verdict, count in result.counts.items())
-    print(totals, file=sys.stderr if as_json else sys.stdout)
+    if as_json:
+        print(totals, file=sys.stderr)
+    else:
+        show(totals)
     raise typer.Exit(STATUS_OF[result.verdict])

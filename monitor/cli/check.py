@@ -1,6 +1,5 @@
 """`rngwatch check`"""
 
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,8 @@ from typing import Annotated
 import typer
 
 from monitor.cli.options import JsonFlag, with_settings
-from monitor.cli.statuses import STATUS_OF, USAGE_STATUS, worst_status
+from monitor.cli.output import complain, show
+from monitor.cli.statuses import INTERRUPTED_STATUS, STATUS_OF, USAGE_STATUS, worst_status
 from monitor.errors import UserError
 from monitor.formats.settings import FormatSettings
 from monitor.report.labels import Labels
@@ -55,14 +55,17 @@ def check(
                     observe = reporter.observer(name, advance) if reporter else lambda *_: advance()
                     results.append(checker.check(source, observe))
             except UserError as error:
-                print(f"rngwatch: {error}", file=sys.stderr)
+                complain(error)
                 statuses.add(USAGE_STATUS)
                 if reporter:
                     reporter.note_unread(name, str(error))
+            if results and results[-1].interrupted:
+                statuses.add(INTERRUPTED_STATUS)
+                break
         results = [result.with_later_clones() for result in results]
         for result in results:
-            print(as_json_line(result) if as_json else as_text(result))
+            show(as_json_line(result) if as_json else as_text(result))
             statuses.add(STATUS_OF[result.verdict])
-        if reporter and results:
+        if reporter and results and INTERRUPTED_STATUS not in statuses:
             reporter.write(results, expect)
     raise typer.Exit(worst_status(statuses))

@@ -1,13 +1,13 @@
 """`rngwatch entropy`: how much entropy a capture holds."""
 
 import json
-import sys
 from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 
 from monitor.cli.options import JsonFlag, with_settings
+from monitor.cli.output import complain, show
 from monitor.cli.statuses import STATUS_OF, USAGE_STATUS, worst_status
 from monitor.errors import UserError
 from monitor.formats.settings import FormatSettings
@@ -37,11 +37,11 @@ def entropy(
     statuses = set()
     for index, name in enumerate(files):
         if index and not as_json:
-            print()
+            show("")
         try:
             statuses.add(_report(name, form, settings.limit, as_json))
         except UserError as error:
-            print(f"rngwatch: {error}", file=sys.stderr)
+            complain(error)
             statuses.add(USAGE_STATUS)
     raise typer.Exit(worst_status(statuses))
 
@@ -63,7 +63,7 @@ def _report(name: str, form: FormatSettings, limit: int | None, as_json: bool) -
     figures = meter.finish(source.spare, source.spare_bits)
     notes = [*source.notes, *filter(None, [source.decoder.doubt])]
     if as_json:
-        print(json.dumps({"stream": name, **as_record(figures), "notes": notes}))
+        show(json.dumps({"stream": name, **as_record(figures), "notes": notes}))
     else:
-        print(f"{printable(name)}: {figures.bits:,} bits", *notes, "", as_text(figures), sep="\n")
+        show("\n".join([f"{printable(name)}: {figures.bits:,} bits", *notes, "", as_text(figures)]))
     return STATUS_OF["inconclusive"] if figures.ctw.value is None else 0

@@ -1,11 +1,13 @@
 """`rngwatch learn`"""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from monitor.cli.options import JsonFlag, with_settings
+from monitor.cli.output import show
 from monitor.errors import UserError
 from monitor.formats.settings import FormatSettings
 from monitor.text import printable
@@ -27,8 +29,6 @@ def learn(
 
     With several captures, the tolerance covers the spread between them.
     """
-    import json
-
     from monitor.baseline.file import require_replaceable, save
     from monitor.baseline.intake import read_capture
     from monitor.baseline.report import as_record, as_text
@@ -49,6 +49,6 @@ def learn(
     save(baseline, output)
     notes = [f"{source.name}: {note}" for source in sources for note in source.notes]
     if as_json:
-        print(json.dumps({"baseline": str(output), **as_record(baseline), "notes": notes}))
+        show(json.dumps({"baseline": str(output), **as_record(baseline), "notes": notes}))
     else:
-        print(*map(printable, [f"{output}: written", *as_text(baseline), *notes]), sep="\n  ")
+        show("\n  ".join(map(printable, [f"{output}: written", *as_text(baseline), *notes])))

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli.options import JsonFlag
+from monitor.cli.output import show
 from monitor.errors import UserError
 from monitor.settings import require_range
 
@@ -36,7 +37,7 @@ def reproduce(
         if plot:
             plot.mkdir(parents=True, exist_ok=True)
         for table in run_all(trials, seed):
-            print(json.dumps(table.as_record()) if as_json else table.as_text() + "\n", flush=True)
+            show(json.dumps(table.as_record()) if as_json else table.as_text() + "\n")
             if plot and table.drawn:
                 from monitor.reproduce.pictures import draw
 

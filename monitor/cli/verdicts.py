@@ -42,10 +42,7 @@ def as_text(result: Result) -> str:
             f" been caught {CATCH_CHANCE:.0%} of the time."
         )
     elif result.verdict == "inconclusive" and result.reach.more_bits_needed:
-        lines.append(
-            f"Too few bits to rule out {result.reach.serious_fault}:"
-            f" it needs {result.reach.more_bits_needed:,} more."
-        )
+        lines.append(result.shortfall)
     lines += result.notes
     if result.exact_bits:
         lines.append(_paper_test(result))

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from monitor.formats.decoder import Decoder
 from monitor.formats.settings import FormatSettings
 from monitor.formats.words import Packed
 
+_STANDARD_INPUT = 0
 _READ_BYTES = 2**18  # more would push the predictors out of the cache
 
 
@@ -23,13 +23,13 @@ class Input:
         self.read_bytes = self.spare = self.spare_bits = 0
         self.decoder = Decoder(settings, finite=True)
         with self._naming_errors():
-            status = os.fstat(sys.stdin.fileno()) if self.name == "-" else Path(path).stat()
+            status = os.fstat(_STANDARD_INPUT) if self.name == "-" else Path(path).stat()
         if stat.S_ISDIR(status.st_mode):
             raise UserError(f"{self.name}: is a folder, not a file")
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
 
     def __iter__(self) -> Iterator[Packed]:
-        source = sys.stdin.fileno() if self.name == "-" else self.name
+        source = _STANDARD_INPUT if self.name == "-" else self.name
         # Unbuffered, so that a read from a pipe or a device gives whatever has arrived.
         with self._naming_errors(), open(source, "rb", 0, closefd=self.name != "-") as file:
             while chunk := file.read(_READ_BYTES):

@@ -126,8 +126,5 @@ def _reason(result: Result) -> str:
         worst = min(result.alarms, key=lambda alarm: alarm.kind != "quality")
         return sentence(worst.summary)
     if result.reach.more_bits_needed:
-        return (
-            f"Too few bits to rule out {result.reach.serious_fault}:"
-            f" it needs {result.reach.more_bits_needed:,} more."
-        )
+        return result.shortfall
     return "The input may have been misread." if result.doubtful else "No alarm."

@@ -1,10 +1,14 @@
 import json
+import os
+import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from monitor.simulation.catalogue import stream
 from tests.judging import fair_bytes
-from tests.programs import rngwatch
+from tests.programs import RNGWATCH, rngwatch
 
 
 def check(*arguments, stdin=b""):
@@ -76,3 +80,34 @@ def test_a_bad_option_is_named(option, words):
     done = rngwatch("check", "-", *option)
     assert done.returncode == 2
     assert words in done.stderr
+
+
+def test_a_reader_that_has_gone_does_not_turn_a_pass_into_a_fail():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*RNGWATCH, "check", "-"], input=fair_bytes(70_000), stdout=writer)
+    os.close(writer)
+    assert done.returncode == 0
+
+
+def test_closed_input_and_full_output_are_named(tmp_path):
+    (tmp_path / "empty").touch()
+    with Path("/dev/full").open("w") as full:
+        command = ["sh", "-c", '"$@" <&-', "sh", *RNGWATCH, "check", "-", tmp_path / "empty"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert "standard input: Bad file descriptor" in done.stderr
+    assert "cannot write standard output: No space left" in done.stderr
+
+
+def test_ctrl_c_gives_the_results_so_far(tmp_path):
+    (tmp_path / "stuck").write_bytes(bytes(100))
+    command = [*RNGWATCH, "check", "--json", tmp_path / "stuck", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(fair_bytes(2**21))  # returns once nearly all has been read
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+        stuck, cut_short = map(json.loads, process.stdout)
+    assert (stuck["verdict"], cut_short["verdict"]) == ("fail", "inconclusive")
+    assert cut_short["bits"] > 2**22

@@ -1,0 +1,23 @@
+"""What a command prints."""
+
+import os
+import sys
+
+from monitor.errors import UserError
+from monitor.text import printable
+
+
+def show(text: str) -> None:
+    """Print a result. A reader that has gone, as `head` does, must not change the exit status."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        # Or Python would fail again at exit, on what is left in the buffer.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise UserError(f"cannot write standard output: {error.strerror}") from None
+
+
+def complain(error: UserError) -> None:
+    """About one input, while the others go on."""
+    print(f"rngwatch: {printable(str(error))}", file=sys.stderr)
