@@ -1,0 +1,20 @@
+"""Runs the benchmarks that are named, or else all but the long ones, and prints their tables."""
+
+import subprocess
+import sys
+
+USUAL = ["check", "delays", "tree", "formats", "entropy", "raw", "daemon", "sources"]
+LONG = ["false_alarms", "fleet", "endurance", "burn_in", "page", "state"]
+
+
+def main():
+    names = sys.argv[1:] or USUAL
+    if unknown := set(names) - {*USUAL, *LONG}:
+        sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(USUAL + LONG)}")
+    for name in names:
+        print(f"## {name}\n", flush=True)
+        subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"], check=True)
+
+
+if __name__ == "__main__":
+    main()
