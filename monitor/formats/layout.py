@@ -65,7 +65,10 @@ def _data_rows(lines: list[bytes]) -> tuple[Rows, bytes]:
 
 def _is_prose(labelled: Rows, lines: int) -> bool:
     """A line or two that end in a number, or numbered lines, are not labelled data."""
-    return len(labelled) < min(4, lines) or counts_up([row[-1] for row in labelled])
+    last = [row[-1] for row in labelled]
+    # Words that count up are a broken generator's. No one numbers lines like that.
+    words = all(token.startswith(b"0x") or len(token) >= 8 for token in last)
+    return len(labelled) < min(4, lines) or (counts_up(last) and not words)
 
 
 def _without_refrains(rows: Rows) -> Rows:
@@ -94,7 +97,7 @@ def _describe(rows: Rows, listed: bool, settings: FormatSettings, final: bool) -
     if radix == 10:
         return _describe_numbers(layout, tokens, settings, final)
     width = (
-        _bit_word(tokens, settings) if radix == 2 else _hex_word(tokens, prefix, settings, final)
+        _bit_word(tokens, settings) if radix == 2 else _hex_word(tokens, layout, settings, final)
     )
     if width is None:
         return None
@@ -133,8 +136,8 @@ def _radix(rows: Rows, prefix: bytes, listed: bool) -> int | None:
         return 16
     if len(digits) <= 20 * len(tokens):
         return 10
-    # Too long for numbers: a stuck generator's hex, or decimal digits, which are not bits.
-    return 16 if len(set(digits)) <= 8 else None
+    # Too long for numbers: a poor generator's hex, or decimal digits, which are not bits.
+    return 16 if len(set(digits)) <= 8 or _mostly_one(list(digits), 0.5) else None
 
 
 def _describe_numbers(
@@ -165,7 +168,7 @@ def _bit_word(tokens: list[bytes], settings: FormatSettings) -> int:
 
 
 def _hex_word(
-    tokens: list[bytes], prefix: bytes, settings: FormatSettings, final: bool
+    tokens: list[bytes], layout: Layout, settings: FormatSettings, final: bool
 ) -> int | None:
     """The digits in a word; 0 if the digits form no words; None if it is too early to say."""
     lengths = Counter(len(token) for token in tokens if token != b"0") or Counter([1])
@@ -177,7 +180,7 @@ def _hex_word(
     width = min(MAX_DIGITS, max(common or lengths))
     padded = any(len(token) > 1 and token.startswith(b"0") for token in tokens)
     near = sum(n * count for n, count in lengths.items() if 0.8 * width - 1 <= n <= width)
-    if near < 0.6 * size and not prefix and (padded or width > SHORT_WORD):
+    if near < 0.6 * size and not layout.prefix and (padded or width > SHORT_WORD):
         return 0
     if not final and len(tokens) < (2 if width > SHORT_WORD else 8):
         return None
@@ -187,8 +190,10 @@ def _hex_word(
     if padded or settings.leading_zeros or width > SHORT_WORD:
         return width
     if stated:
-        return max(width, stated) if width > 2 else width
-    if width in _USUAL_DIGITS or not (prefix or len(lengths) > 1):
+        # Bytes may group into words. Unpadded and one a line, they are words with dead top bits.
+        whole_words = width > 2 or (layout.single and len(lengths) > 1)
+        return max(width, stated) if whole_words else width
+    if width in _USUAL_DIGITS or not (layout.prefix or len(lengths) > 1):
         return width
     # Seven digits that never start with 0 are a 32-bit word whose top digit is dead.
     return (8 if width < 8 else 16) if final or len(tokens) >= 256 else None

@@ -132,3 +132,20 @@ def test_stuck_messages_give_stuck_bits(message):
 def test_a_word_that_keeps_coming_is_not_a_stuck_generator():
     with pytest.raises(UserError):
         read_messages(["null"] * 1000)
+
+
+@pytest.mark.parametrize("form", ["hex, labelled words", "hex, timestamped"])
+def test_a_generator_that_counts_is_not_taken_for_numbered_lines(form):
+    data = np.arange(2**28, 2**28 + 600, dtype=">u4").tobytes()
+    assert read(FORMS[form](data), finite=True)[0] == data
+
+
+def test_hex_with_hardly_any_letters_is_still_hex():
+    data = np.packbits(np.random.default_rng(0).random(8 * 9600) < 0.02).tobytes()
+    assert read(FORMS["hex, 75 a line"](data), finite=True)[0] == data
+
+
+@pytest.mark.parametrize("option", ["bits", "word_bits"])
+def test_words_with_only_their_low_byte_filled_are_not_run_together(option):
+    data = np.frombuffer(fair(600), np.uint8).astype(">u4").tobytes()
+    assert read(FORMS["hex, labelled words"](data), finite=True, **{option: 32})[0] == data
