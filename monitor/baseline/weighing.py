@@ -15,7 +15,6 @@ from monitor.detection.panel import Panel
 from monitor.detection.pyramid import Pyramid
 
 _WEIGHED_BYTES = 1 << 15  # at most
-_WEIGH_EVERY = 8  # spans
 _SURELY = 3  # standard errors: the stretch was picked for being unusual
 
 
@@ -79,6 +78,7 @@ class WeighedPanel:
 
     def __init__(self, panel: Panel, scales: Scales) -> None:
         self._panel, self._scales = panel, scales
+        self._interval = max(8, 2 * scales.tree.period)  # spans; each place has a tree to train
         self._last_span = -2  # that had findings
         self._lasting: _Figures | None = None
 
@@ -89,7 +89,7 @@ class WeighedPanel:
         span = (history.bits - 1) // SPAN_BITS
         if span > self._last_span + 1:
             self._lasting = None
-        elif span > self._last_span and (not self._lasting or span % _WEIGH_EVERY == 0):
+        elif span > self._last_span and (not self._lasting or span % self._interval == 0):
             self._lasting = self._scales.figures(history, 0, span * SPAN_BYTES)
         self._last_span = span
         if self._lasting:
