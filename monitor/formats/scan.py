@@ -31,6 +31,7 @@ from monitor.formats.scan_state import (
     PIECE_END,
     PREFIX,
     SEPARATOR,
+    SHORT_WORD,
     SHORT_WORDS,
     SIGNED,
     SINGLE,
@@ -107,6 +108,33 @@ def _read_words(
 
 
 @inline
+def _read_plain_lines(
+    text: Bytes, at: int, classes: Bytes, digits: int, state: Ints, out: Bytes, size: int
+) -> tuple[int, int]:
+    """A shortcut through lines that hold one full word and no more, as most devices print."""
+    lines = led_by_zero = led_by_one = 0
+    while at + digits + 2 <= text.size and size + MAX_UNITS_A_PIECE <= out.size:
+        count = 0
+        while count < digits and classes[text[_U(at + count)]] < SEPARATOR:
+            out[_U(size + count)] = classes[text[_U(at + count)]]
+            count += 1
+        end = at + digits
+        if classes[text[_U(end)]] == SEPARATOR:
+            end += 1
+        if count < digits or classes[text[_U(end)]] != NEWLINE:
+            break
+        first = out[_U(size)]
+        led_by_zero, led_by_one = led_by_zero + (first == 0), led_by_one + (first == 1)
+        at, size, lines = end + 1, size + digits, lines + 1
+    state[LINE] += lines
+    state[GOOD] += lines
+    state[FULL_WORDS] += lines
+    state[LED_BY_ZERO] += led_by_zero
+    state[LED_BY_ONE] += led_by_one
+    return at, size
+
+
+@inline
 def _pass_over(text: Bytes, at: int, classes: Bytes, reason: int) -> tuple[int, int, int]:
     """Find the end of a piece that is skipped: the line's end, if that is near."""
     for place in range(at, min(at + 3 * PIECE, text.size)):
@@ -158,9 +186,15 @@ def scan(
         settings[5],
         settings[6],
     )
+    may_be_plain = rules[DIGITS] <= SHORT_WORD and not (rules[PREFIX] or rules[NUMBER_BITS])
     done = size = 0
     while done < text.size and size + MAX_UNITS_A_PIECE <= out.size:
         mode = state[MODE]
+        if mode == CLEAN and may_be_plain:
+            digits = max(1, rules[DIGITS])
+            done, size = _read_plain_lines(text, done, classes, digits, state, out, size)
+            if size + MAX_UNITS_A_PIECE > out.size:
+                break
         start = done if mode == CLEAN else _drop_cut_token(text, done, classes, rules, state)
         if start < 0:
             break
