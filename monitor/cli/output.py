@@ -9,8 +9,9 @@ from monitor.text import printable
 
 def show(text: str) -> None:
     """Print a result. A reader that has gone, as `head` does, must not change the exit status."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     try:
-        print(text, flush=True)
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     except OSError as error:
         # Or Python would fail again at exit, on what is left in the buffer.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,6 +10,7 @@ Rows = list[list[bytes]]
 
 _FEW_COLUMNS = 4
 _ROWS_TO_COMPARE = 32  # fair numbers miss their full length in so many less than once in 10⁸
+_FIXED_SPACE = re.compile("\u00a0|\u202f".encode())
 _SPLIT_CELL = re.compile(rb"\W*+\d++(?:[,. ']\d++)++\W*")
 _THOUSANDS = re.compile(rb"\"?[1-9]\d{0,2}(?:[, ']\d{3})++\"?\s*")
 
@@ -41,6 +42,7 @@ def is_one_stream(rows: Rows, final: bool) -> bool:
 
 def refuse_formatted_numbers(lines: list[bytes], in_column: bool) -> None:
     """Splitting the large values, or skipping them, would make the rest look biased."""
+    lines = [_FIXED_SPACE.sub(b" ", line) for line in lines]
     if in_column:
         formatted = sum(bool(_SPLIT_CELL.fullmatch(line)) for line in lines) > 2
     else:

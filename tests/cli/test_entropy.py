@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from monitor.cli.app import app
 from tests.entropy.sources import bernoulli, binary_entropy
+from tests.judging import fair_bytes
 from tests.programs import rngwatch
 
 
@@ -49,3 +50,9 @@ def test_empty_is_inconclusive_and_a_missing_file_stops_no_other(tmp_path):
     assert done.exit_code == 2
     assert "No such file" in done.stderr
     assert "too few bits" in done.stdout
+
+
+def test_a_terminal_without_greek_letters(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = rngwatch("entropy", "-", stdin=fair_bytes(20_000))
+    assert (done.returncode, "u03b2" in done.stdout) == (0, True)

@@ -61,3 +61,10 @@ def test_thousands_separators_are_not_taken_for_a_list():
     with pytest.raises(UserError, match="thousands separators"):
         read(lines(f'"{word:,}"' for word in words(DATA)), finite=True)
     assert read(lines(",".join(f"{b:03}" for b in row) for row in groups(DATA, 4)))[0] == DATA
+
+
+@pytest.mark.parametrize("space", [" ", "\u00a0", "\u202f"])
+def test_thousands_set_off_by_any_space_are_refused_and_not_skipped(space):
+    rows = "".join(f"{n};{n * 37 % 1100:,}\n".replace(",", space) for n in range(400))
+    with pytest.raises(UserError, match="thousands"):
+        read(rows, finite=True, column="2")
