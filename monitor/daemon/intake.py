@@ -9,7 +9,7 @@ from itertools import count
 
 from xxhash import xxh3_64_intdigest
 
-from monitor.daemon.connection import Connection
+from monitor.daemon.connection import BANNER_BYTES, Connection
 from monitor.daemon.inbox import Item
 from monitor.daemon.roster import Refused, Roster, Sender
 from monitor.daemon.status import SourceStatus
@@ -38,7 +38,7 @@ class SourceIntake:
     def __init__(self, source: Source, roster: Roster, workers: Workers) -> None:
         self.source = source
         self.reported = asyncio.Event()
-        self.connected: set[str] = set()
+        self.connected: dict[str, Connection] = {}
         self._name = source.name
         self._roster = roster
         self._workers = workers
@@ -51,8 +51,9 @@ class SourceIntake:
     def connect(self, stream: str) -> Connection | None:
         names = (stream if n == 1 else f"{stream}#{n}" for n in count(1))
         channel = next(name for name in names if name not in self.connected)
-        claimed = self.stream_of(channel)
-        return Connection(self, channel, claimed.settings.form) if claimed else None
+        if claimed := self.stream_of(channel):
+            self.connected[channel] = Connection(self, channel, claimed)
+        return self.connected.get(channel)
 
     def deliver(self, stream: str, payload: bytes) -> None:
         if stream not in self._roster.own_topics:
@@ -150,20 +151,27 @@ class SourceIntake:
         sender = Sender(self._name, channel, device)
         if stream := self._roster.by_sender.get(sender):
             return stream
-        # What was expected under the channel's name has turned out to have names of its own.
-        stand_in = self._roster.by_sender.get(sender._replace(device=None)) if device else None
-        stand_in = stand_in or (self._roster.streams.get(channel) if device else None)
-        replaced = stand_in is not None and not stand_in.ledger.received
-        if stand_in and replaced:
-            self._roster.remove(stand_in, "retired")
+        if stream := self._reconnected(sender):
+            self._roster.move(stream, sender)
+            return stream
+        stand_in = self._stand_in_for(sender)
+        expected = bool(stand_in and self.dismiss(stand_in) and stand_in.expected)
         try:
             stream = self._roster.claim(sender)
         except Refused as refusal:
             self.refuse(str(refusal))
             return None
         stream.source = self.source
-        stream.expected |= bool(stand_in and replaced and stand_in.expected)
+        stream.expected |= expected
         return stream
+
+    def dismiss(self, stand_in: Stream) -> bool:
+        """Its channel's data names devices of its own. It goes if it has had a banner at most."""
+        has_data = stand_in.health.progress.bits or stand_in.ledger.received > BANNER_BYTES
+        if has_data or stand_in.retired:
+            return False
+        self._roster.remove(stand_in, "retired")
+        return True
 
     def replace_source(self, source: Source) -> None:
         """After a reload, by an equal or a changed one of the same name."""
@@ -179,6 +187,25 @@ class SourceIntake:
 
     def status(self) -> SourceStatus:
         return SourceStatus(self._name, self._up, self._reason, dict(self._refused))
+
+    def _reconnected(self, sender: Sender) -> Stream | None:
+        """The stream of a device whose connection has ended, and which is back on another."""
+        stream = self._roster.streams.get(sender.name)
+        old = self._roster.sender_of(stream) if stream else None
+        if not old or not sender.device or old._replace(channel=sender.channel) != sender:
+            return None
+        earlier = self.connected.get(old.channel)
+        is_live = earlier is not None and stream in earlier.streams
+        return stream if sender.channel in self.connected and not is_live else None
+
+    def _stand_in_for(self, sender: Sender) -> Stream | None:
+        """The stream that has gone by the name of a device's channel so far."""
+        if not sender.device:
+            return None
+        if own := self._roster.by_sender.get(sender._replace(device=None)):
+            return own
+        named = self._roster.streams.get(sender.channel)
+        return named if named and not named.ledger.received else None
 
     def _open_channel(self, name: str) -> _Channel | None:
         """It is kept only once it has a stream, so the limit on streams bounds channels too."""

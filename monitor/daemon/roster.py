@@ -88,6 +88,14 @@ class Roster:
         self._connect_gate(stream)
         return stream
 
+    def sender_of(self, stream: Stream) -> Sender | None:
+        return self._senders.get(stream)
+
+    def move(self, stream: Stream, sender: Sender) -> None:
+        """Its device has come back on another channel."""
+        del self.by_sender[self._senders[stream]]
+        self.by_sender[sender], self._senders[stream] = stream, sender
+
     def remove(self, stream: Stream, how: Ending) -> None:
         stream.wipe(how)
         stream.retired = True

@@ -35,16 +35,24 @@ class SequenceTracker:
         """The last number, as if the counter never wrapped."""
         self._seen: dict[int, int] = {}
         self._duplicates: dict[int, int] = {}
+        self._standstill = 0
+        """Messages in a row that had the number of the one before."""
 
     def forgive(self) -> None:
         """The transport reconnected, which explains the duplicates so far."""
         self._duplicates.clear()
+        self._standstill = 0
 
     def classify(self, number: int, fingerprint: int) -> Arrival:
         if self._last is None:
             self._begin(number, fingerprint)
             return _IN_ORDER
         ahead = self._distance(self._last, number)
+        self._standstill = 0 if ahead else self._standstill + 1
+        if self._standstill > MOST_DUPLICATES:
+            # The counter is stuck, or the device boots for each message, whatever they hold.
+            self._begin(number, fingerprint)
+            return Arrival("restart")
         if ahead > 0:
             wrapped = number < self._last
             self._last = number

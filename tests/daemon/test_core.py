@@ -269,3 +269,57 @@ async def test_stopping_judges_what_is_held_down_to_the_last_partial_block():
     async with daemon_running() as running:
         running.intake.deliver("a", noise(1000))
     assert running.daemon.status("a").progress.judged_bits == 8000
+
+
+@pytest.mark.parametrize("start", [b"", b"rst:0x1 (POWERON_RESET)\r\nready\r\n", b'5ca3"}\n'])
+async def test_json_lines_are_messages_after_a_banner_and_however_they_are_chunked(start):
+    async with daemon_running() as running:
+        lines = [record(number, noise(32)) + b"\n" for number in range(40)]
+        text, connection = start + b"".join(lines[:30] + lines[20:]), running.intake.connect("port")
+        for at in range(0, len(text), 7):
+            await connection.send(text[at : at + 7])
+        status = await running.until("unit-7")
+        assert status.transport_events == {"duplicate": 10}
+        assert status.progress.bits == 40 * 256
+        assert not running.daemon.status("port")
+
+
+async def test_bytes_that_only_look_like_the_start_of_a_record_are_all_judged():
+    async with daemon_running() as running:
+        connection = running.intake.connect("a")
+        for chunk in noise(5000), b"{", bytes(100), b'\n{"':
+            await connection.send(chunk)
+        assert (await running.until("a")).state == "alarm"
+        connection.close()
+        assert (await running.until("a")).progress.bits == 8 * 5104
+
+
+async def test_devices_behind_one_address_keep_their_streams_in_any_order_of_return():
+    async with daemon_running() as running:
+        for number, devices in enumerate(["ab", "ba", "aa"]):
+            connections = [running.intake.connect("address") for _ in devices]
+            for connection, device in zip(connections, devices, strict=True):
+                await connection.send(record(number, noise(32), device) + b"\n")
+            for connection in connections:
+                connection.close()
+        streams = (await running.daemon.snapshot()).streams
+        assert {s.name: s.received_messages for s in streams} == {"a": 3, "a#2": 1, "b": 2}
+
+
+async def test_a_greeting_leaves_no_silent_stream_under_the_topics_name():
+    async with daemon_running() as running:
+        running.intake.deliver("topic", b"online")
+        running.intake.deliver("topic", record(0, noise(32)))
+        assert [stream.name for stream in (await running.daemon.snapshot()).streams] == ["unit-7"]
+
+
+async def test_messages_are_judged_although_their_number_never_moves():
+    async with daemon_running() as running:
+        same = noise(16)
+        for _ in range(50):
+            running.intake.deliver("a", record(0, noise(4), "healthy"))
+            running.intake.deliver("b", record(5, same, "stuck"))
+        healthy = await running.until("healthy")
+        assert healthy.progress.bits == 47 * 32
+        assert "quality" not in kinds(healthy)
+        assert kinds(await running.until("stuck"))["quality"].severity == "critical"
