@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from monitor.alarms import AlarmEvent
 from monitor.daemon.incidents import Ending, IncidentEvent, Incidents
-from monitor.daemon.pace import Pace, Timeline, wall_time
+from monitor.daemon.pace import BitTimes, Pace, wall_time
 from monitor.daemon.pipeline import Outcome
 from monitor.daemon.settings import WatchSettings
 from monitor.daemon.status import Progress, State
@@ -21,7 +21,7 @@ class Health:
         self.pace = Pace(time.monotonic())
         self.progress = Progress()
         self._watch = watch
-        self._timeline = Timeline()
+        self._bit_times = BitTimes()
 
     @property
     def state(self) -> State:
@@ -39,7 +39,7 @@ class Health:
         self._watch, self.incidents.hold = watch, watch.hold
 
     def begin_turn(self) -> None:
-        self._timeline.mark(self.progress.bits, self.pace.heard_at)
+        self._bit_times.mark(self.progress.bits, self.pace.heard_at)
 
     def end_turn(self, outcome: Outcome, decode_advice: str) -> None:
         now, self.progress = time.monotonic(), outcome.progress
@@ -72,7 +72,7 @@ class Health:
 
     def count_anew(self) -> None:
         """Another analysis takes over, which counts the bits from 0."""
-        self.progress, self._timeline = Progress(), Timeline()
+        self.progress, self._bit_times = Progress(), BitTimes()
         self.pace.count_anew(time.monotonic())
 
     def wipe(self, how: Ending) -> None:
@@ -85,7 +85,7 @@ class Health:
             if event.change == "cleared":
                 self.incidents.absent("quality")
             else:
-                onset = self._timeline.time_of(event.alarm.onset_bit, self.progress.bits, now)
+                onset = self._bit_times.time_of(event.alarm.onset_bit, self.progress.bits, now)
                 self.incidents.present(event.alarm, onset, now, event.change != "opened")
 
     def _check_transport(self, now: float) -> None:

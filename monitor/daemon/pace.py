@@ -10,7 +10,7 @@ from monitor.daemon.settings import WatchSettings
 
 RATE_SECONDS = 5.0
 SAMPLES_A_WINDOW = 8
-TIMELINE_MARKS = 64
+MOST_MARKS = 64
 
 
 class Rate:
@@ -42,6 +42,7 @@ class Pace:
         self.has_spoken = False
         self.rate = Rate(RATE_SECONDS, now, 0)
         self._slow_rate: Rate | None = None
+        self._bits, self._bits_came_at = 0, now
 
     def begin(self, now: float) -> None:
         """The watch begins: the time until now is not held against the stream."""
@@ -60,11 +61,18 @@ class Pace:
         """The silence alarm that is due, if any, and how many seconds ago its fault began."""
         self.rate.sample(now, bits)
         timeout, quiet = watch.silence_timeout, now - self.heard_at
+        if bits != self._bits:
+            self._bits, self._bits_came_at = bits, now
         if timeout and quiet >= timeout:
-            self._slow_rate = None
+            self._slow_rate, self._bits_came_at = None, now
             since = "" if self.has_spoken else ", and none since the watch began"
             summary = f"no data for more than {timeout:g} s{since}"
             return Alarm("silence", "critical", "timeout", bits, bits, summary), quiet
+        # Before the first bits, a slow stream may take long to show its format.
+        if timeout and bits and self.heard_at - self._bits_came_at >= timeout:
+            summary = f"data comes, but it has held no bits for more than {timeout:g} s"
+            alarm = Alarm("silence", "critical", "no bits", bits, bits, summary)
+            return alarm, now - self._bits_came_at
         if not watch.min_rate or not self.has_spoken:
             return None
         if self._slow_rate is None or self._slow_rate.window != timeout:
@@ -79,7 +87,7 @@ class Pace:
         return None
 
 
-class Timeline:
+class BitTimes:
     """About when each bit came, more coarsely the longer ago."""
 
     def __init__(self) -> None:
@@ -89,8 +97,8 @@ class Timeline:
         marks = self._marks
         if not marks or now - marks[-1][1] >= 1:
             marks.append((bit, now))
-            if len(marks) > TIMELINE_MARKS:
-                del marks[1 : TIMELINE_MARKS // 2 : 2]
+            if len(marks) > MOST_MARKS:
+                del marks[1 : MOST_MARKS // 2 : 2]
 
     def time_of(self, bit: int, bits: int, now: float) -> float:
         """The Unix time of one of the stream's `bits` bits."""

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from monitor.daemon.pace import Pace, Timeline
+from monitor.daemon.pace import BitTimes, Pace
 from monitor.daemon.settings import WatchSettings
 
 
@@ -31,9 +31,18 @@ def test_the_minimum_rate_is_judged_over_a_whole_timeout():
     assert "900 bit/s" in alarms[21].summary
 
 
-def test_the_timeline_stays_small_and_still_dates_old_bits():
-    timeline, now = Timeline(), time.monotonic()
+def test_few_marks_are_kept_and_they_still_date_old_bits():
+    times, now = BitTimes(), time.monotonic()
     for second in range(10_000):
-        timeline.mark(1000 * second, now - 10_000 + second)
-    assert len(timeline._marks) <= 64
-    assert timeline.time_of(4e6, 1e7, now) == pytest.approx(time.time() - 6000, abs=5)
+        times.mark(1000 * second, now - 10_000 + second)
+    assert len(times._marks) <= 64
+    assert times.time_of(4e6, 1e7, now) == pytest.approx(time.time() - 6000, abs=5)
+
+
+def test_a_stream_whose_data_holds_no_more_bits_is_silent():
+    pace, watch, due = Pace(0), WatchSettings(silence_timeout=20), []
+    for second in range(1, 100):
+        pace.hear(second)
+        if pace.check(second, 8 * (second if second > 60 else min(second, 10)), watch):
+            due.append(second)
+    assert due == list(range(30, 61))
