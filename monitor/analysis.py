@@ -84,7 +84,9 @@ class Analysis:
         """Carry on an alarm from an earlier run: it clears only after a quiet stretch."""
         self._lifecycle.resume(alarm, self.bits)
         if self._lesson:
-            self._lesson.spoil("an alarm from before the restart was still active")
+            self._lesson.spoil(
+                "it is replayed" if self.bits else "an earlier alarm is still active"
+            )
 
     def close(self) -> None:
         self._repeats.leave(self.owner)
