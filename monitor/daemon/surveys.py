@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from weakref import WeakKeyDictionary
 
 from monitor.daemon.pipeline import Pipeline
@@ -16,27 +16,45 @@ log = logging.getLogger(__name__)
 CORE_SHARE = 0.02
 BURST_SECONDS = 1.0
 """CPU time that may be spent at once, so that a few new streams get their figures quickly."""
-ROUND_SECONDS = 1.0
+FRESH_SECONDS = 1.0
+ALARM_HASTE = 100
+"""How much faster the figures of a stream with a quality alarm grow old."""
+_NEVER = (0, -1e9)
+
+Surveyed = WeakKeyDictionary[Pipeline, tuple[int, float]]
+"""At how many bits, and when."""
 
 
 async def survey_entropy(streams: Mapping[str, Stream]) -> None:
-    """Go round the streams that have new bits. With more streams, a round takes longer."""
+    """Of the streams that have new bits, take the one whose figures are oldest, and so on."""
     credit, credited_at = BURST_SECONDS, time.monotonic()
-    surveyed = WeakKeyDictionary[Pipeline, int]()
+    surveyed: Surveyed = WeakKeyDictionary()
     while True:
-        await asyncio.sleep(ROUND_SECONDS)
-        for stream in sorted(streams.values(), key=lambda stream: stream.entropy is not None):
-            pipeline, bits = stream.pipeline, stream.health.progress.bits
-            if surveyed.get(pipeline, 0) == bits:
-                continue
-            surveyed[pipeline] = bits
-            figures, cost = await asyncio.to_thread(_estimate, pipeline)
-            if pipeline is stream.pipeline:
-                stream.entropy = figures
-            now = time.monotonic()
-            credit = min(BURST_SECONDS, credit + (now - credited_at) * CORE_SHARE)
-            credit, credited_at = credit - cost, now
-            await asyncio.sleep(max(0, -credit / CORE_SHARE))
+        began = time.thread_time()
+        stream = _most_overdue(streams.values(), surveyed)
+        if not stream:
+            await asyncio.sleep(FRESH_SECONDS)
+            continue
+        credit -= time.thread_time() - began
+        pipeline = stream.pipeline
+        surveyed[pipeline] = stream.health.progress.bits, time.monotonic()
+        figures, cost = await asyncio.to_thread(_estimate, pipeline)
+        if pipeline is stream.pipeline:
+            stream.entropy = figures
+        now = time.monotonic()
+        credit = min(BURST_SECONDS, credit + (now - credited_at) * CORE_SHARE)
+        credit, credited_at = credit - cost, now
+        await asyncio.sleep(max(0, -credit / CORE_SHARE))
+
+
+def _most_overdue(streams: Iterable[Stream], surveyed: Surveyed) -> Stream | None:
+    now, ages = time.monotonic(), {}
+    for stream in streams:
+        bits, then = surveyed.get(stream.pipeline, _NEVER)
+        if bits != stream.health.progress.bits and now - then >= FRESH_SECONDS:
+            haste = ALARM_HASTE if stream.health.incidents.active("quality") else 1
+            ages[stream] = (now - then) * haste
+    return max(ages, key=ages.__getitem__, default=None)
 
 
 def _estimate(pipeline: Pipeline) -> tuple[EntropyFigures | None, float]:
