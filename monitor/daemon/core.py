@@ -33,6 +33,8 @@ Service = Callable[["Daemon"], Awaitable[None]]
 
 TICK_SECONDS = 0.25
 PLAN_SECONDS = 1.0
+LULL_SECONDS = 0.1
+_MOST_LULLS = 5
 _STREAMS_A_BREATH = 100
 
 
@@ -53,6 +55,7 @@ class Daemon:
         self.timelines = Timelines()
         self._services = list(services)
         self._stopping = asyncio.Event()
+        self._lingers = False
         self._keeper = Keeper(config)
         self.history.fill(self._keeper.past)
         self._announcer = Announcer([self.history, self._keeper, *listeners])
@@ -94,6 +97,11 @@ class Daemon:
 
     def stop(self) -> None:
         self._stopping.set()
+
+    def stop_after_arrivals(self) -> None:
+        """What was sent just before may still be in a socket or at the broker."""
+        self._lingers = True
+        self.stop()
 
     async def reload(self, config: Config) -> None:
         """Streams that are judged as before keep their evidence. UserError changes nothing."""
@@ -197,7 +205,19 @@ class Daemon:
             if stream.has_work:
                 self._workers.wake(stream)
 
+    async def _linger(self) -> None:
+        """Until the sources bring nothing for a moment, or it is plain that they will go on."""
+        before = None
+        for _ in range(_MOST_LULLS):
+            received = sum(stream.ledger.received for stream in self._roster.streams.values())
+            if received == before:
+                return
+            before = received
+            await asyncio.sleep(LULL_SECONDS)
+
     async def _wind_down(self) -> None:
+        if self._lingers:
+            await self._linger()
         await self._sources.stop()
         self._finish(self._roster.streams.values())
         await self._workers.idle()

@@ -37,7 +37,7 @@ async def serve(daemon: Daemon, load: Callable[[], Config] | None = None) -> Non
     hung_up = asyncio.Event()
     loop.add_signal_handler(signal.SIGHUP, hung_up.set)
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, daemon.stop)
+        loop.add_signal_handler(number, daemon.stop_after_arrivals)
     access = Access(daemon.config.daemon)
     async with listening(daemon, access) as url:
         log.info("listening on %s (the live page, and /metrics)", url)

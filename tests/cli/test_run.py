@@ -136,3 +136,15 @@ def test_the_demo_shows_a_fault_beside_healthy_devices():
     with daemon_process(command="demo") as demo:
         wait_for(lambda: demo.scrape().total("alarm_active", stream="goes-biased"))
         assert demo.scrape().total("stream_state", stream="healthy-1", state="healthy") == 1
+
+
+def test_a_burst_just_before_sigterm_is_judged():
+    port = free_port()
+    with daemon_process(f"tcp://127.0.0.1:{port}") as running:
+        running.process.send_signal(signal.SIGSTOP)  # so that it finds both at once
+        with socket.create_connection(("127.0.0.1", port)) as connection:
+            connection.sendall(bytes(100))
+        running.process.terminate()
+        running.process.send_signal(signal.SIGCONT)
+        assert running.process.wait(60) == 0
+        assert "quality alarm opened" in running.log
