@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.actions import reset, retire
 from monitor.cli.burn_in import burn_in
 from monitor.cli.check import check
 from monitor.cli.check_config import check_config
@@ -17,8 +18,6 @@ from monitor.cli.entropy import entropy
 from monitor.cli.learn import learn
 from monitor.cli.options import flag
 from monitor.cli.reproduce import reproduce
-from monitor.cli.reset import reset
-from monitor.cli.retire import retire
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
 from monitor.cli.status import status
