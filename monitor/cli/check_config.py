@@ -8,9 +8,12 @@ import typer
 
 def check_config(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
     """Check a config file and the files that it names. Exit 0 if it is valid, else 2."""
-    from monitor.config.load import load_config
+    from monitor.config.load import check_files, load_config
+    from monitor.config.sections import at
     from monitor.web.access import Access
 
     config = load_config(file)
-    Access(config.daemon)
+    with at(str(file)):
+        Access(config.daemon)
+        check_files(config)
     print(f"valid; sources: {len(config.sources)}, named streams: {len(config.named_streams)}")

@@ -1,5 +1,6 @@
 """From a YAML file, URLs and options to a Config. Every mistake is a UserError with its key."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 from monitor.config.document import read_document
 from monitor.config.model import STREAM_GROUPS, Config, Layer, SourceEntry, build, keys_of, merge
 from monitor.config.sections import anchored, at, mapping, read_section, refuse_unknown
-from monitor.daemon.settings import DaemonSettings, Limits
+from monitor.daemon.settings import STANDARD_OUTPUT, DaemonSettings, Limits
 from monitor.errors import UserError
 from monitor.sinks.settings import read_notify
-from monitor.sources.catalogue import check_together, parse_entry, source_from
+from monitor.sources.catalogue import check_together, split_entry
 from monitor.sources.model import SourceModel
+from monitor.sources.security import TlsOptions
 from monitor.state.settings import StateSettings
 
 _SECTIONS = ["limits", "defaults", "sources", "streams", "notify"]
@@ -34,7 +36,7 @@ def load_config(
         state=build(StateSettings, {**vars(config.state), **options}),
         notify=config.notify.overridden(options),
         defaults=merge([config.defaults, stream_options]),
-        sources=(*config.sources, *(SourceEntry(source_from({"url": url})) for url in urls)),
+        sources=(*config.sources, *map(_read_url, urls)),
     )
     if not config.sources:
         raise UserError(
@@ -48,8 +50,26 @@ def load_config(
     return config
 
 
+def check_files(config: Config) -> None:
+    """Try what the daemon opens only once it runs, and change nothing."""
+    for entry in config.sources:
+        if isinstance(entry.source, TlsOptions):
+            with at(entry.source.name):
+                entry.source.check_files()
+    for name, topic in config.notify.topics.items():
+        with at(f"notify: {name}"):
+            topic.broker.check_files()
+    for pipe in {layer.get("forward") for layer in config.layers} - {STANDARD_OUTPUT}:
+        if pipe and os.path.exists(pipe) and not pipe.is_fifo():  # noqa: PTH110
+            raise UserError(f"forward: {pipe} exists and is not a named pipe")
+    if (state := config.state.state) and os.path.isfile(state):  # noqa: PTH113
+        raise UserError(f"state: {state} is a file; expected a folder")
+
+
 def config_from(document: object, folder: Path) -> Config:
     top = mapping(document)
+    if misplaced := [key for key in keys_of(*STREAM_GROUPS) if key in top and key != "budget"]:
+        raise UserError(f"{misplaced[0]}: unknown key here; put it under defaults")
     refuse_unknown(top, [*keys_of(DaemonSettings, StateSettings), "budget", *_SECTIONS])
     own = {key: top[key] for key in keys_of(DaemonSettings) if key in top}
     daemon = DaemonSettings(**read_section(own, [DaemonSettings], folder))
@@ -84,17 +104,25 @@ def _read_streams(section: object, folder: Path) -> dict[str, Layer]:
 def _read_sources(section: object, folder: Path) -> tuple[SourceEntry, ...]:
     if not isinstance(section, list | None):
         raise UserError("sources: expected a list, with a dash before each source")
-    stream_keys = keys_of(*STREAM_GROUPS)
     entries = []
     for number, item in enumerate(section or [], 1):
         with at(f"sources: entry {number}"):
-            given = {"url": item} if isinstance(item, str) else mapping(item)
-            settings = {key: value for key, value in given.items() if key in stream_keys}
-            options = {key: value for key, value in given.items() if key not in stream_keys}
-            source = _anchored_source(parse_entry(options), folder)
-            source.check()
-            entries.append(SourceEntry(source, read_section(settings, STREAM_GROUPS, folder)))
+            entries.append(_read_source({"url": item} if isinstance(item, str) else item, folder))
     return tuple(entries)
+
+
+def _read_url(url: str) -> SourceEntry:
+    if url.endswith((".yaml", ".yml")) and Path(url).is_file():
+        raise UserError(f"{url} would be judged as data; give a config file with --config")
+    return _read_source({"url": url}, None)
+
+
+def _read_source(entry: object, folder: Path | None) -> SourceEntry:
+    source, settings = split_entry(mapping(entry), keys_of(*STREAM_GROUPS))
+    if folder:
+        source = _anchored_source(source, folder)
+    source.check()
+    return SourceEntry(source, read_section(settings, STREAM_GROUPS, folder or Path()))
 
 
 def _anchored_source(source: SourceModel, folder: Path) -> SourceModel:

@@ -1,6 +1,7 @@
 """From a config entry or a URL to a source."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
 from itertools import combinations
 
 from pydantic import ValidationError
@@ -48,6 +49,13 @@ def source_from(entry: Mapping[str, object]) -> SourceModel:
 
 def parse_entry(entry: Mapping[str, object]) -> SourceModel:
     """The entry's options, each valid alone."""
+    return split_entry(entry, ())[0]
+
+
+def split_entry(
+    entry: Mapping[str, object], other_keys: Collection[str]
+) -> tuple[SourceModel, dict[str, object]]:
+    """The source, and what is given for keys that are not its own, in the URL or beside it."""
     text = entry.get("url")
     if not isinstance(text, str):
         raise UserError(f"url: {EXPECTED}")
@@ -61,13 +69,16 @@ def parse_entry(entry: Mapping[str, object]) -> SourceModel:
     else:
         raise UserError(f"no source has the scheme {url.scheme}; choose from {', '.join(SCHEMES)}")
     options = {**query, **entry, "url": url}
+    others = {key: options.pop(key) for key in other_keys if key in options}
     known = [field.alias or key for key, field in kind.model_fields.items()]
     if unknown := [key for key in options if key not in known]:
+        close = get_close_matches(unknown[0], [*known, *other_keys], 1)
         raise UserError(
             f"{unknown[0]}: unknown key; this source's options are {', '.join(known[1:])}"
+            + (f"; did you mean {close[0]}?" if close else "")
         )
     try:
-        return kind.model_validate(options)
+        return kind.model_validate(options), others
     except ValidationError as error:
         # Its own text is meant for programmers, and its details hold the input.
         problems = (

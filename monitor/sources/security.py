@@ -24,6 +24,9 @@ class TlsOptions(SourceModel):
         if self.key_file and not self.cert_file:
             raise UserError("key_file needs cert_file")
 
+    def check_files(self) -> None:
+        self.client_tls()  # a listener loads the same files
+
     def client_tls(self) -> ssl.SSLContext | None:
         if not self.uses_tls:
             return None
@@ -77,6 +80,12 @@ class LoginOptions(TlsOptions):
         super().check()
         if sum(map(bool, (self.url.password, self.password_file, self.password_env))) > 1:
             raise UserError("give one password: in the URL, in password_file or in password_env")
+
+    def check_files(self) -> None:
+        """Not `password_env`: the daemon's environment may well be another."""
+        super().check_files()
+        if self.password_file:
+            self.read_password()
 
     def read_password(self) -> str | None:
         if self.password_env:

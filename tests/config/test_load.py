@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from monitor.config.load import load_config
+from monitor.config.load import check_files, load_config
 from monitor.errors import UserError
 
 SOURCE = "sources: [tcp://127.0.0.1:9000]\n"
@@ -79,3 +79,33 @@ def test_a_mistake_is_named_and_no_secret_is(load, text, message):
     with pytest.raises(UserError, match=re.escape(message)) as error:
         load(text)
     assert "hunter2" not in str(error.value)
+
+
+def test_a_urls_query_may_hold_settings_for_its_streams():
+    config = load_config(None, ["tcp://:9000?format=hex&name=a&silence-timeout=5m", "tcp://:9001"])
+    first, second = (config.settings_for(entry.layer, "a") for entry in config.sources)
+    assert (first.form.format, first.watch.silence_timeout) == ("hex", 300)
+    assert (second.form.format, second.watch.silence_timeout) == (None, 60)
+
+
+def test_a_config_file_is_not_taken_for_data(tmp_path):
+    (path := tmp_path / "config.yaml").write_text(SOURCE)
+    with pytest.raises(UserError, match="--config"):
+        load_config(None, [str(path)])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sources: ['mqtt://u@broker/a?password_file=lost']", "cannot read password_file"),
+        ("sources: ['tls://:9000?cert_file=lost']", "cannot load cert_file"),
+        (SOURCE + "notify: {mqtt: 'mqtts://broker/a?ca_file=lost'}", "mqtt: cannot load ca_file"),
+        (SOURCE + "state: config.yaml", "expected a folder"),
+        (SOURCE + "defaults: {forward: config.yaml}", "not a named pipe"),
+        (SOURCE + "hold: 5s", "put it under defaults"),
+        ("sources: [{url: 'tcp://:9000', fromat: hex}]", "did you mean format"),
+    ],
+)
+def test_a_check_finds_what_would_fail_once_the_daemon_runs(load, text, message):
+    with pytest.raises(UserError, match=message):
+        check_files(load(text))
