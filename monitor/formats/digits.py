@@ -35,6 +35,7 @@ class Layout:
     number_bits: int = 0  # in a decimal number
     signed: bool = False
     omits_zeros: bool = False  # known already; otherwise it is learned while reading
+    wary: bool = False  # learned from only the start of the input
     prefix: bytes = b""
     single: bool = False  # one word a line
     separators: bytes = SEPARATORS
@@ -59,7 +60,7 @@ class DigitReader:
         self._rows = Lines(layout.newline, MAX_ROW)
         self._held = b""
         self._classes = _classes(layout)
-        self._rules = np.zeros(7, np.int64)
+        self._rules = np.zeros(8, np.int64)
         self._rules[scan_state.DIGITS] = layout.digits or layout.number_bits
         self._rules[scan_state.PREFIX] = layout.prefix[-1] if layout.prefix else 0
         self._rules[scan_state.SINGLE] = layout.single
@@ -69,6 +70,7 @@ class DigitReader:
         self._rules[scan_state.NUMBER_BITS] = layout.number_bits
         self._rules[scan_state.SIGNED] = layout.signed
         self._rules[scan_state.MASK] = settings.mask
+        self._rules[scan_state.WARY] = layout.wary
         self._state = np.zeros(scan_state.STATE_SIZE, np.int64)
         self._state[scan_state.LINE] = line
 

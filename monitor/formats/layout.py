@@ -14,6 +14,7 @@ from monitor.formats.tables import Rows, counts_up, is_one_stream, refuse_format
 # digits, and fair numbers miss their top bit in so many words, less than once in 10⁷ streams.
 _ENOUGH_DIGITS = {2: 64, 10: 48, 16: 64}
 _ENOUGH_NUMBERS = 24
+_WORDS_TO_TRUST = 96  # a device that prints leading zeros shows none in so many once in 500
 _USUAL_DIGITS = (1, 2, 3, 4, 8, 16)
 
 _RADIX = {"bits": 2, "decimal": 10, "hex": 16}
@@ -104,7 +105,7 @@ def _describe(rows: Rows, listed: bool, settings: FormatSettings, final: bool) -
     longest = max(map(len, tokens))
     digits_in_word = width or (min(longest, MAX_DIGITS) if prefix else 0)
     omits_zeros = (width > longest or (radix == 2 and width > 0)) and not settings.leading_zeros
-    return replace(layout, digits=digits_in_word, omits_zeros=omits_zeros)
+    return replace(layout, digits=digits_in_word, omits_zeros=omits_zeros, wary=not final)
 
 
 def _prefix(tokens: list[bytes], settings: FormatSettings) -> bytes:
@@ -183,6 +184,10 @@ def _hex_word(
     if near < 0.6 * size and not layout.prefix and (padded or width > SHORT_WORD):
         return 0
     if not final and len(tokens) < (2 if width > SHORT_WORD else 8):
+        return None
+    # On a line that loses characters, a few words show neither their width nor their zeros.
+    ragged = max(lengths) - min(lengths) > 2 or 4 * lengths[width] < 3 * lengths.total()
+    if not final and ragged and width > 4 and len(tokens) < _WORDS_TO_TRUST and size < 2048:
         return None
     stated = -(-(settings.word_bits or settings.bits or 0) // 4)
     if settings.leading_zeros == "omitted":

@@ -37,6 +37,7 @@ from monitor.formats.scan_state import (
     SINGLE,
     SKIPS,
     UNPRINTABLE,
+    WARY,
     ZEROS,
     Ints,
     Rules,
@@ -100,7 +101,8 @@ def _read_words(
             full, size = full + 1, size + digits
             led_by_zero, led_by_one = led_by_zero + (first == 0), led_by_one + (first == 1)
         else:
-            short += first != 0
+            # Few words omit many zeros, and a few such losses, if padded, would be an alarm.
+            short += (first != 0) * ((digits - count) ** 2 if rules[WARY] else 1)
             verdict, size = fit_word(text, at, classes, count, rules, state, ended, out, size)
         if verdict != FINE:
             return verdict, at, size
@@ -185,6 +187,7 @@ def scan(
         settings[4],
         settings[5],
         settings[6],
+        settings[7],
     )
     may_be_plain = rules[DIGITS] <= SHORT_WORD and not (rules[PREFIX] or rules[NUMBER_BITS])
     done = size = 0

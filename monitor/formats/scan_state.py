@@ -14,7 +14,7 @@ MAX_UNITS_A_PIECE = (PIECE // 2 + 2) * MAX_DIGITS
 SEPARATOR, NEWLINE, OTHER, UNPRINTABLE = range(16, 20)
 
 # Places in `rules`. DIGITS is 0 for a run of digits, and NUMBER_BITS is 0 unless it is decimal.
-DIGITS, PREFIX, SINGLE, ZEROS, NUMBER_BITS, SIGNED, MASK = range(7)
+DIGITS, PREFIX, SINGLE, ZEROS, NUMBER_BITS, SIGNED, MASK, WARY = range(8)
 ZEROS_UNKNOWN, ZEROS_PRINTED, ZEROS_OMITTED = range(3)
 
 # Places in `state`; then a count for each reason; then the first skips, as line and reason.
@@ -31,4 +31,4 @@ WRONG_LENGTH, TOO_WIDE = int(Reason.WRONG_LENGTH), int(Reason.TOO_WIDE)
 TOO_SHORT = int(Reason.TOO_SHORT)
 
 Ints = NDArray[np.int64]
-Rules = tuple[int, int, int, int, int, int, int]
+Rules = tuple[int, int, int, int, int, int, int, int]

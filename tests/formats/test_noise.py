@@ -165,3 +165,13 @@ def test_no_input_reaches_a_message(form):
 )
 def test_the_rule_for_a_transport_alarm(good, skipped, damaged, alarm):
     assert too_many_skipped(good, skipped, damaged) == alarm
+
+
+@pytest.mark.parametrize("digits", [8, 16, 32, 64])
+def test_bursts_lost_from_the_start_of_a_live_stream_do_not_become_runs_of_zeros(digits):
+    for seed in range(8):
+        raw = np.frombuffer(lines(groups(fair(4800, seed).hex(), digits)).encode(), np.uint8)
+        starts = np.random.default_rng(seed).random(raw.size) < 0.01
+        data, _ = read(raw[np.convolve(starts, np.ones(6), "same") == 0].tobytes())
+        assert len(data) > 1000
+        assert data.hex().count("000000") <= 2
