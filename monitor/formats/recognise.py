@@ -12,6 +12,7 @@ from monitor.formats.settings import FormatSettings
 from monitor.formats.tally import Reason, Tally
 
 _EXAMINED = 2**15  # bytes at the end of a long head that its layout is learned from
+_BINARY_ADVICE = "if it is binary, drop --format, and give --bits for one sample a byte"
 
 
 def looks_binary(head: Head) -> bool:
@@ -32,13 +33,14 @@ def find_reader(head: Head, settings: FormatSettings, tally: Tally, final: bool)
     return None
 
 
-def unrecognised(settings: FormatSettings) -> UserError:
+def unrecognised(head: Head, settings: FormatSettings) -> UserError:
     if settings.format == "json":
         return UserError("the JSON field holds no hex, base64 or whole numbers; check --field")
     if settings.column:
         return UserError(f"column {settings.column} holds no bits, hex or whole numbers")
     if settings.format:
-        return UserError(f"the input does not read as {settings.format}; check --format")
+        advice = _BINARY_ADVICE if looks_binary(head) else "check --format"
+        return UserError(f"the input does not read as {settings.format}; {advice}")
     return UserError(
         "the input is text, but not bits, hex, whole numbers, base64 or JSON; give --column "
         "if it is a table, or --format binary if these are raw bytes"

@@ -12,14 +12,14 @@ MAX_WORD_BITS = 64
 # Each choice, and the other names that people give it.
 _CHOICES = {
     "format": {
-        "binary": "bin raw bytes packed samples",
+        "binary": "bin raw bytes packed samples nist",
         "bits": "ascii ascii-bits ascii01 bit",
         "hex": "hexadecimal",
         "decimal": "dec csv",
         "base64": "b64",
         "json": "jsonl ndjson",
         "dieharder": "",
-        "auto": "",
+        "auto": "text",
     },
     "bit_order": {"msb": "msb-first big", "lsb": "lsb-first little"},
     "byte_order": {"big": "be big-endian", "little": "le little-endian"},

@@ -114,7 +114,7 @@ class Unpacker:
                 return self.feed_messages([part or b"" for part in head.parts])
             return join([self.gap() if part is None else self.feed(part) for part in head.parts])
         if last:
-            self._give_up(problem or unrecognised(self._settings))
+            self._give_up(problem or unrecognised(head, self._settings))
         else:
             self._next_look = min(self._last_look, head.size * 3 // 2)
         return b""

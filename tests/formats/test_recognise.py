@@ -149,3 +149,8 @@ def test_hex_with_hardly_any_letters_is_still_hex():
 def test_words_with_only_their_low_byte_filled_are_not_run_together(option):
     data = np.frombuffer(fair(600), np.uint8).astype(">u4").tobytes()
     assert read(FORMS["hex, labelled words"](data), finite=True, **{option: 32})[0] == data
+
+
+def test_one_bit_a_byte_under_format_bits_names_the_option():
+    with pytest.raises(UserError, match="give --bits"):
+        read(bytes(byte & 1 for byte in fair(500)), finite=True, format="bits")
