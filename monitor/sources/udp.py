@@ -40,8 +40,11 @@ class UdpListener(SourceModel):
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, min(self.receive_buffer, 2**30))
             if self.stream_name:
                 intake.expect(self.stream_name)
-            senders = Senders(self.stream_name)
-            await keep_trying(intake, lambda _: _receive(intake, bound, senders))
+            senders = Senders(intake.deliver, self.stream_name)
+            try:
+                await keep_trying(intake, lambda _: _receive(intake, bound, senders))
+            finally:
+                senders.flush()
 
 
 async def _receive(intake: Intake, bound: socket.socket, senders: Senders) -> None:
@@ -58,7 +61,7 @@ async def _receive(intake: Intake, bound: socket.socket, senders: Senders) -> No
                 break
             size += len(payload)
             if payload:
-                intake.deliver(senders.stream_of(peer, now), payload)
+                senders.take(peer, payload, now)
         before, drops = drops, _kernel_drops(bound)
         if drops != before:
             intake.lost(None, "datagrams overflowed the kernel's receive buffer")
