@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 BANNER_BYTES = 16 * 2**10
 """How much a device may print before its first record."""
 
+_SEPARATOR = re.compile(rb"[\s,;]")
 _OBJECT_LINE = re.compile(rb'(?m)^(?:\xef\xbb\xbf)?[ \t]*\{(?:[ \t]*"[^\x00-\x08\n]*)?(\n|\Z)')
 
 
@@ -30,8 +31,15 @@ class Connection:
         # A byte stream has no messages for a binary sequence number to start.
         self._to_search = 0 if form.sequence_bytes or form.format == "binary" else BANNER_BYTES
         self._line = bytearray()
+        self._sent = 0
+        self._is_one_token = self._ends_line = True
 
     async def send(self, data: bytes) -> None:
+        if not data:
+            return
+        self._sent += len(data)
+        self._is_one_token &= self._sent <= BANNER_BYTES and not _SEPARATOR.search(data)
+        self._ends_line = data.endswith((b"\n", b"\r"))
         fed = set(filter(None, self._hand_on(data)))
         if self._stand_in and fed - {self._stand_in}:
             self._intake.dismiss(self._stand_in)
@@ -45,7 +53,7 @@ class Connection:
         last = take(bytes(self._line)) if self._line else None
         self._intake.connected.pop(self._channel, None)
         for stream in filter(None, self.streams | {last}):
-            self._intake.interrupt(stream)
+            self._intake.interrupt(stream, cut=not (self._ends_line or self._is_one_token))
 
     def _hand_on(self, data: bytes) -> Iterator[Stream | None]:
         plain, records = (b"", data) if self._by_line else self._split_at_first_record(data)

@@ -32,6 +32,13 @@ class Decoding:
             self._failure = None
         return packed
 
+    def gap(self, cut: bool) -> Packed:
+        """A cut costs the tokens on both sides: all there is, where each connection has one."""
+        is_text = self.decoder.assumed and self.decoder.tally.unit != "sample"
+        if is_text and not cut:
+            return self.attempt(self.decoder.feed, b"\n")
+        return self.attempt(self.decoder.gap)
+
     def finish(self) -> tuple[Packed, int, int]:
         try:
             return self.decoder.finish()

@@ -25,6 +25,8 @@ class Item(NamedTuple):
 
 
 BREAK = Item(b"", 0)
+END = Item(b"", 0)
+"""A break that cuts no token of text."""
 BOOT, PAUSE = Item(b"", 0), Item(b"", 0)
 """The generator has started anew, or may have. Like BREAK, they are told by identity."""
 

@@ -93,9 +93,9 @@ class SourceIntake:
             self._workers.wake(stream)
         return stream
 
-    def interrupt(self, stream: Stream) -> None:
+    def interrupt(self, stream: Stream, *, cut: bool) -> None:
         if not stream.retired:
-            stream.interrupt()
+            stream.interrupt(cut=cut)
             stream.recorder.arrivals.disconnected = True
             self._workers.wake(stream)
 

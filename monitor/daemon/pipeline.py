@@ -11,7 +11,7 @@ from monitor.analysis import Analysis
 from monitor.config.model import StreamSettings
 from monitor.daemon.allowance import ExactAllowance, Share
 from monitor.daemon.decoding import Decoding
-from monitor.daemon.inbox import BOOT, PAUSE, Item
+from monitor.daemon.inbox import BOOT, END, PAUSE, Item
 from monitor.daemon.redelivery import Redeliveries, too_long_for_chance
 from monitor.daemon.sequence import SequenceTracker
 from monitor.daemon.status import Progress
@@ -137,7 +137,7 @@ class Pipeline:
             if item is BOOT or item is PAUSE:
                 self._boot(analysis, certain=item is BOOT)
             elif not item.size:
-                self._gap(analysis)
+                self._gap(analysis, cut=item is not END)
             elif item.fingerprint is None:
                 self._add(decoding.attempt(decoder.feed, item.data), analysis)
             elif not self._take_message(item, item.fingerprint, batch, analysis):
@@ -193,8 +193,8 @@ class Pipeline:
         # A short payload may equal the earlier one by chance, so its value must not decide.
         return not arrival.number_seen or (arrival.step == "restart" and self._messages_are_long)
 
-    def _gap(self, analysis: Analysis) -> None:
-        self._add(self._decoding.attempt(self._decoding.decoder.gap), analysis)
+    def _gap(self, analysis: Analysis, cut: bool = True) -> None:
+        self._add(self._decoding.gap(cut), analysis)
         self._judge(analysis)
         analysis.gap()
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from monitor.config.model import StreamSettings
 from monitor.daemon.gate import Gate
 from monitor.daemon.health import Health
-from monitor.daemon.inbox import BREAK, SENDER_HIGH_WATER, Inbox, Item, Memory
+from monitor.daemon.inbox import BREAK, END, SENDER_HIGH_WATER, Inbox, Item, Memory
 from monitor.daemon.incidents import Ending, Incident, IncidentEvent
 from monitor.daemon.ledger import Ledger
 from monitor.daemon.pace import wall_time
@@ -76,11 +76,11 @@ class Stream:
         self.health.faults.note(reason, time.monotonic(), detail=detail)
         self.interrupt()
 
-    def interrupt(self) -> None:
-        """What comes next does not continue what came before."""
+    def interrupt(self, *, cut: bool = True) -> None:
+        """What comes next does not continue what came before, which may be `cut` in a token."""
         is_marked = self.inbox.items and self.inbox.items[-1] is BREAK
         if self.ledger.received and not self._finished and not is_marked:
-            self.inbox.put(BREAK)
+            self.inbox.put(BREAK if cut else END)
 
     def finish(self) -> None:
         """No more is coming, so the last partial blocks are to be judged too."""

@@ -323,3 +323,15 @@ async def test_messages_are_judged_although_their_number_never_moves():
         assert healthy.progress.bits == 47 * 32
         assert "quality" not in kinds(healthy)
         assert kinds(await running.until("stuck"))["quality"].severity == "critical"
+
+
+@pytest.mark.parametrize("ending", ["\n", ""])
+async def test_text_that_comes_one_line_a_connection_is_judged(ending):
+    async with daemon_running() as running:
+        for _ in range(100):
+            connection = running.intake.connect("command")
+            await connection.send((noise(32).hex() + ending).encode())
+            connection.close()
+        status = await running.until("command")
+        assert status.state == "healthy"
+        assert status.progress.bits >= 95 * 256
