@@ -1,5 +1,6 @@
 import json
 import signal
+import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -82,3 +83,18 @@ def test_no_units_is_no_pass(tmp_path):
     done = rngwatch("burn-in", source, "--for", 1, "--report", tmp_path, "--listen", ":0", "--json")
     assert (done.returncode, done.stdout) == (3, "")
     assert "no unit was heard" in done.stderr
+
+
+def test_a_reset_or_a_retirement_does_not_undo_a_failure(tmp_path):
+    ports = {action: free_port() for action in ("reset", "retire")}
+    urls = [f"tcp://127.0.0.1:{port}?name={action}" for action, port in ports.items()]
+    with burn_in(*urls, "--for", "1h", "--report", tmp_path) as running:
+        for port in ports.values():
+            with socket.create_connection(("127.0.0.1", port)) as connection:
+                connection.sendall(bytes(100))
+        wait_for(lambda: running.scrape().total("alarm_active", kind="quality") == 2)
+        for action in "reset", "retire":
+            assert rngwatch(action, action, "--url", running.url).returncode == 0
+        running.process.send_signal(signal.SIGINT)
+        status, units = outcome(running)
+    assert (status, verdicts(units)) == (1, {"reset": "fail", "retire": "fail"})
