@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from monitor.errors import UserError
+from monitor.formats.binary import is_plain_text
 from monitor.formats.decoder import Decoder
 from monitor.formats.settings import FormatSettings
 from monitor.formats.tally import too_many_skipped
@@ -10,6 +11,8 @@ from monitor.formats.words import Packed
 
 CLEAN_LINES = 40
 LINES_A_STRETCH = 1000
+TEXT_BYTES = 48
+"""So many fair bytes are all text with a chance of under 2⁻⁶⁴."""
 
 
 class Decoding:
@@ -20,6 +23,22 @@ class Decoding:
         self._failure: str | None = None
         self._skipping: str | None = None
         self._counted = (0, 0, 0)
+        self._skipped_earlier = 0
+        self._after_gap = False
+
+    @property
+    def skipped(self) -> int:
+        return self._skipped_earlier + self.decoder.tally.skipped
+
+    def feed(self, chunk: bytes) -> Packed:
+        """Text that starts a new connection is a banner or another format, and no binary data."""
+        if self._after_gap and self._is_binary and not self.decoder.settings.format:
+            start = chunk[:TEXT_BYTES]
+            if len(start) == TEXT_BYTES and start.isascii() and is_plain_text(start):
+                self._skipped_earlier, self._counted = self.skipped, (0, 0, 0)
+                self.decoder = Decoder(self.decoder.settings)
+        self._after_gap = False
+        return self.attempt(self.decoder.feed, chunk)
 
     def attempt(self, step: Callable[..., Packed], *data: bytes) -> Packed:
         """Call one of the decoder's methods."""
@@ -34,8 +53,8 @@ class Decoding:
 
     def gap(self, cut: bool) -> Packed:
         """A cut costs the tokens on both sides: all there is, where each connection has one."""
-        is_text = self.decoder.assumed and self.decoder.tally.unit != "sample"
-        if is_text and not cut:
+        self._after_gap = True
+        if self.decoder.assumed and not self._is_binary and not cut:
             return self.attempt(self.decoder.feed, b"\n")
         return self.attempt(self.decoder.gap)
 
@@ -58,3 +77,7 @@ class Decoding:
         elif good + skipped >= LINES_A_STRETCH or (good >= CLEAN_LINES and not skipped):
             self._skipping, self._counted = None, counts
         return self._failure or self._skipping
+
+    @property
+    def _is_binary(self) -> bool:
+        return self.decoder.tally.unit == "sample"

@@ -128,7 +128,7 @@ class Pipeline:
         return analysis
 
     def _process(self, batch: Batch, analysis: Analysis) -> None:
-        decoding, decoder, outcome = self._decoding, self._decoding.decoder, self._outcome
+        decoding, outcome = self._decoding, self._outcome
         self._behind = batch.behind
         if batch.reconnected and batch.redelivers:
             self._redeliveries.forgive()
@@ -139,7 +139,7 @@ class Pipeline:
             elif not item.size:
                 self._gap(analysis, cut=item is not END)
             elif item.fingerprint is None:
-                self._add(decoding.attempt(decoder.feed, item.data), analysis)
+                self._add(decoding.feed(item.data), analysis)
             elif not self._take_message(item, item.fingerprint, batch, analysis):
                 outcome.skipped_bytes += item.size
         self._judge(analysis)
@@ -150,15 +150,15 @@ class Pipeline:
             self._add(packed, analysis)
             self._judge(analysis)
             outcome.events += analysis.finish(spare, spare_bits)
-        outcome.trouble, outcome.doubt = decoding.trouble(), decoder.doubt
+        outcome.trouble, outcome.doubt = decoding.trouble(), decoding.decoder.doubt
         outcome.progress = Progress(
             analysis.bits,
             analysis.judged_bits,
             analysis.exact_bits,
             analysis.ctw_hits,
-            decoder.tally.skipped,
+            decoding.skipped,
             analysis.learning,
-            decoder.assumed,
+            decoding.decoder.assumed,
         )
 
     def _take_message(self, item: Item, fingerprint: int, batch: Batch, analysis: Analysis) -> bool:

@@ -335,3 +335,15 @@ async def test_text_that_comes_one_line_a_connection_is_judged(ending):
         status = await running.until("command")
         assert status.state == "healthy"
         assert status.progress.bits >= 95 * 256
+
+
+async def test_text_on_a_later_connection_is_not_judged_as_binary():
+    banner = b"ets Jun  8 2016 00:22:57\r\nrst:0x1 (POWERON_RESET),boot:0x13\r\nTRNG ready\r\n"
+    async with daemon_running() as running:
+        for data in *(banner + noise(20_000) for _ in range(4)), noise(20_000).hex().encode():
+            connection = running.intake.connect("a")
+            await connection.send(data)
+            connection.close()
+        status = await running.until("a")
+        assert status.state == "healthy"
+        assert status.progress.bits == pytest.approx(800_000, abs=2000)
