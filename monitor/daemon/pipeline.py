@@ -12,7 +12,7 @@ from monitor.config.model import StreamSettings
 from monitor.daemon.allowance import ExactAllowance, Share
 from monitor.daemon.decoding import Decoding
 from monitor.daemon.inbox import BOOT, END, PAUSE, Item
-from monitor.daemon.redelivery import Redeliveries, too_long_for_chance
+from monitor.daemon.redelivery import Attribution, Redeliveries, too_long_for_chance
 from monitor.daemon.sequence import SequenceTracker
 from monitor.daemon.status import Progress
 from monitor.daemon.transport import Reason
@@ -87,7 +87,8 @@ class Pipeline:
         self._sequence = SequenceTracker()
         self._redeliveries = Redeliveries(0)
         self._messages_are_long = False
-        self._decoder_lags = self._behind = False
+        self._attribution = Attribution()
+        self._behind = False
         self._pending: list[Packed] = []
         self._pending_bytes = 0
         self._outcome = Outcome()
@@ -170,13 +171,12 @@ class Pipeline:
             self._outcome.faults["repeat"] += 1
             return False
         packed = self._decoding.attempt(self._decoding.decoder.feed_message, item.data)
-        # While the decoder holds messages back, the bits that it gives are not this one's alone.
-        own = b"" if self._decoder_lags else bytes(packed)
-        self._decoder_lags = not packed
-        entropy = analysis.expect.surprise(own) / math.log(2)
-        self._messages_are_long = too_long_for_chance(entropy, 8 * len(own), analysis.budget)
-        if self._messages_are_long and batch.redelivers and item.sequence is None:
-            self._redeliveries.remember(fingerprint)
+        self._messages_are_long = False
+        for message, own in self._attribution.split(fingerprint, len(item.data), packed):
+            entropy = analysis.expect.surprise(own) / math.log(2)
+            self._messages_are_long = too_long_for_chance(entropy, 8 * len(own), analysis.budget)
+            if self._messages_are_long and batch.redelivers and item.sequence is None:
+                self._redeliveries.remember(message)
         self._add(packed, analysis)
         return True
 

@@ -6,6 +6,7 @@ Skipping one is dropping data for its value. docs/daemon.md shows how that is ch
 import math
 from dataclasses import dataclass
 
+from monitor.formats.words import Packed
 from monitor.predictors.shares import REDELIVERY
 
 REMEMBERED = 64
@@ -20,6 +21,27 @@ def too_long_for_chance(entropy: float, bits: int, budget: float) -> bool:
     It equals one of the remembered messages with a chance of at most REMEMBERED · 2^−entropy.
     """
     return bits > 0 and entropy >= math.log2(REMEMBERED * budget / (REDELIVERY * bits))
+
+
+class Attribution:
+    """Which decoded bytes are which message's. A decoder holds some back to learn the format."""
+
+    def __init__(self) -> None:
+        self._held: list[tuple[int, int]] = []
+
+    def split(self, fingerprint: int, size: int, packed: Packed) -> list[tuple[int, bytes]]:
+        """This message made the decoder give `packed`. Of unequal messages, nothing is known."""
+        if not self._held and packed:
+            return [(fingerprint, bytes(packed))]
+        if len(self._held) <= REMEMBERED:
+            self._held.append((fingerprint, size))
+        if not packed:
+            return []
+        held, self._held = self._held, []
+        each, rest = divmod(len(packed), len(held))
+        if rest or len(held) > REMEMBERED or any(other != size for _, other in held):
+            return []
+        return [(m, bytes(packed[n * each : (n + 1) * each])) for n, (m, _) in enumerate(held)]
 
 
 @dataclass(slots=True)

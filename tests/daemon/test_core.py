@@ -347,3 +347,12 @@ async def test_text_on_a_later_connection_is_not_judged_as_binary():
         status = await running.until("a")
         assert status.state == "healthy"
         assert status.progress.bits == pytest.approx(800_000, abs=2000)
+
+
+async def test_the_messages_that_showed_the_format_may_be_redelivered_too():
+    async with daemon_running() as running:
+        messages = [noise(32).hex().encode() for _ in range(10)]
+        for each in messages * 2:
+            running.intake.deliver("a", each)
+        status = await running.until("a")
+        assert (status.transport_events, list(kinds(status))) == ({"repeat": 10}, ["transport"])
