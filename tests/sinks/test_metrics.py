@@ -9,6 +9,8 @@ from monitor.daemon.incidents import Incident
 from monitor.daemon.status import Progress, Snapshot, SourceStatus, StreamStatus
 from monitor.entropy.figures import EntropyFigures, Figure
 from monitor.sinks.metrics import render_metrics, render_snapshot
+from monitor.sinks.outbox import ReceiverStatus
+from monitor.state.writer import WriterStatus
 from tests.programs import find_program
 
 BIASED = Alarm("quality", "critical", "sign", 9000, 2000, "too many ones")
@@ -60,5 +62,7 @@ def test_promtool_finds_no_fault():
 
 def test_the_manual_lists_every_metric():
     manual = (Path(__file__).parents[2] / "docs/metrics.md").read_text()
-    names = re.findall(r"# TYPE (\w+)", render_snapshot(SNAPSHOT))
+    writer = WriterStatus("database", True, 0, 0)
+    full = replace(SNAPSHOT, receivers=(ReceiverStatus("webhook"),), writers=(writer,))
+    names = re.findall(r"# TYPE (\w+)", render_snapshot(full))
     assert set(names) == set(re.findall(r"^\| `(rngwatch_\w+)", manual, re.MULTILINE))
