@@ -6,11 +6,13 @@ metadata:
   name: rngwatch
 data:
   rngwatch-0.yaml: |
+    limits: {total_buffer: 512MiB}
     sources:
       - url: nats://rngwatch@rngwatch-nats:4222/rng.east.>
         password_env: WATCH_PASSWORD
         max_age: 5min  # how long the bits are held, and so how long a restart may take
   rngwatch-1.yaml: |
+    limits: {total_buffer: 512MiB}
     sources:
       - url: nats://rngwatch@rngwatch-nats:4222/rng.west.>
         password_env: WATCH_PASSWORD

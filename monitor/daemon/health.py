@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from monitor.alarms import AlarmEvent
 from monitor.daemon.incidents import Ending, IncidentEvent, Incidents
@@ -10,6 +11,7 @@ from monitor.daemon.pipeline import Outcome
 from monitor.daemon.settings import WatchSettings
 from monitor.daemon.status import Progress, State
 from monitor.daemon.transport import TransportFaults
+from monitor.predictors.fair import FROM_THE_START
 
 
 class Health:
@@ -43,7 +45,7 @@ class Health:
 
     def end_turn(self, outcome: Outcome, decode_advice: str) -> None:
         now, self.progress = time.monotonic(), outcome.progress
-        self._report(outcome.events, now)
+        self._report([self._advised(event, decode_advice) for event in outcome.events], now)
         for reason, count in outcome.faults.items():
             self.faults.note(reason, now, count)
         trouble = outcome.trouble
@@ -79,6 +81,14 @@ class Health:
         self.incidents.end_all(how)
         self.faults.forget()
         self.pace = Pace(time.monotonic())
+
+    def _advised(self, event: AlarmEvent, decode_advice: str) -> AlarmEvent:
+        """Text at the wrong baud rate cannot be told from a broken generator's binary."""
+        guessed = (self.progress.assumed_format or "").startswith("Read as binary")
+        if not (decode_advice and guessed and event.alarm.onset_bit <= FROM_THE_START):
+            return event
+        summary = f"{event.alarm.summary}; if the device prints text, {decode_advice}"
+        return replace(event, alarm=replace(event.alarm, summary=summary))
 
     def _report(self, events: list[AlarmEvent], now: float) -> None:
         for event in events:

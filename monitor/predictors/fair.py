@@ -25,7 +25,7 @@ from monitor.predictors.sign_runs import SignRuns, bias_power
 from monitor.predictors.value import ByteValue, SampleValue
 from monitor.predictors.words import LongWords, ShortWords
 
-_FROM_THE_START = 4096  # bits
+FROM_THE_START = 4096  # bits
 
 
 def fair_predictors(sample_bits: int | None) -> list[Predictor]:
@@ -84,7 +84,7 @@ class Fair:
         if (
             finding.simplicity == EXACT_REPEAT
             or finding.criticality < 0
-            or onset_bit > _FROM_THE_START
+            or onset_bit > FROM_THE_START
         ):
             return ""
         return "; if this is raw noise, say what is healthy with --min-entropy or --baseline"

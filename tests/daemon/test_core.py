@@ -168,6 +168,13 @@ async def test_a_device_that_keeps_rebooting_into_the_same_few_messages_is_a_rep
         assert kinds(await running.until("unit-7"))["quality"].predictor == "match"
 
 
+@pytest.mark.parametrize(("config", "advised"), [("", True), ("defaults: {format: binary}", False)])
+async def test_garbage_that_was_only_taken_for_binary_points_to_the_baud_rate(config, advised):
+    async with daemon_running(config) as running:
+        await running.intake.connect("a").send(bytes(byte | 0x98 for byte in noise(5000)))
+        assert ("baud rate" in kinds(await running.until("a"))["quality"].summary) == advised
+
+
 async def test_input_that_does_not_decode_is_transport_with_the_sources_advice():
     async with daemon_running("defaults: {format: hex, hold: 0}") as running:
         connection = running.intake.connect("a")
