@@ -38,7 +38,7 @@ class Analysis:
         self.budget = settings.budget  # the guarantee survives raising it, but not lowering it
         self.expect = expect  # a learned baseline takes the place of `Learning`
         self.history = History()
-        self._repeats = repeats or SharedRepeats(streams=1)
+        self._repeats = repeats or SharedRepeats()
         self.owner = self._repeats.join(name)
         self._tree = expect.exact_tree(settings.depth, settings.window)
         self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree]

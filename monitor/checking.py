@@ -62,11 +62,9 @@ class Result:
 class Checker:
     """Checks inputs one after another, and sees bytes that two of them share."""
 
-    def __init__(
-        self, settings: AnalysisSettings, expect: Expectation, exact: bool, inputs: int
-    ) -> None:
+    def __init__(self, settings: AnalysisSettings, expect: Expectation, exact: bool) -> None:
         self._settings, self._expect, self._exact = settings, expect, exact
-        self._repeats = SharedRepeats(inputs)
+        self._repeats = SharedRepeats()
 
     def check(self, source: Input, observe: Callable[[Packed, Analysis], None]) -> Result:
         """`observe` is told of each chunk once it is judged. Ctrl-C gives the result so far."""

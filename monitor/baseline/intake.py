@@ -14,7 +14,7 @@ from monitor.predictors.shared_repeats import SharedRepeats
 
 def read_capture(source: Input, sample_bits: int | None, advance: Callable[[], None]) -> Capture:
     """Of a long input only a part is kept, but all is searched for stuck and replayed bytes."""
-    capture, history, repeats = Capture(sample_bits), History(), SharedRepeats(streams=1)
+    capture, history, repeats = Capture(sample_bits), History(), SharedRepeats()
     detectors = least_floor(sample_bits).detectors(repeats.join(""), repeats)
     for chunk in source:
         packed = as_bytes(chunk)

@@ -38,7 +38,7 @@ def check(
     from monitor.formats.input import Input
 
     expect = expectation(settings, form.bits)
-    checker, reporter = Checker(settings, expect, exact, len(files)), None
+    checker, reporter = Checker(settings, expect, exact), None
     results, statuses = [], set()
     with ExitStack() as stack:
         if report:

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from monitor.cli.options import JsonFlag, with_settings
-from monitor.cli.output import show
 from monitor.cli.statuses import STATUS_OF, worst_status
 from monitor.web.remote import RemoteSettings
 
@@ -32,7 +31,7 @@ def status(
     else:
         document, lines = client.get("stream", name=stream), detail_lines
         exit_status = _stream_status(document)
-    show(json.dumps(document) if as_json else "\n".join(lines(document)))
+    typer.echo(json.dumps(document) if as_json else "\n".join(lines(document)))
     raise typer.Exit(exit_status)
 
 

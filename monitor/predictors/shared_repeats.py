@@ -21,7 +21,7 @@ _LONGEST_LIFE = 1 << 25  # bytes of its owner for which an entry cannot be evict
 # One entry in so many lives that many times longer, so that a crowded table still reaches far.
 _ELDERS = 64
 _BYTES_A_SLOT = 64  # of life, over all streams: the table is then half full, elders included
-_SLOTS_A_STREAM, _MOST_SLOTS = 1 << 20, 1 << 23
+_SLOTS_A_STREAM, _MOST_SLOTS = 1 << 19, 1 << 23
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,8 @@ class Owner:
 class SharedRepeats:
     """Threads use the table without a lock. A torn entry is only a poor guess."""
 
-    def __init__(self, streams: int = _OWNERS) -> None:
-        """For just a few `streams` the table is smaller, which is quicker to set up."""
-        slots = min(streams * _SLOTS_A_STREAM, _MOST_SLOTS)
-        self._table = np.zeros((slots, 2), np.uint64)  # a guess; its owner and position
+    def __init__(self) -> None:
+        self._table = np.zeros((_SLOTS_A_STREAM, 2), np.uint64)  # a guess; its owner and position
         self._progress = np.zeros(_OWNERS, np.uint64)
         self._owners: dict[int, Owner] = {}  # those that left too, until their number is reused
         self._live: set[int] = set()
@@ -63,6 +61,9 @@ class SharedRepeats:
             self._live.add(self._next)
             self._progress[self._next] = 0
             owner = self._owners[self._next] = Owner(self._next, name)
+            if len(self._table) < min(len(self._live) * _SLOTS_A_STREAM, _MOST_SLOTS):
+                # An entry's key is not kept, so it goes to both slots that the key may now pick.
+                self._table = self._table.repeat(2, axis=0)
         return owner
 
     def leave(self, owner: Owner) -> None:

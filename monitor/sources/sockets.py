@@ -57,10 +57,9 @@ class Receiver(asyncio.Protocol):
     async def chunks(self) -> Chunks:
         while self._held or not self._ended:
             if self._held:
-                chunk = b"".join(self._held)  # no copy if there is only one
-                self._held.clear()
-                was_paused, self._held_bytes = self.is_backed_up, 0
-                if was_paused and not self._ended:
+                chunk, was_paused = self._held.popleft(), self.is_backed_up
+                self._held_bytes -= len(chunk)
+                if was_paused and not self.is_backed_up and not self._ended:
                     self._transport.resume_reading()
                 yield chunk
             else:

@@ -64,11 +64,19 @@ def test_a_fast_stream_does_not_evict_a_slow_one():
     shared, data = SharedRepeats(), fair_bytes(4000)
     fair_analysis("slow", shared).feed(data)
     fast, rng = shared.join("fast"), np.random.default_rng(1)
-    for turn in range(64):  # four times as many entries as there are slots
+    for turn in range(16):  # eight times as many entries as there are slots
         anchors = rng.integers(2**64, size=(2**19, 3), dtype=np.uint64)
         anchors[:, 2] = 300 * (turn * 2**19 + np.arange(2**19))
         assert not shared.visit(fast, anchors, len(anchors))
     assert "'slow'" in alarms_of(data, repeats=shared)[0].summary
+
+
+def test_entries_survive_the_tables_growth():
+    shared, data = SharedRepeats(), fair_bytes(4000)
+    fair_analysis("early", shared).feed(data)
+    for number in range(40):
+        shared.join(f"later {number}")
+    assert "'early'" in alarms_of(data, repeats=shared)[0].summary
 
 
 def test_a_strict_budget_takes_a_longer_repeat():
