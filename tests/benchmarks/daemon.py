@@ -39,13 +39,18 @@ def over_tcp(path, streams):
 
 
 @contextmanager
-def over_mqtt(path):
-    """The publisher does not wait for the daemon, and the broker's queue can take it all."""
+def over_mqtt(path, lead):
+    """The publisher waits after each `lead` bytes, until no more than that are unjudged."""
+
+    def is_within_lead(sent):
+        return sent - totals(daemon.url)["analysed_bytes_total"] <= lead
 
     def send():
         with Publisher(broker.port) as publisher, path.open("rb") as file:
             while message := file.read(MESSAGE):
                 publisher.publish([("rng/a", message)])
+                if file.tell() % lead == 0:
+                    wait_for(partial(is_within_lead, file.tell()))
 
     with mosquitto() as broker, daemon_process(f"{broker.url}/rng/#") as daemon:
         yield daemon, send
@@ -73,7 +78,8 @@ def one_round(path):
         "`check`": (check.cpu_seconds, check.cpu_seconds / check.wall_seconds, 0),
         "one TCP stream": measure(over_tcp(path, 1)),
         "two TCP streams": measure(over_tcp(path, 2)),
-        "MQTT, 64 KiB at QoS 1": measure(over_mqtt(path)),
+        "MQTT, 64 KiB at QoS 1, up to 64 MiB ahead": measure(over_mqtt(path, 2**25)),
+        "the same, all in one burst": measure(over_mqtt(path, SIZE)),
     }
 
 
