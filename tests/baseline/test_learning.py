@@ -49,7 +49,7 @@ def test_nothing_is_learned_under_an_alarm_from_before_a_restart():
     analysis.resume(Alarm("quality", "warning", "ones", 9000, 0, "the source has changed"))
     analysis.feed(GOOD, exact=False)
     assert analysis.baseline is None
-    assert "restart" in analysis.alarm.summary
+    assert "an earlier alarm is still active" in analysis.alarm.summary
 
 
 @pytest.mark.parametrize(

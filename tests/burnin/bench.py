@@ -28,7 +28,7 @@ class Bench:
         self.setup, self.source_up = setup, True
         self.tray = Tray(setup.config, setup.plan, setup.listing, stored or Checkpoint(setup.terms))
         self.analyses, self.events, self._records = {}, {}, {}
-        self._repeats = SharedRepeats(4)
+        self._repeats = SharedRepeats()
         self._received, self._messages = Counter(), Counter()
 
     def second(self, **arrivals):

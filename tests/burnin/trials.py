@@ -13,7 +13,7 @@ from monitor.state.boots import Boots
 def failures(setup, bits, bias, trials, sittings=1, exact=False, seed=0):
     """Of so many units of `bits` bits. Between sittings the findings pass through JSON."""
     rng, settings = np.random.default_rng(seed), setup.config.resolve([])
-    repeats, failed = SharedRepeats(1), 0
+    repeats, failed = SharedRepeats(), 0
     for _ in range(trials):
         findings = Findings()
         for sitting in range(1, sittings + 1):
