@@ -10,9 +10,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.detection.history import PAST_BYTES, History
+from monitor.detection.history import History
 from monitor.jit import Bytes, inline, kernel
-from monitor.predictors.match import SLOT_BITS, SPREAD
+from monitor.predictors.match import SLOT_BITS, SPREAD, swap_place
 from monitor.predictors.shared_repeats import MOST_HITS, Words
 from monitor.simd import word_at
 
@@ -68,9 +68,7 @@ def _scan(
             break
         window = anchor + step
         spread = _digest(data, anchor, here)
-        slot = spread >> np.uint64(64 - SLOT_BITS)
-        there = here - 1 - ((here - 1 - recent[slot]) & (PAST_BYTES - 1))
-        recent[slot] = here
+        there = swap_place(recent, spread, here)
         if there - key >= max(0, -origin) and _same(data, there - key, anchor, key + guess):
             hits[hit_count, 0], hits[hit_count, 1] = origin + here, origin + there
             hit_count = min(hit_count + 1, MOST_HITS)

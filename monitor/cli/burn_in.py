@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from monitor.burnin.settings import PlanSettings
-from monitor.cli.options import JsonFlag, with_settings
+from monitor.cli.options import ConfigFile, JsonFlag, with_settings
 from monitor.cli.output import show
 from monitor.cli.run import typed_options
 from monitor.cli.statuses import STATUS_OF
@@ -56,9 +56,7 @@ def burn_in(
         list[str] | None,
         typer.Argument(metavar="[URL]...", help="mqtt://HOST/tray/+, tcp://HOST:PORT, a path…"),
     ] = None,
-    config: Annotated[
-        Path | None, typer.Option("--config", "-c", help="A YAML file; options override it.")
-    ] = None,
+    config: ConfigFile = None,
     units: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="CSV: the expected units and their serial numbers."),

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,9 @@ import typer
 from monitor.errors import UserError
 from monitor.settings import SettingError
 
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", "-c", help="A YAML file; options override it.")
+]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, one line for each result.")]
 
 

@@ -1,11 +1,10 @@
 """`rngwatch run`"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from monitor.cli.options import with_settings
+from monitor.cli.options import ConfigFile, with_settings
 from monitor.daemon.settings import DaemonSettings, WatchSettings
 from monitor.formats.settings import FormatSettings
 from monitor.settings import AnalysisSettings
@@ -26,9 +25,7 @@ def run(
         list[str] | None,
         typer.Argument(metavar="[URL]...", help="tcp://HOST:PORT, mqtt://HOST/FILTER, a path…"),
     ] = None,
-    config: Annotated[
-        Path | None, typer.Option("--config", "-c", help="A YAML file; options override it.")
-    ] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Watch live streams, and serve their alarms as Prometheus metrics."""
     from monitor.config.load import load_config

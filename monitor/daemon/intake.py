@@ -17,7 +17,7 @@ from monitor.daemon.stream import Stream
 from monitor.daemon.workers import Workers
 from monitor.errors import UserError
 from monitor.formats.envelope import Envelope, Field
-from monitor.sources.base import Source
+from monitor.sources.base import Source, numbered
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class SourceIntake:
         self._refusal_logged: dict[str, float] = {}
 
     def connect(self, stream: str) -> Connection | None:
-        names = (stream if n == 1 else f"{stream}#{n}" for n in count(1))
+        names = (numbered(stream, n) for n in count(1))
         channel = next(name for name in names if name not in self.connected)
         if claimed := self.stream_of(channel):
             self.connected[channel] = Connection(self, channel, claimed)

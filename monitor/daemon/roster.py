@@ -15,6 +15,7 @@ from monitor.daemon.outlet import Outlet
 from monitor.daemon.pipeline import Shared
 from monitor.daemon.stream import Stream
 from monitor.errors import UserError
+from monitor.sources.base import numbered
 from monitor.state.recorder import Recorder
 from monitor.state.records import Records
 from monitor.text import encodable
@@ -74,7 +75,7 @@ class Roster:
         """A stream for a new sender, numbered if another has its name. Raises Refused."""
         if max(len(sender.channel), len(sender.name)) > self.config.limits.name_length:
             raise Refused("name_too_long")
-        names = (sender.name if n == 1 else f"{sender.name}#{n}" for n in count(1))
+        names = (numbered(sender.name, n) for n in count(1))
         name = next(name for name in names if self.streams.get(name) not in self._senders)
         if name not in self.streams and not self._make_room():
             raise Refused("too_many_streams")

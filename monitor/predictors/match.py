@@ -194,12 +194,10 @@ def _check_recent(
     """Try the stream's own table, and list the anchors that go on to the shared one."""
     hit_count = sparse_count = 0
     for index in range(count):
-        here = np.int64(offsets[index])
+        here = int(np.int64(offsets[index]))
         key, guess = word_at(data, here - _KEY), word_at(data, here)
         spread = key * SPREAD
-        slot = spread >> np.uint64(64 - SLOT_BITS)
-        there = here - 1 - ((here - 1 - recent[slot]) & (PAST_BYTES - 1))
-        recent[slot] = here  # the history moves by whole spans, which leaves this true
+        there = swap_place(recent, spread, here)
         if word_at(data, there) == guess and word_at(data, there - _KEY) == key:
             hits[hit_count, 0], hits[hit_count, 1] = origin + here, origin + there
             hit_count = min(hit_count + 1, MOST_HITS)
@@ -208,3 +206,12 @@ def _check_recent(
             sparse[sparse_count, 2] = origin + here
             sparse_count += 1
     return hit_count, sparse_count
+
+
+@inline
+def swap_place(recent: NDArray[np.uint16], spread: np.uint64, here: int) -> int:
+    """Enter `here` in a key's slot, and give the place before it that the slot held."""
+    slot = spread >> np.uint64(64 - SLOT_BITS)
+    there: int = here - 1 - ((here - 1 - recent[slot]) & (PAST_BYTES - 1))
+    recent[slot] = here  # the history moves by whole spans, which leaves this true
+    return there

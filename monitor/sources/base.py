@@ -67,3 +67,8 @@ class Source(Protocol):
         Raises UserError at once if it can never start, such as a listener whose port is taken.
         Once cancelled it may still await `drained`, to acknowledge what it has handed over.
         """
+
+
+def numbered(name: str, number: int) -> str:
+    """The stream of the `number`th live sender that wants `name`."""
+    return name if number == 1 else f"{name}#{number}"

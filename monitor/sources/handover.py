@@ -13,7 +13,8 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 
-from monitor.sources.sockets import Receiver, keep_alive, numbered
+from monitor.sources.base import numbered
+from monitor.sources.sockets import Receiver, keep_alive
 
 HANDOVER_SECONDS = 1.0
 _IDLE_SECONDS = 1  # the least after which the kernel will send a keep-alive probe

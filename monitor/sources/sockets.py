@@ -124,11 +124,6 @@ def ports_clash(first: Url, second: Url) -> bool:
     return first.port == second.port and (len(hosts) == 1 or bool(hosts & {"0.0.0.0", "::"}))
 
 
-def numbered(name: str, number: int) -> str:
-    """The stream of the `number`th live sender that wants `name`."""
-    return name if number == 1 else f"{name}#{number}"
-
-
 def raise_file_limit() -> int:
     """The usual soft limit of 1,024 open files is below a fleet's size."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from monitor.sources.base import numbered
 from monitor.sources.handover import HANDOVER_SECONDS
-from monitor.sources.sockets import numbered
 from monitor.sources.url import host_of
 
 MAX_ADDRESSES = 65_536
