@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from monitor.settings import DEFAULT_BUDGET
-from monitor.simulation import faults
-from monitor.simulation.catalogue import FAULTS
+from rngwatch.config.analysis import DEFAULT_BUDGET
+from rngwatch.simulation import faults
+from rngwatch.simulation.catalogue import FAULTS
 
 
 def limit(divergence):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from monitor.detection.history import History
-from monitor.detection.panel import panels
-from monitor.jit import as_bytes
-from monitor.predictors import shares
-from monitor.predictors.ctw_exact import ExactTree
-from monitor.predictors.fair import Fair, fair_predictors
-from monitor.predictors.shared_repeats import SharedRepeats
+from rngwatch.analysis.cusum.panel import panels
+from rngwatch.analysis.history import History
+from rngwatch.analysis.models.fair import Fair, fair_predictors
+from rngwatch.analysis.predictors import shares
+from rngwatch.analysis.predictors.ctw_exact import ExactTree
+from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
+from rngwatch.support.jit import as_bytes
 
 SHARE_OF = {"ctw": shares.EXACT_TREE, "health": shares.HEALTH, "match": shares.MATCH}
 for _predictor in fair_predictors(None):

@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-import monitor.simd
+import rngwatch.support.simd
 
 _FAR = 2**20
 
@@ -24,12 +24,12 @@ def guarded_zeros(shape, dtype):
 
 
 def main():
-    monitor.simd.aligned_zeros = guarded_zeros
-    from monitor.analysis import Analysis
-    from monitor.expectation import expectation
-    from monitor.profiles import profiles
-    from monitor.settings import AnalysisSettings
-    from monitor.simulation.catalogue import stream
+    rngwatch.support.simd.aligned_zeros = guarded_zeros
+    from rngwatch.analysis.models.expectation import expectation
+    from rngwatch.analysis.profiles import profiles
+    from rngwatch.analysis.stream import Analysis
+    from rngwatch.config.analysis import AnalysisSettings
+    from rngwatch.simulation.catalogue import stream
     from tests.judging import random_pieces
 
     for options, width in [

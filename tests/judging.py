@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from monitor.analysis import Analysis
-from monitor.detection.history import History
-from monitor.jit import as_bytes
-from monitor.predictors.fair import Fair
-from monitor.settings import AnalysisSettings
-from monitor.simulation.catalogue import chunks
+from rngwatch.analysis.history import History
+from rngwatch.analysis.models.fair import Fair
+from rngwatch.analysis.stream import Analysis
+from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.simulation.catalogue import chunks
+from rngwatch.support.jit import as_bytes
 
 
 def fair_analysis(name="test", repeats=None, sample_bits=None, **settings):

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 from tests.running import fetch
-from tests.sources.mqtt_wire import Publisher
+from tests.sources.mqtt.wire import Publisher
 
 HOST = "127.0.0.1"
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from monitor.analysis import Analysis
-from monitor.baseline.capture import Capture
-from monitor.baseline.training import train
-from monitor.jit import as_bytes
-from monitor.settings import AnalysisSettings
+from rngwatch.analysis.models.baseline.capture import Capture
+from rngwatch.analysis.models.baseline.training import train
+from rngwatch.analysis.stream import Analysis
+from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.support.jit import as_bytes
 
 
 def pack(samples, width=1):

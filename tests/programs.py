@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-RNGWATCH = [sys.executable, "-m", "monitor"]
+RNGWATCH = [sys.executable, "-m", "rngwatch"]
 
 
 def find_program(name, debian_package):

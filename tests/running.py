@@ -22,11 +22,11 @@ import psutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.config.load import config_from
-from monitor.config.model import SourceEntry
-from monitor.daemon.core import Daemon
-from monitor.web.access import Access
-from monitor.web.server import listening
+from rngwatch.cli.config_file import config_from
+from rngwatch.daemon.config import SourceEntry
+from rngwatch.daemon.core import Daemon
+from rngwatch.outputs.web.access import Access
+from rngwatch.outputs.web.server import listening
 from tests.programs import RNGWATCH, free_port
 
 PATIENCE = 120  # a first run has to compile

@@ -1,8 +1,8 @@
 """Whether a burn-in's stated power and false-failure chance hold, with and without resumes."""
 
+from tests.batch.burnin.bench import setup_for
+from tests.batch.burnin.trials import failures
 from tests.benchmarks.timing import print_table
-from tests.burnin.bench import setup_for
-from tests.burnin.trials import failures
 
 TIMED = {"for_": 60}
 

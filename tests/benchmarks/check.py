@@ -4,8 +4,8 @@ import itertools
 import tempfile
 from pathlib import Path
 
-from monitor.simulation import faults
-from monitor.simulation.catalogue import chunks
+from rngwatch.simulation import faults
+from rngwatch.simulation.catalogue import chunks
 from tests.benchmarks.timing import ent_rate, print_table, rngtest_rate, run_timed
 from tests.programs import RNGWATCH
 

@@ -18,7 +18,7 @@ from tests.load import HOST, fair_bytes, totals
 from tests.programs import RNGWATCH, free_port
 from tests.running import daemon_process, wait_for
 from tests.servers import mosquitto
-from tests.sources.mqtt_wire import Publisher
+from tests.sources.mqtt.wire import Publisher
 
 SIZE = 2**30
 MESSAGE = 2**16

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.entropy.meter import EntropyMeter
-from monitor.entropy.window import WINDOW_BYTES, EntropyWindow
-from monitor.simulation import faults
-from monitor.simulation.catalogue import chunks, stream
+from rngwatch.entropy.meter import EntropyMeter
+from rngwatch.entropy.window import WINDOW_BYTES, EntropyWindow
+from rngwatch.simulation import faults
+from rngwatch.simulation.catalogue import chunks, stream
 from tests.benchmarks.timing import print_table, rngtest_rate, run_timed
 from tests.entropy.sources import bernoulli, binary_entropy, markov
 from tests.programs import RNGWATCH

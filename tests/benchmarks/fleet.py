@@ -10,10 +10,10 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, count
 
-from monitor.analysis import Analysis
-from monitor.predictors.fair import Fair
-from monitor.predictors.shared_repeats import SharedRepeats
-from monitor.settings import AnalysisSettings
+from rngwatch.analysis.models.fair import Fair
+from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
+from rngwatch.analysis.stream import Analysis
+from rngwatch.config.analysis import AnalysisSettings
 from tests.benchmarks.timing import print_table
 from tests.load import fair_bytes, publish_rounds, totals
 from tests.running import daemon_process, fetch, wait_for

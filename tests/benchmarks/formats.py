@@ -4,10 +4,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from monitor.classic.ent import Ent
-from monitor.classic.fips import Fips
-from monitor.formats.decoder import Decoder
-from monitor.formats.settings import FormatSettings
+from rngwatch.config.formats import FormatSettings
+from rngwatch.entropy.ent import Ent
+from rngwatch.entropy.fips import Fips
+from rngwatch.formats.decoder import Decoder
 from tests.benchmarks.timing import ent_rate, print_table, rngtest_rate, run_timed
 from tests.formats.forms import FORMS, fair, groups
 from tests.programs import RNGWATCH

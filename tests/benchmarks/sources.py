@@ -25,12 +25,12 @@ import numpy as np
 import psutil
 import trustme
 
-from monitor.simulation.catalogue import chunks
+from rngwatch.simulation.catalogue import chunks
 from tests.benchmarks.timing import print_table, run_timed
 from tests.load import HOST, fair_bytes, totals
 from tests.programs import RNGWATCH, free_port
 from tests.servers import mosquitto, nats_server
-from tests.sources.mqtt_wire import mqtt_connection, publish_packet
+from tests.sources.mqtt.wire import mqtt_connection, publish_packet
 
 FILE_BYTES = 2**30
 WARM_UP_SECONDS = 2

@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from monitor.predictors.fair import Fair
-from monitor.state.boots import STARTS, Boots
+from rngwatch.analysis.models.fair import Fair
+from rngwatch.analysis.predictors.boots import STARTS, Boots
 from tests.receivers import webhook
 from tests.running import daemon_running
 

@@ -4,9 +4,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from monitor.ctw.tree import ContextTree
-from monitor.simulation import faults
-from monitor.simulation.catalogue import stream
+from rngwatch.analysis.ctw.tree import ContextTree
+from rngwatch.simulation import faults
+from rngwatch.simulation.catalogue import stream
 from tests.benchmarks.timing import print_table, rngtest_rate
 
 BITS = 2**23

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.burnin.tray import NAMES, RIGHT, publishing
+from tests.batch.burnin.tray import NAMES, RIGHT, publishing
 from tests.programs import free_port, rngwatch
 from tests.running import PATIENCE, daemon_process, wait_for
 from tests.servers import mosquitto

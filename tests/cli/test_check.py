@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from monitor.simulation.catalogue import stream
+from rngwatch.simulation.catalogue import stream
 from tests.judging import fair_bytes
 from tests.programs import RNGWATCH, rngwatch
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from monitor.cli.app import app
+from rngwatch.cli.app import app
 from tests.entropy.sources import bernoulli, binary_entropy
 from tests.judging import fair_bytes
 from tests.programs import rngwatch

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from monitor.cli.app import app
+from rngwatch.cli.app import app
 from tests.noise import alarm_of, biased, learned, sticky
 from tests.programs import rngwatch
 

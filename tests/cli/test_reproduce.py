@@ -2,8 +2,8 @@ import json
 
 from typer.testing import CliRunner
 
-from monitor.cli.app import app
-from monitor.errors import UserError
+from rngwatch.cli.app import app
+from rngwatch.support.errors import UserError
 
 
 def reproduce(*arguments):

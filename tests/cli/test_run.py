@@ -14,7 +14,7 @@ import pytest
 import trustme
 from paho.mqtt import publish
 
-from monitor.simulation.catalogue import stream
+from rngwatch.simulation.catalogue import stream
 from tests.programs import RNGWATCH, find_program, free_port, rngwatch
 from tests.running import daemon_process, fetch, wait_for
 from tests.servers import Server, mosquitto

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from monitor.errors import UserError
-from monitor.simulation.catalogue import FAULTS, chunks, stream
-from monitor.simulation.outlets import publish
+from rngwatch.outputs.simulated.publishing import publish
+from rngwatch.simulation.catalogue import FAULTS, chunks, stream
+from rngwatch.support.errors import UserError
 from tests.programs import RNGWATCH, free_port, rngwatch
 from tests.servers import mosquitto, nats_server
 from tests.sources.recording import running

@@ -7,11 +7,11 @@ import pytest
 import trustme
 from typer.testing import CliRunner
 
-from monitor.cli.app import app
-from monitor.errors import UserError
+from rngwatch.cli.app import app
+from rngwatch.support.errors import UserError
+from tests.outputs.web.fleet import HOSTILE_NAMES, WORST_FIRST, dead_port, mixed_fleet, named_fleet
 from tests.programs import free_port, rngwatch
 from tests.running import daemon_running
-from tests.web.fleet import HOSTILE_NAMES, WORST_FIRST, dead_port, mixed_fleet, named_fleet
 
 
 async def command(*arguments):

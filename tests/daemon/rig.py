@@ -10,12 +10,12 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from monitor.simulation.catalogue import stream
+from rngwatch.simulation.catalogue import stream
 from tests.load import HOST, fair_bytes, in_background
 from tests.programs import free_port
 from tests.running import daemon_process, wait_for
 from tests.servers import mosquitto
-from tests.sources.mqtt_wire import Publisher
+from tests.sources.mqtt.wire import Publisher
 
 TOPICS = [f"{session}/{number}" for session in ("clean", "kept") for number in range(8)]
 SENDER = HOST

@@ -3,7 +3,7 @@
 import signal
 import time
 
-from monitor.cli.app import main
+from rngwatch.cli.app import main
 
 DAY = 86_400
 true_time, offset = time.time, 0

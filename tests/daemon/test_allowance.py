@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.daemon.allowance import ExactAllowance, Share
+from rngwatch.daemon.allowance import ExactAllowance, Share
 
 
 def coverage(rates, seconds=60, allowance=4e6):

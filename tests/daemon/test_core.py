@@ -6,11 +6,11 @@ import random
 
 import pytest
 
-from monitor.alarms import Alarm
-from monitor.analysis import Analysis
-from monitor.daemon.incidents import Incident
-from monitor.errors import UserError
-from monitor.simulation.catalogue import stream
+from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.analysis.stream import Analysis
+from rngwatch.daemon.incidents import Incident
+from rngwatch.simulation.catalogue import stream
+from rngwatch.support.errors import UserError
 from tests.running import daemon_running, eventually
 
 noise = random.Random(1).randbytes
@@ -206,7 +206,7 @@ async def test_a_marker_in_good_malformed_and_crashing_input_is_in_no_output(cap
         kind = Crashing if name == "c" else Analysis
         return kind(name, settings.analysis, settings.expect, repeats)
 
-    caplog.set_level("DEBUG", "monitor")
+    caplog.set_level("DEBUG", "rngwatch")
     async with daemon_running(analyst=crash_on_c) as running:
         running.intake.deliver("good", noise(5000) + marker + noise(5000))
         running.intake.deliver("replayed", (marker + noise(48)) * 100)
@@ -265,7 +265,7 @@ async def test_a_listener_that_hangs_holds_up_nothing(monkeypatch):
         async def notify(self, event):
             await asyncio.Event().wait()
 
-    monkeypatch.setattr("monitor.daemon.listeners.FLUSH_SECONDS", 0.05)
+    monkeypatch.setattr("rngwatch.daemon.listeners.FLUSH_SECONDS", 0.05)
     async with daemon_running(listeners=[Hanging()]) as running:
         for name in "ab":
             running.intake.deliver(name, bytes(1000))

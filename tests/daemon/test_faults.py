@@ -10,7 +10,7 @@ import pytest
 from tests.daemon.rig import SENDER, TOPICS, reset, rigged
 from tests.load import HOST, fair_bytes
 from tests.running import wait_for
-from tests.sources.mqtt_wire import Publisher
+from tests.sources.mqtt.wire import Publisher
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ import threading
 
 import pytest
 
-from monitor.analysis import Analysis
-from monitor.daemon import roster
-from monitor.daemon.pipeline import plain_analysis
-from monitor.daemon.stream import Stream
-from monitor.simulation.catalogue import stream
-from monitor.sources import mqtt_flow
+from rngwatch.analysis.stream import Analysis
+from rngwatch.daemon import roster
+from rngwatch.daemon.pipeline import plain_analysis
+from rngwatch.daemon.stream import Stream
+from rngwatch.simulation.catalogue import stream
+from rngwatch.sources.mqtt import flow as mqtt_flow
 from tests.load import publish_rounds
 from tests.running import daemon_running, eventually
 from tests.servers import mosquitto

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import pytest
 
-from monitor.daemon import outlet
-from monitor.errors import UserError
-from monitor.simulation.catalogue import stream
+from rngwatch.daemon import outlet
+from rngwatch.simulation.catalogue import stream
+from rngwatch.support.errors import UserError
 from tests.running import daemon_running, eventually
 
 noise = random.Random(2).randbytes

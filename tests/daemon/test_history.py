@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from monitor.alarms import Alarm
-from monitor.daemon.history import AlarmHistory
-from monitor.daemon.incidents import Incident, IncidentEvent
+from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.daemon.history import AlarmHistory
+from rngwatch.daemon.incidents import Incident, IncidentEvent
 
 
 def opened(number, stream="a"):

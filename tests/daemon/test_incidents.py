@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from monitor.alarms import Alarm
-from monitor.daemon.incidents import REOPEN_WITHIN, Incidents
+from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.daemon.incidents import REOPEN_WITHIN, Incidents
 
 BIAS = Alarm("quality", "warning", "sign", 2000, 1000, "too many ones")
 

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from monitor.daemon.pace import BitTimes, Pace
-from monitor.daemon.settings import WatchSettings
+from rngwatch.config.daemon import WatchSettings
+from rngwatch.daemon.pace import BitTimes, Pace
 
 
 def alarms_at(rate, watch):

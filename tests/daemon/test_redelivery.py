@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.daemon.redelivery import BURSTS, SKIPS_A_MESSAGE, Redeliveries, too_long_for_chance
+from rngwatch.daemon.redelivery import BURSTS, SKIPS_A_MESSAGE, Redeliveries, too_long_for_chance
 
 
 def skipped(messages, seconds_apart=0):

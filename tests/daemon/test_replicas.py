@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import nats
 
-from monitor.simulation.catalogue import stream
+from rngwatch.simulation.catalogue import stream
 from tests.running import daemon_process, wait_for
 from tests.servers import nats_server
 

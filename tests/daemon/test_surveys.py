@@ -1,6 +1,6 @@
 import random
 
-from monitor.daemon.pipeline import Pipeline
+from rngwatch.daemon.pipeline import Pipeline
 from tests.running import daemon_running, eventually
 
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from monitor.daemon.timeline import LIFE_POINTS, Point, Timeline
+from rngwatch.daemon.timeline import LIFE_POINTS, Point, Timeline
 
 HOUR = 3600
 

@@ -5,8 +5,8 @@ import re
 import pytest
 import trustme
 
-from monitor.config.load import load_config
-from monitor.web.access import Access
+from rngwatch.cli.config_file import load_config
+from rngwatch.outputs.web.access import Access
 from tests.deploy.shipped import ROOT
 
 EXAMPLES = sorted(ROOT.glob("config/*.yaml"))
@@ -22,7 +22,7 @@ def folder(tmp_path_factory):
         folder / "server.pem"
     )
     (folder / "password").write_text("secret\n")
-    (folder / "noise.baseline").symlink_to(ROOT / "tests/baseline/version-1.baseline")
+    (folder / "noise.baseline").symlink_to(ROOT / "tests/analysis/models/baseline/version-1.baseline")
     return folder
 
 

@@ -8,9 +8,9 @@ import nats
 import pytest
 import yaml
 
-from monitor.config.load import load_config
-from monitor.simulation.catalogue import stream
-from monitor.sources.catalogue import check_together
+from rngwatch.cli.config_file import load_config
+from rngwatch.simulation.catalogue import stream
+from rngwatch.sources.catalogue import check_together
 from tests.deploy.shipped import DEPLOY, moved
 from tests.programs import find_program, free_port
 from tests.running import Scrape, daemon_process, eventually, fetch

@@ -7,7 +7,7 @@ import re
 import aiomqtt
 import pytest
 
-from monitor.simulation.catalogue import stream
+from rngwatch.simulation.catalogue import stream
 from tests.deploy.shipped import DEPLOY
 from tests.deploy.stack import PASSWORDS, stack_running
 from tests.running import wait_for

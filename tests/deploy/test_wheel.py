@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from monitor.simulation.catalogue import stream
+from rngwatch.simulation.catalogue import stream
 from tests.deploy.shipped import ROOT, output_of
 from tests.programs import free_port
 from tests.running import fetch, wait_for
@@ -39,10 +39,10 @@ def files_under(folder):
 
 
 def test_it_holds_every_file_of_the_package(installed):
-    where = "import monitor; print(monitor.__path__[0], end='')"
+    where = "import rngwatch; print(rngwatch.__path__[0], end='')"
     package = Path(output_of(installed / "bin/python", "-c", where, **without_cache(installed)))
     assert package.is_relative_to(installed)
-    assert files_under(package) == files_under(ROOT / "monitor")
+    assert files_under(package) == files_under(ROOT / "monitor/rngwatch")
 
 
 def test_check_finds_a_fault(installed):
@@ -59,7 +59,7 @@ def test_check_finds_a_fault(installed):
 
 
 def test_the_daemon_serves_its_page(installed):
-    static, listen = ROOT / "monitor/web/static", f"127.0.0.1:{free_port()}"
+    static, listen = ROOT / "monitor/rngwatch/outputs/web/static", f"127.0.0.1:{free_port()}"
     command = [installed / "bin/rngwatch", "run", "simulate://fair", "--listen", listen]
     with subprocess.Popen(command, **without_cache(installed)) as daemon:
         try:

@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.entropy import meter
-from monitor.entropy.bit_guesses import BitGuesses
-from monitor.entropy.meter import EntropyMeter
-from monitor.entropy.sample_guesses import SampleGuesses
-from monitor.entropy.window import WINDOW_BYTES, EntropyWindow
-from monitor.jit import as_bytes
-from monitor.simulation import faults
-from monitor.simulation.catalogue import stream
+from rngwatch.entropy import meter
+from rngwatch.entropy.bit_guesses import BitGuesses
+from rngwatch.entropy.meter import EntropyMeter
+from rngwatch.entropy.sample_guesses import SampleGuesses
+from rngwatch.entropy.window import WINDOW_BYTES, EntropyWindow
+from rngwatch.simulation import faults
+from rngwatch.simulation.catalogue import stream
+from rngwatch.support.jit import as_bytes
 from tests.entropy.sources import bernoulli, binary_entropy, pack_samples
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.special import bdtrc, comb
 
-from monitor.entropy.nearest import AVERAGED, LEAST_BITS, NeighbourEstimate, bias_allowance
-from monitor.entropy.neighbours import STRING_BITS, string_count
-from monitor.jit import as_bytes
+from rngwatch.entropy.nearest import AVERAGED, LEAST_BITS, NeighbourEstimate, bias_allowance
+from rngwatch.entropy.neighbours import STRING_BITS, string_count
+from rngwatch.support.jit import as_bytes
 from tests.entropy.sources import bernoulli, binary_entropy, markov, pack_samples
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from monitor.entropy.fit import choose_beta, fit_beta, spread
-from monitor.entropy.metric import FAIR_BETA, PLAIN_BETA, TAIL_BITS, beta_for, bonuses
-from monitor.entropy.neighbours import (
+from rngwatch.entropy.fit import choose_beta, fit_beta, spread
+from rngwatch.entropy.metric import FAIR_BETA, PLAIN_BETA, TAIL_BITS, beta_for, bonuses
+from rngwatch.entropy.neighbours import (
     RANKS,
     STRIDE,
     STRING_BITS,
@@ -13,7 +13,7 @@ from monitor.entropy.neighbours import (
     inverse_entropies,
     tally_neighbours,
 )
-from monitor.jit import as_bytes
+from rngwatch.support.jit import as_bytes
 from tests.entropy.sources import bernoulli
 
 

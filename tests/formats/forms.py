@@ -5,8 +5,8 @@ import json
 
 import numpy as np
 
-from monitor.formats.decoder import Decoder
-from monitor.formats.settings import FormatSettings
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.decoder import Decoder
 
 
 def fair(size, seed=0):

@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.errors import UserError
+from rngwatch.support.errors import UserError
 from tests.formats.forms import fair, groups, lines, read, words
 
 DATA = fair(3000)

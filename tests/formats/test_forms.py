@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.errors import UserError
+from rngwatch.support.errors import UserError
 from tests.formats.forms import FORMS, fair, read
 
 DATA = fair(48 * 60)

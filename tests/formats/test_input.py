@@ -3,9 +3,9 @@ import threading
 
 import pytest
 
-from monitor.errors import UserError
-from monitor.formats.input import Input
-from monitor.formats.settings import FormatSettings
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.input import Input
+from rngwatch.support.errors import UserError
 from tests.formats.forms import fair
 
 

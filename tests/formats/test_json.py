@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from monitor.errors import UserError
-from monitor.formats.decoder import Decoder
-from monitor.formats.envelope import MAX_NESTING, Envelope
-from monitor.formats.lines import MAX_LINE
-from monitor.formats.settings import FormatSettings
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.decoder import Decoder
+from rngwatch.formats.envelope import MAX_NESTING, Envelope
+from rngwatch.formats.lines import MAX_LINE
+from rngwatch.support.errors import UserError
 from tests.formats.forms import FORMS, b64, fair, groups, lines, read, read_messages, records
 
 DATA = fair(48 * 20)

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pytest
 
-from monitor.errors import UserError
-from monitor.formats.decoder import Decoder
-from monitor.formats.settings import FormatSettings
-from monitor.formats.tally import too_many_skipped
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.decoder import Decoder
+from rngwatch.formats.tally import too_many_skipped
+from rngwatch.support.errors import UserError
 from tests.formats.forms import FORMS, fair, groups, lines, read, words
 
 DATA = fair(48 * 100)

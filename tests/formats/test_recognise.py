@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from monitor.errors import UserError
-from monitor.formats.decoder import Decoder
-from monitor.formats.settings import FormatSettings
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.decoder import Decoder
+from rngwatch.support.errors import UserError
 from tests.formats.forms import FORMS, b64, fair, groups, lines, read, read_messages
 
 DATA = fair(48 * 100)

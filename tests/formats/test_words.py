@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.errors import UserError
-from monitor.formats.settings import FormatSettings
-from monitor.settings import SettingError
+from rngwatch.config.fields import SettingError
+from rngwatch.config.formats import FormatSettings
+from rngwatch.support.errors import UserError
 from tests.formats.forms import FORMS, bits, fair, groups, lines, read, words
 
 DATA = fair(48 * 20)

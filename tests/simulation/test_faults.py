@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from monitor.errors import UserError
-from monitor.simulation import faults
-from monitor.simulation.catalogue import FAULTS, stream
+from rngwatch.simulation import faults
+from rngwatch.simulation.catalogue import FAULTS, stream
+from rngwatch.support.errors import UserError
 
 BITS = 2**20
 

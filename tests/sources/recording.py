@@ -6,7 +6,7 @@ from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 
-from monitor.sources.catalogue import source_from
+from rngwatch.sources.catalogue import source_from
 
 
 async def until(condition):

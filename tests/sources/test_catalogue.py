@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.errors import UserError
-from monitor.sources.catalogue import SCHEMES, check_together, source_from
+from rngwatch.sources.catalogue import SCHEMES, check_together, source_from
+from rngwatch.support.errors import UserError
 
 
 def source(url, **options):

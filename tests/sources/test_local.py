@@ -9,8 +9,8 @@ import time
 import psutil
 import pytest
 
-from monitor.simulation.catalogue import stream
-from monitor.sources import reading, serial, stdin
+from rngwatch.simulation.catalogue import stream
+from rngwatch.sources import reading, serial, stdin
 from tests.sources.recording import running, until
 
 EVERY_BYTE = bytes(range(256))

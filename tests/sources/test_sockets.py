@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import pytest
 
-from monitor.errors import UserError
-from monitor.sources import handover
+from rngwatch.sources import handover
+from rngwatch.support.errors import UserError
 from tests.programs import free_port
 from tests.sources.recording import running, until
 

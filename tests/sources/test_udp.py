@@ -1,7 +1,7 @@
 import random
 import socket
 
-from monitor.sources.udp_senders import Senders
+from rngwatch.sources.udp_senders import Senders
 from tests.programs import free_port
 from tests.sources.recording import running, until
 

@@ -1,3 +1,0 @@
-from monitor.cli.app import main
-
-main()

@@ -1,1 +1,0 @@
-"""The classic figures that buyers ask for. They inform, and decide nothing."""

@@ -1,0 +1,3 @@
+from rngwatch.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""From bits to alarms. It has no I/O and no clock."""

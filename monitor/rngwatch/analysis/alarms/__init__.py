@@ -1,0 +1,1 @@
+"""A quality alarm: its explanation, and when it opens, changes and clears."""

@@ -1,0 +1,41 @@
+"""Stretches of a history, cut into the blocks that predictors tally."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from rngwatch.analysis.history import History
+
+Shared = TypeVar("Shared")
+
+SHORT_BLOCK, LONG_BLOCK = 32, 2048  # bytes
+
+
+class Blocks:
+    """`count` blocks of `size` bytes in a history. Sizes are multiples of 8, and may be 0."""
+
+    __slots__ = ("_shared", "count", "data", "joins", "known", "position", "size", "start")
+
+    def __init__(self, history: History, position: int, size: int, count: int) -> None:
+        self.data, self.joins = history.data, history.joins
+        self.position = position  # in the stream
+        self.start = position - history.origin  # in `data`
+        self.known = position - history.first  # bytes of the stream that lie before, in `data`
+        self.size = size
+        self.count = count
+        self._shared: dict[object, Any] = {}
+
+    def shared(self, count: Callable[["Blocks"], Shared]) -> Shared:
+        """`count(self)`, worked out once for all the predictors that need it."""
+        if count not in self._shared:
+            self._shared[count] = count(self)
+        result: Shared = self._shared[count]
+        return result
+
+
+def cut(history: History, start: int, stop: int, size: int, partial: bool) -> Iterator[Blocks]:
+    """The whole blocks between two positions and then, if asked, one of the whole words left."""
+    count, rest = divmod(stop - start, size)
+    if count:
+        yield Blocks(history, start, size, count)
+    if partial:
+        yield Blocks(history, stop - rest, rest & ~7, 1)

@@ -1,0 +1,50 @@
+"""Predictors that read the same blocks, each under its own pyramid."""
+
+import math
+from collections.abc import Sequence
+
+from rngwatch.analysis.blocks import cut
+from rngwatch.analysis.cusum.predictor import Predictor, explain
+from rngwatch.analysis.cusum.pyramid import Pyramid
+from rngwatch.analysis.finding import Finding
+from rngwatch.analysis.history import History
+
+
+class Panel:
+    def __init__(self, predictors: Sequence[Predictor], start: int = 0) -> None:
+        self._size = predictors[0].block_bytes
+        self._members = [(each, Pyramid(each.columns, 8 * self._size)) for each in predictors]
+        self._position = start
+
+    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+        findings = []
+        log_budget = math.log(budget)
+        for blocks in cut(history, self._position, history.size, self._size, final):
+            start_bit = 8 * self._position
+            self._position += blocks.count * blocks.size
+            last = blocks.size < self._size
+            for predictor, pyramid in self._members:
+                if pyramid.crossed:
+                    continue
+                tally = predictor.tally(blocks)
+                if score := pyramid.add(tally, start_bit, 8 * self._position, log_budget, last):
+                    findings.append(explain(predictor, score))
+        return findings
+
+    def restart(self, history: History) -> None:
+        for predictor, pyramid in self._members:
+            predictor.forget()
+            pyramid.restart()
+
+    def pyramids(self) -> list[tuple[str, Pyramid]]:
+        return [(predictor.family, pyramid) for predictor, pyramid in self._members]
+
+    def evidence(self) -> list[tuple[str, float]]:
+        return [(predictor.family, pyramid.evidence) for predictor, pyramid in self._members]
+
+
+def panels(predictors: Sequence[Predictor], start: int = 0) -> list[Panel]:
+    sizes = sorted({predictor.block_bytes for predictor in predictors})
+    return [
+        Panel([each for each in predictors if each.block_bytes == size], start) for size in sizes
+    ]

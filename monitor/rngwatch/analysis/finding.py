@@ -1,0 +1,43 @@
+"""What a detector reports, and what a detector is."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from rngwatch.analysis.history import History
+
+# Between rival explanations, a simple one is worth more than its evidence, and a vague one less.
+EXACT_REPEAT, WHOLE_WORD, FIXED_RULE, LEARNED_RULE = 2.0, 1.3, 1.0, 0.6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Evidence of a fault, with one explanation of it."""
+
+    family: str
+    predictor: str
+    statement: str  # the alarm's sentence, up to "since about bit …"
+    onset_bit: int
+    at_bit: int
+    nats: float  # how much of the data it explains, less the cost of naming it
+    simplicity: float = FIXED_RULE
+    criticality: float = math.inf  # standard errors by which the fault's size exceeds critical
+    sporadic: bool = False  # made of single events, which may lie far apart
+    period: int = 0  # if the bits are an exact copy: of those how many bytes before
+
+    @property
+    def merit(self) -> float:
+        return self.nats * self.simplicity
+
+
+class Detector(Protocol):
+    """Watches one stream. What it finds must not depend on how the bytes arrived."""
+
+    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+        """Look at what is new. Whatever finds something then rests until `restart`."""
+
+    def restart(self, history: History) -> None:
+        """Forget all evidence. Called at the end of a span."""
+
+    def evidence(self) -> list[tuple[str, float]]:
+        """Families, and their evidence as a share of their threshold."""

@@ -1,0 +1,1 @@
+"""What healthy means for a stream: fair bits, a claim or a baseline."""

@@ -1,0 +1,95 @@
+"""What watches a source that should stay like its known-good captures."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from rngwatch.analysis.alarms.review import review
+from rngwatch.analysis.cusum.panel import panels
+from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.finding import Detector, Finding
+from rngwatch.analysis.history import History
+from rngwatch.analysis.models.baseline.departures import DOWN, UP, Departures
+from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, counters
+from rngwatch.analysis.models.baseline.limits import Limits
+from rngwatch.analysis.models.baseline.tree import MOST_COST, FrozenTree
+from rngwatch.analysis.models.baseline.weighing import Scales, WeighedPanel
+from rngwatch.analysis.models.claim.claim import PREDICTOR_SHARE, SERIOUS_LOSS
+from rngwatch.analysis.models.claim.repeats import Floor
+from rngwatch.analysis.predictors.ctw_exact import ExactTree
+from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+
+_SMALLEST_SERIOUS_LOSS = 0.05  # bits a bit that a pass must rule out, even at a low entropy
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    tree: FrozenTree
+    limits: Mapping[str, Limits]  # by gauge
+    sample_bits: int | None
+    bits: int  # that it was learned from
+    captures: int
+
+    @property
+    def entropy(self) -> float:
+        """Bits a bit."""
+        return MOST_COST * self.limits[CODE_LENGTH].usual
+
+    @cached_property
+    def min_entropy(self) -> float:
+        return self.tree.min_entropy()
+
+    @cached_property
+    def floor(self) -> Floor:
+        """Half the tree's min-entropy or less, for memory that the tree does not see.
+
+        It is rounded down to one of few values, so that like devices look for clones alike.
+        """
+        width = self.sample_bits or 1
+        return Floor(width * 2 ** (math.floor(2 * math.log2(self.min_entropy)) / 2 - 1), width)
+
+    @cached_property
+    def predictors(self) -> list[Departures]:
+        """The code length first, and then the share of ones."""
+        found = counters(self.tree)
+        return [Departures(each, self.limits, PREDICTOR_SHARE / len(found)) for each in found]
+
+    def detectors(
+        self, owner: Owner, shared: SharedRepeats | None, start: int = 0
+    ) -> list[Detector]:
+        scales = Scales(self.tree, self.limits)
+        return [
+            *self.floor.detectors(owner, shared, start),
+            *(WeighedPanel(panel, scales) for panel in panels(self.predictors, start)),
+        ]
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        return ExactTree(depth, window, judged=False)
+
+    def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
+        rivals = review(self.predictors, history, onset_bit, at_bit)
+        scales = Scales(self.tree, self.limits)
+        return [scales.weighed(rival, history) for rival in rivals]
+
+    def advice(self, finding: Finding, onset_bit: int) -> str:
+        return ""
+
+    def surprise(self, message: bytes) -> float:
+        return self.floor.surprise(len(message))
+
+    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+        code_length, ones, *_ = self.predictors
+        loss = max(SERIOUS_LOSS * self.entropy, min(_SMALLEST_SERIOUS_LOSS, self.entropy / 2))
+        needed = code_length.bits_needed(DOWN, loss / MOST_COST, budget, chance)
+        bias, cost = (
+            min(max(each.smallest_change(side, bits, budget, chance) for side in (UP, DOWN)), 1)
+            for each in (ones, code_length)
+        )
+        return Reach(
+            bias,
+            f"A change of {100 * bias:.2g} percentage points in the share of ones, or of"
+            f" {MOST_COST * cost:.2g} bit a bit in the code length,",
+            max(0, needed - bits),
+            f"a fall of {loss:.2g} bit a bit in the code length",
+        )

@@ -1,0 +1,112 @@
+"""The rates that a baseline records, and the counters that measure them in the raw bits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from rngwatch.analysis.blocks import LONG_BLOCK, SHORT_BLOCK, Blocks
+from rngwatch.analysis.cusum.tallies import Tally
+from rngwatch.analysis.finding import FIXED_RULE, LEARNED_RULE
+from rngwatch.analysis.models.baseline.code_length import COST, SURPRISES, code_length_tally
+from rngwatch.analysis.models.baseline.tree import MOST_COST, FrozenTree
+from rngwatch.analysis.predictors.context import Context
+from rngwatch.analysis.predictors.lag import LAGS, Lag
+from rngwatch.analysis.predictors.lane import USUAL_WIDTHS, Lane
+from rngwatch.analysis.predictors.sign_runs import RUNS, SIGN, SignRuns
+from rngwatch.analysis.predictors.value import ByteValue
+
+CODE_LENGTH, SURPRISING, ONES, REPEATS = "code length", "surprises", "ones", "runs"
+LONGEST_LAG = 1024
+_DEEPEST_CONTEXT = 5
+
+
+@dataclass(frozen=True)
+class Gauge:
+    name: str  # in alarms, and in the baseline's file
+    column: int  # of its counter's tally
+    wording: str  # with {} for the rate
+    chance: float = 0.5  # from which the tally's excess is counted
+    coverage: float = 1  # trials a bit
+    reach: int = 0  # trials that one join can spoil
+
+    def says(self, rate: float, usual: float, where: str = "the baseline") -> str:
+        scale, unit = (MOST_COST, "") if self.name == CODE_LENGTH else (100, "%")
+        now, then = (f"{scale * each:#.3g}{unit}" for each in (min(max(rate, 0), 1), usual))
+        return self.wording.format(now) + f" ({then} in {where})"
+
+
+@dataclass(frozen=True)
+class Counter:
+    family: str
+    count: Callable[[Blocks], Tally]  # takes blocks of any size, and remembers nothing
+    block_bytes: int
+    gauges: list[Gauge]
+    simplicity: float = FIXED_RULE  # less for those that a plain bias moves too
+
+
+def counters(tree: FrozenTree) -> list[Counter]:
+    cost = Gauge(CODE_LENGTH, COST, "the baseline's context tree needs {} bits to encode a bit", 0)
+    rare = Gauge(
+        SURPRISING,
+        SURPRISES,
+        "{} of the bits complete a pattern that the baseline finds unlikely",
+        0,
+    )
+    sign = Gauge(ONES, SIGN, "the share of ones is {}")
+    runs = Gauge(REPEATS, RUNS, "each bit repeats the bit before it {} of the time", reach=1)
+    lags = [
+        Gauge(
+            f"lag {lag}",
+            column,
+            f"each bit repeats the bit {lag} before it {{}} of the time",
+            reach=lag,
+        )
+        for column, lag in enumerate(LAGS)
+        if 1 < lag <= LONGEST_LAG
+    ]
+    values = [
+        Gauge(
+            f"value 0x{value:02X}",
+            value,
+            f"a byte is 0x{value:02X} {{}} of the time",
+            1 / 256,
+            1 / 8,
+        )
+        for value in range(256)
+    ]
+    contexts = [
+        Gauge(
+            f"context {pattern}",
+            int(f"1{pattern}", 2),
+            f"the bit after the pattern {pattern} is a one {{}} of the time",
+            coverage=2**-depth,
+            reach=depth,
+        )
+        for depth in range(1, _DEEPEST_CONTEXT + 1)
+        for pattern in (f"{value:0{depth}b}" for value in range(1 << depth))
+    ]
+    return [
+        Counter(
+            "ctw_frozen", partial(code_length_tally, tree), SHORT_BLOCK, [cost, rare], LEARNED_RULE
+        ),
+        Counter("sign_runs", SignRuns().tally, SHORT_BLOCK, [sign, runs]),
+        Counter("lag", Lag().tally, LONG_BLOCK, lags, LEARNED_RULE),
+        Counter("value", ByteValue().tally, LONG_BLOCK, values, LEARNED_RULE),
+        Counter("context", Context().tally, LONG_BLOCK, contexts, LEARNED_RULE),
+        _lanes(tree.period if tree.period > 1 else 8),
+    ]
+
+
+def _lanes(width: int) -> Counter:
+    """Those of a sample or a byte only, since a gap would shift any others."""
+    lane = Lane(USUAL_WIDTHS if width in USUAL_WIDTHS else (width,))
+    gauges = [
+        Gauge(
+            f"lane {place} of {width}",
+            lane.lanes.index((width, place)),
+            f"position {place} of each {width}-bit word (0 comes first) is a one {{}} of the time",
+            coverage=1 / width,
+        )
+        for place in range(width)
+    ]
+    return Counter("lane", lane.tally, LONG_BLOCK, gauges)

@@ -1,0 +1,122 @@
+"""What watches a stream that is to give its own baseline, until it has."""
+
+from dataclasses import dataclass, replace
+
+from rngwatch.analysis.blocks import LONG_BLOCK
+from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.finding import EXACT_REPEAT, Detector, Finding
+from rngwatch.analysis.history import SPAN_BYTES, History
+from rngwatch.analysis.models.baseline.baseline import Baseline
+from rngwatch.analysis.models.baseline.capture import Capture
+from rngwatch.analysis.models.baseline.training import (
+    LEAST_BITS,
+    LEAST_MIN_ENTROPY,
+    UnfitCaptureError,
+    train,
+)
+from rngwatch.analysis.models.claim.repeats import Floor
+from rngwatch.analysis.predictors.ctw_exact import ExactTree
+from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+from rngwatch.config.fields import SettingError
+from rngwatch.support.jit import Bytes
+
+
+def least_floor(sample_bits: int | None) -> Floor:
+    """Of any source that could be learned."""
+    width = sample_bits or 1
+    return Floor(LEAST_MIN_ENTROPY * width, width)
+
+
+@dataclass(frozen=True)
+class Learning:
+    """Knows only the least min-entropy that could be learned: enough to see a source stick."""
+
+    bits: int
+    sample_bits: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.bits < LEAST_BITS:
+            raise SettingError("learn", f"expected at least {LEAST_BITS:,} bits, not {self.bits:,}")
+
+    @property
+    def size(self) -> int:
+        """In bytes, of whole blocks."""
+        return self.bits // 8 // LONG_BLOCK * LONG_BLOCK
+
+    def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
+        return least_floor(self.sample_bits).detectors(owner, shared)
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        return ExactTree(depth, window, judged=False)
+
+    def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
+        return []
+
+    def advice(self, finding: Finding, onset_bit: int) -> str:
+        return "; no baseline is learned from this start, so reset the stream once it is healthy"
+
+    def surprise(self, message: bytes) -> float:
+        return least_floor(self.sample_bits).surprise(len(message))
+
+    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+        return Reach(0.5, "Only stuck or replayed output", max(1, self.bits - bits), "a change")
+
+
+class Refusal:
+    """Keeps the alarm of a start that was refused from ever clearing.
+
+    Learning is not tried again: a source that has failed for good is steady, and would be adopted.
+    """
+
+    def __init__(self, reason: str, at_bit: int) -> None:
+        statement = f"the stream is not being checked, as its start is no baseline ({reason})"
+        self._finding = Finding("learning", "learning", statement, 0, at_bit, 1e9, EXACT_REPEAT)
+        self._due_bit: int | None = at_bit
+
+    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+        if self._due_bit is None or history.bits < self._due_bit:
+            return []
+        finding, self._due_bit = replace(self._finding, at_bit=self._due_bit), None
+        return [finding]
+
+    def restart(self, history: History) -> None:
+        self._due_bit = history.bits + 1
+
+    def evidence(self) -> list[tuple[str, float]]:
+        return []
+
+
+class Lesson:
+    """One stream's start, while it is being gathered."""
+
+    def __init__(self, plan: Learning) -> None:
+        self._plan = plan
+        self._capture = Capture(plan.sample_bits)
+        self._flaw: str | None = None
+        self._end = plan.size
+
+    @property
+    def room(self) -> int:
+        return self._end - self._capture.size
+
+    @property
+    def progress(self) -> float:
+        return self._capture.size / self._plan.size
+
+    def add(self, piece: Bytes, history: History) -> None:
+        """Up to `room` bytes, which have just entered the history."""
+        self._capture.add(piece, joined=history.joins[-1:] == [self._capture.size])
+
+    def spoil(self, reason: str) -> None:
+        """It then ends with the span, so that the outcome does not depend on the chunks."""
+        self._flaw = self._flaw or reason
+        self._end = min(self._end, self._capture.size + -self._capture.size % SPAN_BYTES)
+
+    def outcome(self) -> Baseline | Refusal:
+        at_bit = 8 * self._capture.size
+        if self._flaw:
+            return Refusal(self._flaw, at_bit)
+        try:
+            return train([self._capture], self._plan.sample_bits)
+        except UnfitCaptureError as error:
+            return Refusal(str(error), at_bit)

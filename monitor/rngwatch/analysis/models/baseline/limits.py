@@ -1,0 +1,125 @@
+"""From a gauge's readings in known-good captures to the range that counts as healthy."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rngwatch.analysis.cusum.tallies import Floats
+from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, ONES, Gauge
+from rngwatch.analysis.models.baseline.tree import MOST_COST
+
+STANDARD_ERRORS = 6  # of the estimate, that the range covers
+DRIFT = 0.01  # that is always allowed: of the code length, or of one trial's standard deviation
+_LEAST_CODE_VARIANCE = 0.01 / MOST_COST**2
+_UNSEEN_EVENTS = 25  # expected, of a kind that a capture could still lack by luck
+_LEAST_GROUPS = 32
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Rates a trial. A long sum's variance is about `variance` × its trials."""
+
+    usual: float
+    low: float
+    high: float
+    variance: float
+    burst: float  # about how many hits come together: 1 for independent trials, more with memory
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One gauge over one capture."""
+
+    gauge: Gauge
+    halves: tuple[float, float]
+    trials: float
+    variance: float
+    joins: int
+
+    @property
+    def rate(self) -> float:
+        return sum(self.halves) / 2
+
+    @property
+    def unseen(self) -> float:
+        """The rate of an event that a capture of this length could lack by luck."""
+        return _UNSEEN_EVENTS / self.trials
+
+    @property
+    def burst(self) -> float:
+        return max(1, self.variance / (self.rate * (1 - self.rate) + self.unseen))
+
+    @property
+    def tolerance(self) -> float:
+        rate = self.rate
+        error = STANDARD_ERRORS * math.sqrt(self.variance / self.trials)
+        drift = DRIFT * (rate if self.gauge.name == CODE_LENGTH else math.sqrt(rate * (1 - rate)))
+        return error + self.unseen + drift + self.gauge.reach * self.joins / self.trials
+
+    @property
+    def unsteadiness(self) -> float:
+        """Above 1 if a half lies further from the whole than the tolerance."""
+        return abs(self.halves[0] - self.rate) / self.tolerance
+
+
+def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats, joins: int) -> list[Reading]:
+    """From [row, gauge] of consecutive stretches of a capture."""
+    middle, totals = len(hits) // 2, np.maximum(trials.sum(axis=0), 1)
+    halves = [
+        (hits[rows].sum(axis=0) / np.maximum(trials[rows].sum(axis=0), 1)).clip(0, 1)
+        for rows in (slice(middle), slice(middle, None))
+    ]
+    rates = sum(halves) / 2
+    least = np.where(
+        [gauge.name == CODE_LENGTH for gauge in gauges], _LEAST_CODE_VARIANCE, rates * (1 - rates)
+    )
+    measured = _long_run_variance(hits - rates * trials) * len(hits) / totals
+    variances = np.maximum(measured, least) + _UNSEEN_EVENTS / totals
+    columns = zip(
+        gauges, np.transpose(halves).tolist(), totals.tolist(), variances.tolist(), strict=True
+    )
+    return [
+        Reading(gauge, (one, other), count, variance, joins)
+        for gauge, (one, other), count, variance in columns
+    ]
+
+
+def limits(captures: Sequence[Reading], memory: float, optimism: float) -> Limits:
+    """Covers every capture.
+
+    `memory` is for how many trials the source may stay in a rare state that no capture shows, and
+    `optimism` how much higher the rate may be on bits that the tree was not trained on.
+    """
+    unseen = (memory - 1) * max(each.unseen for each in captures)
+    usual = np.average([each.rate for each in captures], weights=[each.trials for each in captures])
+    figures = (
+        usual,
+        min(each.rate - each.tolerance for each in captures),
+        max(each.rate + each.tolerance for each in captures) + unseen + optimism,
+        max(each.variance for each in captures) + memory * unseen,
+        max(memory, *(each.burst for each in captures)),
+    )
+    return Limits(*(float(f"{figure:.5g}") for figure in figures))
+
+
+def memory_of(measured: Iterable[Reading]) -> float:
+    """From how long a bit's place in the sample keeps its value. Independent samples give 1."""
+    bursts = [each.burst for each in measured if each.gauge.name.startswith((ONES, "lane"))]
+    return max(1, max(bursts) / 2)
+
+
+def _long_run_variance(rows: Floats) -> Floats:
+    """Of one row, at whichever scale it is largest, so that long memory counts too.
+
+    It comes from steps between neighbouring groups, less the two largest. So a change or a glitch
+    in the capture stands out, and is not taken for noise.
+    """
+    largest, size = np.zeros(rows.shape[1]), 1
+    while len(rows) >= _LEAST_GROUPS:
+        steps = np.sort(np.diff(rows, axis=0) ** 2, axis=0)[:-2]
+        largest = np.maximum(largest, steps.mean(axis=0) / (2 * size))
+        pairs = len(rows) // 2
+        rows, size = rows[: 2 * pairs : 2] + rows[1 : 2 * pairs : 2], 2 * size
+    return largest

@@ -1,0 +1,87 @@
+"""Guesses the sample that has most often followed the same context.
+
+These are the ideas of SP 800-90B's MultiMCW and MultiMMC predictors (sections 6.3.7 and 6.3.9),
+in tables of a fixed size.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rngwatch.analysis.blocks import Blocks
+from rngwatch.analysis.cusum.tallies import Tally, scratch_tally
+from rngwatch.analysis.finding import LEARNED_RULE
+from rngwatch.analysis.models.claim.leaders import TABLE_BITS, guess_and_learn
+from rngwatch.analysis.models.claim.samples import BLOCK_SAMPLES, SampleGuesses
+
+
+class Rule(NamedTuple):
+    order: int  # samples of context
+    relative: bool  # whether it guesses the step from the last sample
+    memory: int  # samples between halvings of the counts
+    count_bits: int  # the table has 2 to this power counts, which values share if they must
+    lesson: int = BLOCK_SAMPLES  # of each block that it learns from, if it has no context
+
+
+def rules(width: int) -> dict[tuple[str, str], Rule]:
+    shallow = max(1, 4 // width)
+    deep = max(2, 12 // width)
+    markov = {
+        (f"markov {order}", f"what usually follows the last {_samples(order)}"): Rule(
+            order, False, 1 << 20, min((order + 1) * width, TABLE_BITS)
+        )
+        for order in (shallow, deep)
+    }
+    return {
+        ("common value", "the most common value"): Rule(0, False, 1 << 20, width),
+        ("recent value", "the most common recent value"): Rule(
+            0, False, 1 << 11, min(width, 10), 64
+        ),
+        ("step", "the usual step from the last sample"): Rule(0, True, 1 << 18, width, 64),
+        **markov,
+    }
+
+
+def _samples(count: int) -> str:
+    return f"{count} samples" if count > 1 else "sample"
+
+
+class Commonest(SampleGuesses):
+    family = "value"
+    simplicity = LEARNED_RULE
+
+    def __init__(self, width: int, min_entropy: float, share: float) -> None:
+        named = rules(width)
+        super().__init__(width, min_entropy, list(named), share)
+        self._width, self._rules = width, list(named.values())
+        self.forget()
+
+    def forget(self) -> None:
+        self._seen = 0
+        self._tables = [
+            (
+                np.zeros(1 << rule.count_bits, np.uint32),
+                np.zeros(1 << min(rule.order * self._width, TABLE_BITS), np.uint16),
+            )
+            for rule in self._rules
+        ]
+
+    def tally(self, blocks: Blocks) -> Tally:
+        tally = scratch_tally(blocks.count, len(self.columns.share))
+        samples = blocks.shared(self._unpack)
+        for column, (rule, tables) in enumerate(zip(self._rules, self._tables, strict=True)):
+            guess_and_learn(
+                *samples,
+                self._width,
+                rule.order,
+                rule.relative,
+                rule.memory,
+                rule.lesson,
+                self._seen,
+                *tables,
+                self._chance,
+                tally,
+                column,
+            )
+        self._seen += blocks.count
+        return tally

@@ -1,0 +1,51 @@
+"""Stuck output, replays and clones in raw noise, from a floor under its min-entropy."""
+
+import math
+from dataclasses import dataclass
+
+from rngwatch.analysis.finding import Detector
+from rngwatch.analysis.history import PAST_BYTES
+from rngwatch.analysis.models.claim.anchors import LONGEST_GUESS, NoiseAnchors
+from rngwatch.analysis.predictors import shares
+from rngwatch.analysis.predictors.match import HIT_BITS, Match
+from rngwatch.analysis.predictors.repetition_count import RepetitionCount
+from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+
+_STRICTEST_CUTOFF = 210  # bits of surprise, at the largest budget that can be set
+
+
+@dataclass(frozen=True)
+class Floor:
+    """No sample of `width` bits can be guessed with a chance above 2 to the −`min_entropy`."""
+
+    min_entropy: float
+    width: int
+
+    def surprise(self, size: int) -> float:
+        """The least nats in `size` bytes. Samples that they hold only in part count nothing."""
+        samples = (8 * size - self._most_cut_bits) // self.width
+        return max(samples, 0) * self.min_entropy * math.log(2)
+
+    @property
+    def guess_bytes(self) -> int:
+        """So many bytes hold as much surprise as the 8 that are guessed of a fair source."""
+        samples = math.ceil(HIT_BITS / self.min_entropy)
+        return math.ceil((samples * self.width + self._most_cut_bits) / 8)
+
+    def detectors(
+        self, owner: Owner, shared: SharedRepeats | None, start: int = 0
+    ) -> list[Detector]:
+        """Those that fit in the history, from byte `start` on. They take half the health share."""
+        found: list[Detector] = []
+        per_bit = self.min_entropy / self.width
+        if _STRICTEST_CUTOFF / per_bit < 8 * PAST_BYTES:
+            widths = (1, 8) if self.width == 1 else (self.width,)
+            share = shares.HEALTH / 2 / len(widths)
+            found += [RepetitionCount(each, each * per_bit, share, 8 * start) for each in widths]
+        if self.guess_bytes <= LONGEST_GUESS:
+            found.append(Match(owner, shared, NoiseAnchors(self.guess_bytes, start)))
+        return found
+
+    @property
+    def _most_cut_bits(self) -> int:
+        return self.width - math.gcd(self.width, 8)

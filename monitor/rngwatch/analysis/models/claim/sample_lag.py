@@ -1,0 +1,41 @@
+"""Guesses the sample k back: catches sampling too fast, crosstalk and short cycles."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rngwatch.analysis.blocks import Blocks
+from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Tally, scratch_tally
+from rngwatch.analysis.models.claim.samples import PAST_SAMPLES, SampleGuesses, Values
+from rngwatch.support.jit import kernel
+from rngwatch.support.simd import convert, load, pick, select, splat, store
+
+_LAST_LANE = PAST_SAMPLES - 1
+
+
+class SampleLag(SampleGuesses):
+    family = "lag"
+
+    def __init__(self, width: int, min_entropy: float, share: float) -> None:
+        guesses = [
+            (f"lag {lag}", f"the sample {lag} before" if lag > 1 else "the last sample")
+            for lag in range(1, PAST_SAMPLES + 1)
+        ]
+        super().__init__(width, min_entropy, guesses, share)
+
+    def tally(self, blocks: Blocks) -> Tally:
+        tally = scratch_tally(blocks.count, PAST_SAMPLES)
+        _count(*blocks.shared(self._unpack), self._chance, tally)
+        return tally
+
+
+@kernel
+def _count(values: Values, bounds: NDArray[np.int64], chance: float, tally: Tally) -> None:
+    for row in range(len(tally)):
+        hits = splat(np.uint16(0), PAST_SAMPLES)
+        for index in range(bounds[row], bounds[row + 1]):
+            earlier = load(values, index - PAST_SAMPLES, PAST_SAMPLES)
+            hits = select(earlier == values[np.uint64(index)], hits + 1, hits)
+        trials = bounds[row + 1] - bounds[row]
+        by_lag = convert(pick(hits, _LAST_LANE, -1, PAST_SAMPLES), np.float32)
+        store(tally, (2 * row + EXCESS) * PAST_SAMPLES, by_lag - chance * trials)
+        store(tally, (2 * row + TRIALS) * PAST_SAMPLES, splat(np.float32(trials), PAST_SAMPLES))

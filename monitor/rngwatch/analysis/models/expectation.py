@@ -1,0 +1,85 @@
+"""What healthy means for a stream, and so what watches it."""
+
+from typing import Protocol
+
+from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.finding import Detector, Finding
+from rngwatch.analysis.history import History
+from rngwatch.analysis.models.baseline.baseline import Baseline
+from rngwatch.analysis.models.baseline.file import load
+from rngwatch.analysis.models.baseline.learning import Learning
+from rngwatch.analysis.models.claim.claim import Claim
+from rngwatch.analysis.models.fair import Fair
+from rngwatch.analysis.predictors.ctw_exact import ExactTree
+from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.config.fields import SettingError
+from rngwatch.config.formats import MAX_SAMPLE_BITS
+from rngwatch.support.errors import UserError
+
+
+class Expectation(Protocol):
+    """Holds nothing of any one stream, so many streams and threads can share it."""
+
+    def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
+        """New ones, for one stream, whose shares of the budget sum to at most 1."""
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        """A new one. It may only count its hits, where they say nothing about health."""
+
+    def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
+        """Explanations of a stretch in which something fired."""
+
+    def advice(self, finding: Finding, onset_bit: int) -> str:
+        """What to add to an alarm's sentence."""
+
+    def surprise(self, message: bytes) -> float:
+        """−ln of the highest chance that healthy output gives these packed bytes next."""
+
+    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+        """What so many bits would have caught with the given chance."""
+
+
+def expectation(settings: AnalysisSettings, sample_bits: int | None) -> Expectation:
+    """`sample_bits` is as the user gave it. Wider words than a sample can be are plain bits."""
+    if settings.min_entropy:
+        return _claim(settings.min_entropy, sample_bits)
+    if sample_bits and sample_bits > MAX_SAMPLE_BITS:
+        sample_bits = None
+    if settings.baseline:
+        baseline = load(settings.baseline)
+        if not fits(baseline, sample_bits):
+            raise UserError(
+                f"{settings.baseline}: was learned {_with_width(baseline.sample_bits)}, and cannot"
+                f" judge input that is read {_with_width(sample_bits)}"
+            )
+        return baseline
+    return (
+        Learning(settings.learn, sample_bits) if settings.learn is not None else Fair(sample_bits)
+    )
+
+
+def fits(baseline: Baseline, sample_bits: int | None) -> bool:
+    """Plain bits, with no width declared, may be 1-bit or 8-bit samples."""
+    widths = {baseline.sample_bits, sample_bits}
+    return len(widths) == 1 or widths in ({None, 1}, {None, 8})
+
+
+def _claim(min_entropy: float, sample_bits: int | None) -> Claim:
+    width = sample_bits or 1
+    if width > MAX_SAMPLE_BITS:
+        raise SettingError(
+            "min_entropy", f"is for samples of 1 to {MAX_SAMPLE_BITS} bits, not {width}"
+        )
+    if min_entropy > width:
+        given = f"samples of --bits {width}" if sample_bits else "without --bits, 1-bit samples"
+        raise SettingError(
+            "min_entropy",
+            f"{given} cannot hold {min_entropy:g} bits; give the sample width, 1 to 16, with"
+            " --bits (bits in a config file)",
+        )
+    return Claim(min_entropy, width)
+
+
+def _with_width(sample_bits: int | None) -> str:
+    return f"with --bits {sample_bits}" if sample_bits else "without --bits"

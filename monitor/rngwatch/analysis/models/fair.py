@@ -1,0 +1,90 @@
+"""The predictors that watch a source that should be fair."""
+
+import math
+from dataclasses import dataclass
+
+from rngwatch.analysis.alarms.review import review
+from rngwatch.analysis.cusum.panel import panels
+from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.cusum.predictor import CRITICAL_BIAS, Predictor
+from rngwatch.analysis.finding import EXACT_REPEAT, Detector, Finding
+from rngwatch.analysis.history import History
+from rngwatch.analysis.predictors import shares
+from rngwatch.analysis.predictors.adaptive_proportion import AdaptiveProportion
+from rngwatch.analysis.predictors.context import Context
+from rngwatch.analysis.predictors.ctw_blocks import BlockTrees
+from rngwatch.analysis.predictors.ctw_exact import ExactTree
+from rngwatch.analysis.predictors.follower import Follower
+from rngwatch.analysis.predictors.lag import Lag
+from rngwatch.analysis.predictors.lane import USUAL_WIDTHS, Lane
+from rngwatch.analysis.predictors.match import Match
+from rngwatch.analysis.predictors.parity import Parity
+from rngwatch.analysis.predictors.repetition_count import RepetitionCount
+from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+from rngwatch.analysis.predictors.sign_runs import SignRuns, bias_power
+from rngwatch.analysis.predictors.value import ByteValue, SampleValue
+from rngwatch.analysis.predictors.words import LongWords, ShortWords
+
+FROM_THE_START = 4096  # bits
+
+
+def fair_predictors(sample_bits: int | None) -> list[Predictor]:
+    predictors = [
+        SignRuns(),
+        Follower(),
+        LongWords(),
+        Lag(),
+        Lane(),
+        ShortWords(),
+        Context(),
+        Parity(),
+        ByteValue(),
+        BlockTrees(),
+    ]
+    if sample_bits and sample_bits not in (1, *USUAL_WIDTHS):
+        predictors.append(Lane((sample_bits,), shares.SAMPLE_LANE))
+    if sample_bits and sample_bits not in (1, 8):
+        predictors.append(SampleValue(sample_bits))
+    return predictors
+
+
+@dataclass(frozen=True)
+class Fair:
+    """Whitened output: every bit is a fair coin."""
+
+    sample_bits: int | None = None
+
+    def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
+        share = shares.HEALTH / 4
+        width = self.sample_bits if self.sample_bits and self.sample_bits > 1 else None
+        return [
+            *(RepetitionCount(bits, bits, share) for bits in (1, width or 8)),
+            *(AdaptiveProportion(bits, bits, share) for bits in (1, width) if bits),
+            Match(owner, shared),
+            *panels(fair_predictors(self.sample_bits)),
+        ]
+
+    def exact_tree(self, depth: int, window: int) -> ExactTree:
+        return ExactTree(depth, window)
+
+    def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
+        return review(fair_predictors(self.sample_bits), history, onset_bit, at_bit)
+
+    def surprise(self, message: bytes) -> float:
+        return 8 * len(message) * math.log(2)
+
+    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+        power = bias_power(budget, chance)
+        bias = power.smallest_bias(bits)
+        more = max(0, power.bits_needed(CRITICAL_BIAS) - bits)
+        return Reach(bias, f"A bias of {100 * bias:.2g} percentage points", more, "a critical bias")
+
+    def advice(self, finding: Finding, onset_bit: int) -> str:
+        """Raw noise is far from fair from its first bit, but is neither stuck nor a replay."""
+        if (
+            finding.simplicity == EXACT_REPEAT
+            or finding.criticality < 0
+            or onset_bit > FROM_THE_START
+        ):
+            return ""
+        return "; if this is raw noise, say what is healthy with --min-entropy or --baseline"

@@ -1,0 +1,170 @@
+"""One stream's analysis: bytes in, alarm events out. It has no I/O and no clock."""
+
+from functools import partial
+
+from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
+from rngwatch.analysis.alarms.diagnosis import Diagnosis
+from rngwatch.analysis.alarms.lifecycle import Lifecycle
+from rngwatch.analysis.blocks import LONG_BLOCK
+from rngwatch.analysis.cusum.panel import Panel
+from rngwatch.analysis.cusum.pyramid import Pyramid
+from rngwatch.analysis.history import SPAN_BYTES, History
+from rngwatch.analysis.models.baseline.baseline import Baseline
+from rngwatch.analysis.models.baseline.learning import Learning, Lesson, Refusal
+from rngwatch.analysis.models.baseline.weighing import WeighedPanel
+from rngwatch.analysis.models.expectation import Expectation
+from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
+from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.support.jit import Bytes, as_bytes
+
+
+class Analysis:
+    """Bits are packed, the first in the top place. One thread at a time may use it.
+
+    Where the exact tree sees the same bits, the events do not depend on how they were chunked.
+
+    >>> analysis = Analysis("device", AnalysisSettings(), Fair())
+    >>> [event.alarm.predictor for event in analysis.feed(bytes(16))]
+    ['repetition count']
+    """
+
+    def __init__(
+        self,
+        name: str,
+        settings: AnalysisSettings,
+        expect: Expectation,
+        repeats: SharedRepeats | None = None,
+    ) -> None:
+        self.budget = settings.budget  # the guarantee survives raising it, but not lowering it
+        self.expect = expect  # a learned baseline takes the place of `Learning`
+        self.history = History()
+        self._repeats = repeats or SharedRepeats()
+        self.owner = self._repeats.join(name)
+        self._tree = expect.exact_tree(settings.depth, settings.window)
+        self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree]
+        self._lifecycle = Lifecycle(self._diagnose)
+        self._lesson = Lesson(expect) if isinstance(expect, Learning) else None
+        self._finished = False
+
+    def feed(
+        self, packed: bytes | bytearray | memoryview | Bytes, *, exact: bool = True
+    ) -> list[AlarmEvent]:
+        """Without `exact`, the exact tree abstains. No bytes at all still bring news of clones."""
+        data, history = as_bytes(packed), self.history
+        self._tree.abstaining = not exact
+        events = []
+        while True:
+            room = min(history.room, self._lesson.room) if self._lesson else history.room
+            piece, data = data[:room], data[room:]
+            history.append(piece, 8 * len(piece))
+            events += self._watch(final=False)
+            if self._lesson:
+                events += self._learn(self._lesson, piece)
+            if len(piece) and history.room == SPAN_BYTES and self._lifecycle.fired:
+                events += self._lifecycle.close_span(history.bits)
+                for detector in self._detectors:
+                    detector.restart(history)
+            if not len(data):
+                return events
+
+    def gap(self) -> None:
+        """What follows does not continue what came before. Only a baseline has to mind that."""
+        if self.history.joins[-1:] != [self.history.size]:
+            self.history.joins.append(self.history.size)
+
+    def finish(self, spare: int = 0, spare_bits: int = 0) -> list[AlarmEvent]:
+        """Judge unfinished blocks too. `spare` has up to 7 last bits in its top places."""
+        if spare_bits:
+            self.history.append(as_bytes(bytes([spare])), spare_bits)
+        events = self._watch(final=True)
+        self._finished = True
+        return events + (self._lifecycle.close_span(self.bits) if self._lifecycle.fired else [])
+
+    def resume(self, alarm: Alarm) -> None:
+        """Carry on an alarm from an earlier run: it clears only after a quiet stretch."""
+        self._lifecycle.resume(alarm, self.bits)
+        if self._lesson:
+            self._lesson.spoil(
+                "it is replayed" if self.bits else "an earlier alarm is still active"
+            )
+
+    def close(self) -> None:
+        self._repeats.leave(self.owner)
+
+    @property
+    def alarm(self) -> Alarm | None:
+        """The active quality alarm."""
+        return self._lifecycle.alarm
+
+    @property
+    def bits(self) -> int:
+        return self.history.bits
+
+    @property
+    def judged_bits(self) -> int:
+        """Those whose blocks are complete. None are, until there is something to judge by."""
+        if isinstance(self.expect, Learning):
+            return 0
+        return self.bits if self._finished else self.bits - self.bits % (8 * LONG_BLOCK)
+
+    @property
+    def exact_bits(self) -> int:
+        return self._tree.tree.guessed
+
+    @property
+    def ctw_hits(self) -> int:
+        return self._tree.hits
+
+    @property
+    def learning(self) -> float | None:
+        """From 0 to 1, while a baseline is being learned from the stream's start."""
+        lesson = self._lesson
+        return lesson.progress if lesson else None
+
+    @property
+    def baseline(self) -> Baseline | None:
+        """The one in use, given or learned."""
+        return self.expect if isinstance(self.expect, Baseline) else None
+
+    def evidence(self) -> dict[str, float]:
+        """Each family's evidence as a share of its threshold. Any thread may ask."""
+        highest: dict[str, float] = {}
+        for detector in self._detectors:
+            for family, share in detector.evidence():
+                highest[family] = max(share, highest.get(family, 0.0))
+        return highest
+
+    def pyramids(self) -> dict[str, Pyramid]:
+        """The panels' CUSUMs, under names by which a later run can restore them."""
+        panels = [each for each in self._detectors if isinstance(each, Panel | WeighedPanel)]
+        members = [member for panel in panels for member in panel.pyramids()]
+        return {f"{family} {index}": pyramid for index, (family, pyramid) in enumerate(members)}
+
+    def _diagnose(self, earlier: Alarm | None) -> Diagnosis:
+        review = partial(self.expect.review, self.history)
+        return Diagnosis(self.history, review, self.expect.advice, earlier)
+
+    def _learn(self, lesson: Lesson, piece: Bytes) -> list[AlarmEvent]:
+        lesson.add(piece, self.history)
+        if self.alarm:
+            lesson.spoil("it is replayed" if self.alarm.predictor == "match" else "it is stuck")
+        if lesson.room:
+            return []
+        outcome = lesson.outcome()
+        if isinstance(outcome, Refusal):
+            self._detectors = [outcome, *self._detectors]
+        else:
+            self.expect = outcome
+            start = self.history.size
+            self._detectors = [*outcome.detectors(self.owner, self._repeats, start), self._tree]
+        self._lesson = None
+        return self._watch(final=False)
+
+    def _watch(self, final: bool) -> list[AlarmEvent]:
+        findings = []
+        for detector in self._detectors:
+            findings += detector.watch(self.history, self.budget, final)
+        events = []
+        for finding in sorted(findings, key=lambda each: each.at_bit):
+            events += self._lifecycle.found(finding)
+        return events + self._lifecycle.reach(self.bits)

@@ -1,0 +1,61 @@
+"""What became of a unit's messages on their way, over the whole run."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.batch.burnin.examination import MOST_ALARMS
+from rngwatch.status import StreamStatus
+
+_LOSSES = ("gap", "overflow", "oversize", "lost")
+_DOUBTS = ("crash", "undecodable", "doubt", "repeat")
+_FEWEST_REPLAYED = 3
+_POWER_CYCLE_SECONDS = 1.0
+
+
+@dataclass
+class Delivery:
+    counts: dict[str, int] = field(default_factory=dict)  # of "messages", and of each fault
+    alarms: dict[str, tuple[Alarm, float]] = field(default_factory=dict)  # by incident, with times
+    doubt: str | None = None  # the first reason not to trust that the bits judged were the unit's
+    before_repeats: int = 0  # messages before a pause that repeats ended
+
+    @property
+    def loss(self) -> float:
+        """The share of its messages. A loss of unknown size counts as one."""
+        lost = sum(self.counts.get(reason, 0) for reason in _LOSSES)
+        return lost / (lost + self.counts.get("messages", 0)) if lost else 0.0
+
+    @property
+    def replayed_from_start(self) -> bool:
+        """A transport resends the latest messages, and a unit that reboots all from the first."""
+        return _FEWEST_REPLAYED <= self.before_repeats <= _repeats(self.counts)
+
+    def add(self, status: StreamStatus, before: StreamStatus | None, silent_for: float) -> None:
+        news = _counts(status) - _counts(before)
+        earlier, self.counts = self.counts, dict(Counter(self.counts) + news)
+        if _repeats(news) and not _repeats(earlier) and silent_for >= _POWER_CYCLE_SECONDS:
+            self.before_repeats = earlier.get("messages", 0)
+        went_on = before and status.progress.bits > before.progress.bits
+        if went_on and not self.replayed_from_start:
+            self.before_repeats = 0
+        for incident in status.incidents:
+            alarm = incident.alarm
+            if alarm.kind != "transport":
+                continue
+            if incident.id in self.alarms or len(self.alarms) < MOST_ALARMS:
+                self.alarms[incident.id] = alarm, incident.opened
+            if not self.doubt and any(reason in self.counts for reason in _DOUBTS):
+                self.doubt = alarm.summary
+
+
+def _repeats(counts: Mapping[str, int]) -> int:
+    return counts.get("repeat", 0) + counts.get("duplicate", 0)
+
+
+def _counts(status: StreamStatus | None) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    if status:
+        counts.update(status.transport_events, messages=status.received_messages)
+    return counts

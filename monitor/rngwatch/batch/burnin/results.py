@@ -1,0 +1,98 @@
+"""From the tray to the report."""
+
+import re
+import time
+from dataclasses import replace
+
+from rngwatch.batch.burnin.plan import CATCH_CHANCE
+from rngwatch.batch.burnin.setup import Setup
+from rngwatch.batch.burnin.tray import Tray
+from rngwatch.batch.burnin.unit import Unit
+from rngwatch.batch.burnin.verdict import Objection, decide, missing_bits, objections
+from rngwatch.batch.report.model import Report, SeenAlarm, UnitReport
+from rngwatch.batch.report.wording import counted, duration
+
+
+def in_order(units: list[Unit]) -> list[Unit]:
+    """As people count: u2 before u10."""
+    return sorted(units, key=lambda unit: re.sub(r"\d+", lambda n: n[0].zfill(30), unit.name))
+
+
+def make_report(setup: Setup, tray: Tray, finished: bool) -> Report:
+    """Once the daemon has stopped."""
+    tray.find_twins()
+    return Report(
+        "burn-in",
+        setup.labels,
+        tray.stored.started,
+        time.time(),
+        setup.shown_settings,
+        setup.baselines,
+        CATCH_CHANCE,
+        [_unit_report(unit, tray, finished) for unit in in_order(tray.units)],
+        finished,
+        tray.elapsed,
+        tray.stored.gaps,
+    )
+
+
+def _unit_report(unit: Unit, tray: Tray, finished: bool) -> UnitReport:
+    plan, record, expect = tray.plan, unit.record, unit.settings.expect
+    found = objections(unit, tray, finished)
+    report = UnitReport(
+        unit.name,
+        *decide(found, finished),
+        unit.bits,
+        serial=tray.listing.get(record.listed_as or ""),
+        alarms=_alarms(unit, found, tray),
+        more_bits_needed=missing_bits(unit, plan),
+        notes=_notes(unit, tray),
+    )
+    if not unit.bits:
+        return report
+    budget, figures = plan.budget(unit.bits, expect), unit.figures()
+    reach = expect.reach(unit.weighed_bits, budget, CATCH_CHANCE)
+    silence = 0 if record.complete else record.attendance.silent_for
+    return replace(
+        report,
+        smallest_bias=reach.smallest_bias,
+        smallest_fault=reach.smallest_fault,
+        budget=budget,
+        rate=record.attendance.rate,
+        loss=record.delivery.loss,
+        downtime=record.attendance.downtime + silence * (silence >= unit.timeout),
+        figures=figures,
+        points=figures.ending(unit.timeline.even_points()),
+    )
+
+
+def _alarms(unit: Unit, found: list[Objection], tray: Tray) -> list[SeenAlarm]:
+    raised = [*unit.quality_alarms, *unit.record.delivery.alarms.values()]
+    alarms = [SeenAlarm(alarm, when, _place(when, tray)) for alarm, when in raised]
+    for _, _, alarm, pause in found:
+        if alarm and pause:
+            alarms.append(SeenAlarm(alarm, pause.time, pause.start))
+        elif alarm:
+            alarms.append(SeenAlarm(alarm, None, tray.elapsed))
+    return sorted(alarms, key=lambda seen: (seen.alarm.kind != "quality", seen.place))
+
+
+def _place(when: float, tray: Tray) -> float:
+    """On the run's clock: counted back from the end of the sitting in which it happened."""
+    ends = [(gap.resumed, gap.stopped, gap.place) for gap in tray.stored.gaps]
+    stopped, place = next(
+        (end[1:] for end in ends if when < end[0]), (tray.observed_at, tray.elapsed)
+    )
+    return max(0, place - max(0, stopped - when))
+
+
+def _notes(unit: Unit, tray: Tray) -> list[str]:
+    notes, attendance = [], unit.record.attendance
+    if tray.listing and not unit.record.listed_as:
+        notes.append("It is not on the list of expected units.")
+    if 0 < attendance.downtime <= tray.plan.settings.max_downtime:
+        pauses = counted(len(attendance.pauses), "pause")
+        notes.append(f"It made {pauses} of {duration(attendance.downtime)}, within the allowance.")
+    if unit.status and unit.status.progress.assumed_format:
+        notes.append(unit.status.progress.assumed_format)
+    return notes

@@ -1,0 +1,164 @@
+"""Runs the daemon for as long as the plan says, with a checkpoint, and writes the report."""
+
+import asyncio
+import logging
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from rngwatch.batch.burnin.checkpoint import Checkpoint, open_checkpoint, to_text
+from rngwatch.batch.burnin.display import Display, displaying
+from rngwatch.batch.burnin.plan import CATCH_CHANCE
+from rngwatch.batch.burnin.results import make_report
+from rngwatch.batch.burnin.setup import Setup
+from rngwatch.batch.burnin.tray import Tray
+from rngwatch.batch.burnin.unit import Unit
+from rngwatch.batch.report.figures import FigureMeter
+from rngwatch.batch.report.folder import CHECKPOINT, PAGE, Folder, report_folder
+from rngwatch.batch.report.model import Report
+from rngwatch.batch.report.wording import duration, percent
+from rngwatch.cli.serving import serve
+from rngwatch.daemon.config import Config
+from rngwatch.daemon.core import Daemon
+from rngwatch.daemon.incidents import Incident
+from rngwatch.daemon.state.starts import outlives_daemon
+from rngwatch.support.errors import UserError
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.25
+_UNITS_A_SECOND = 1000  # a larger tray is looked at less often
+_LONGEST_TICK = 4  # usual ticks; if it was longer, the machine slept and nothing was watched
+_CHECKPOINTS_A_RUN = 40
+_CHECKPOINT_SECONDS = (0.5, 10.0)
+_CHECKPOINT_CORE_SHARE = 0.1
+
+
+def burn_in(setup: Setup, path: Path) -> Report:
+    with report_folder(path, resumable=True) as folder:
+        stored = open_checkpoint(path / CHECKPOINT, setup.terms)
+        tray = Tray(setup.config, setup.plan, setup.listing, stored)
+        _announce(setup, tray)
+        run = Run(setup, tray, folder)
+        if not tray.finished:
+            FigureMeter(None).feed(bytes(2**13))  # compiles now, not while the units are timed
+            with displaying(tray, setup.config.notify.json_logs) as display:
+                asyncio.run(run.watch(display))
+        report = make_report(setup, tray, run.finished)
+        folder.write_report(report)
+        if report.finished:
+            (path / CHECKPOINT).unlink(missing_ok=True)
+        elif any(unit.spoke for unit in tray.units):
+            log.warning("the run is unfinished; the same command resumes it")
+        else:
+            log.warning("no unit was heard")
+        log.info("the report is in %s", path / PAGE)
+        return report
+
+
+class Run:
+    def __init__(self, setup: Setup, tray: Tray, folder: Folder) -> None:
+        self.finished = tray.finished
+        self._setup, self._tray, self._folder = setup, tray, folder
+        self._broker_resends = any(outlives_daemon(each.source) for each in setup.config.sources)
+        self._due = asyncio.Event()
+        self._saving: asyncio.Task[None] | None = None
+
+    async def watch(self, display: Display) -> None:
+        """Until the planned end, SIGINT or SIGTERM."""
+        tray = self._tray
+
+        async def keep_time(daemon: Daemon) -> None:
+            await self._keep_time(daemon, display)
+
+        daemon = Daemon(
+            self._expecting_units(), services=[keep_time, self._keep_saving], analyst=tray.examine
+        )
+        daemon.restore(
+            Incident(uuid.uuid4().hex, unit.name, alarm, when, when)
+            for unit in tray.units
+            for alarm, when in unit.quality_alarms[-1:]
+        )
+        await serve(daemon)
+        tray.observe(await daemon.snapshot(), 0)
+        if self._saving:
+            await self._saving
+        await self._save()
+
+    def _expecting_units(self) -> Config:
+        """So that the page and the metrics show those that are missing too."""
+        config = self._setup.config
+        expected: dict[str, dict[str, object]] = {unit.name: {} for unit in self._tray.units}
+        return replace(config, streams={**expected, **config.streams})
+
+    async def _keep_time(self, daemon: Daemon, display: Display) -> None:
+        await daemon.ready.wait()
+        tray, then, alarms = self._tray, time.monotonic(), 0
+        while daemon.ready.is_set():
+            tick = max(TICK_SECONDS, len(tray.units) / _UNITS_A_SECOND)
+            snapshot, now = await daemon.snapshot(), time.monotonic()
+            for name in tray.observe(snapshot, min(now - then, _LONGEST_TICK * tick)):
+                daemon.retire(name, quietly=True)
+            then = now
+            if alarms != (alarms := sum(len(unit.quality_alarms) for unit in tray.units)):
+                self._due.set()
+            display.update()
+            if tray.finished or tray.deserted:
+                self.finished = tray.finished
+                daemon.stop()
+                return
+            left = tray.plan.seconds - tray.elapsed if tray.plan.seconds else tick
+            await asyncio.sleep(min(tick, left))
+
+    async def _keep_saving(self, _: Daemon) -> None:
+        """At intervals, and as soon as there is a new alarm."""
+        shortest, longest = _CHECKPOINT_SECONDS
+        planned = self._tray.plan.seconds
+        interval = min(max(planned / _CHECKPOINTS_A_RUN, shortest), longest) if planned else 2
+        while True:
+            self._due.clear()
+            began = time.monotonic()
+            # Shielded, so that a save that is under way at the end cannot overtake the last one.
+            self._saving = asyncio.create_task(self._save())
+            await asyncio.shield(self._saving)
+            rest = (time.monotonic() - began) / _CHECKPOINT_CORE_SHARE
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._due.wait(), max(interval, min(rest, 6 * longest)))
+
+    async def _save(self) -> None:
+        tray = self._tray
+        checkpoint = replace(tray.stored, elapsed=tray.elapsed, units={})
+        units = {unit.name: unit for unit in tray.units}
+        for name, unit in units.items():
+            checkpoint.units[name] = unit.frozen()
+            await asyncio.sleep(0)
+        try:
+            await asyncio.to_thread(self._write, checkpoint, units)
+        except UserError as error:
+            log.error("the run goes on, but a crash now would lose some of it: %s", error)
+
+    def _write(self, checkpoint: Checkpoint, units: dict[str, Unit]) -> None:
+        for name, record in checkpoint.units.items():
+            unit = units[name]
+            record.findings = unit.settled_findings() if self._broker_resends else unit.findings()
+        checkpoint.saved = time.time()
+        self._folder.write(CHECKPOINT, to_text(checkpoint), mode=0o600)
+
+
+def _announce(setup: Setup, tray: Tray) -> None:
+    settings = setup.plan.settings
+    if gaps := tray.stored.gaps:
+        gap = duration(max(0, gaps[-1].resumed - gaps[-1].stopped))
+        log.info("resuming %s into the run, after a gap of %s", duration(tray.elapsed), gap)
+    bias = settings.smallest_bias
+    log.info(
+        "a pass takes %s bits from each unit: enough to catch %s with chance %g,"
+        " while a good unit fails with a chance of at most %g",
+        f"{setup.bits_needed:,}",
+        f"a bias of {percent(bias)}" if bias else "a critical fault",
+        *(CATCH_CHANCE, settings.false_failure),
+    )
+    if settings.for_bits and settings.for_bits < setup.bits_needed:
+        log.warning("--for-bits is fewer than that, so no unit can pass")

@@ -1,0 +1,163 @@
+"""The units of a run and the run's own clock, kept up to date from the daemon's snapshots."""
+
+import threading
+
+from rngwatch.analysis.predictors.boots import FINGERPRINT_BYTES
+from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
+from rngwatch.analysis.stream import Analysis
+from rngwatch.batch.burnin.checkpoint import Checkpoint
+from rngwatch.batch.burnin.examination import Examination, Findings
+from rngwatch.batch.burnin.listing import Listing, listed_as
+from rngwatch.batch.burnin.plan import Plan
+from rngwatch.batch.burnin.unit import Unit, UnitRecord
+from rngwatch.daemon.config import Config, StreamSettings
+from rngwatch.daemon.state.record import Record
+from rngwatch.status import Snapshot
+
+JOIN_SECONDS = 5.0
+"""For which a run of so many bits stays open to further units, if none were listed."""
+
+
+class Tray:
+    """The clock starts with the first data, and after a resume starts again with the first."""
+
+    def __init__(self, config: Config, plan: Plan, listing: Listing, stored: Checkpoint) -> None:
+        self.plan, self.listing, self.stored = plan, listing, stored
+        self.elapsed = self._resumed_at = self._newest_at = stored.elapsed
+        self.running = False
+        self.silent_for = 0.0  # since any unit was heard
+        self.observed_at = stored.saved
+        self._config = config
+        self._waited = 0.0
+        self._lock = threading.Lock()
+        self._units = {
+            name: Unit(name, config.settings_alone(name), record)
+            for name, record in stored.units.items()
+            if record.attendance.joined is not None
+        }
+        claimed = {unit.record.listed_as for unit in self._units.values()}
+        for name in listing.keys() - claimed:
+            self._unit(name)
+
+    @property
+    def units(self) -> list[Unit]:
+        with self._lock:
+            return list(self._units.values())
+
+    def examine(
+        self, name: str, settings: StreamSettings, repeats: SharedRepeats, record: Record
+    ) -> Analysis:
+        """For the daemon, which calls it in a worker thread. A reset loses nothing."""
+        unit = self._unit(name)
+        earlier = unit.findings()
+        unit.is_recording = record.is_recording
+        if record.is_recording:  # it is read from its start again
+            earlier = Findings(alarms=earlier.alarms)
+        record.boots = earlier.boots(bytes.fromhex(self.stored.key))
+        unit.examination = Examination(name, settings, repeats, self.plan, record.boots, earlier)
+        return unit.examination
+
+    def observe(self, snapshot: Snapshot, seconds: float) -> list[str]:
+        """So many seconds have passed. Returns the names of stand-ins that are no longer needed."""
+        self.observed_at = snapshot.time
+        streams = {self._unit(status.name): status for status in snapshot.streams}
+        if self.running:
+            self.elapsed += seconds
+            down = {source.name for source in snapshot.sources if not source.up}
+            outage = self._all_fell_silent()
+            for unit in self.units:
+                # Until it has been heard, it is not known which source is the unit's.
+                source = streams[unit].source if unit in streams else None
+                unit.record.attendance.wait(
+                    seconds, outage or (source in down if source else bool(down))
+                )
+        else:
+            self._waited += seconds
+            self.running = any(unit.speaks(status) for unit, status in streams.items())
+        forgiven = min(self.elapsed - self._resumed_at, self.plan.grace_seconds)
+        for unit, status in streams.items():
+            spoke = unit.spoke
+            unit.observe(status, self.elapsed, forgiven)
+            if unit.spoke and not spoke:
+                self._newest_at = self.elapsed
+        spoken = [unit.record.attendance.silent_for for unit in self.units if unit.spoke]
+        self.silent_for = min(spoken, default=0)
+        return self._match_listing(set(streams))
+
+    @property
+    def finished(self) -> bool:
+        plan, units = self.plan, self.units
+        if plan.seconds and self.elapsed >= plan.seconds:
+            return True
+        if not any(unit.record.complete for unit in units) and plan.seconds:
+            return False
+        if not self.running:
+            return bool(units) and all(unit.record.complete for unit in units)
+        open_to_more = not self.listing and self.elapsed - self._newest_at < JOIN_SECONDS
+        return not open_to_more and all(map(self._is_done, units))
+
+    @property
+    def deserted(self) -> bool:
+        """Whether no unit has been heard for as long as the run was still to last."""
+        patience = self.plan.seconds or self.plan.grace_seconds + self.plan.settings.max_downtime
+        return not self.running and self._waited >= patience
+
+    def find_twins(self) -> None:
+        """Clones that were not heard in the same sitting: the daemon's tables end with it."""
+        first: dict[str, Unit] = {}
+        size = 2 * FINGERPRINT_BYTES
+        for unit in self.units:
+            for _, marks in unit.findings().starts:
+                for at in range(0, len(marks), size):
+                    if (other := first.setdefault(marks[at : at + size], unit)) is not unit:
+                        unit.record.twin, other.record.twin = other.name, unit.name
+
+    def _unit(self, name: str) -> Unit:
+        with self._lock:
+            if name not in self._units:
+                record = UnitRecord(listed_as=name if name in self.listing else None)
+                self._units[name] = Unit(name, self._config.settings_alone(name), record)
+            return self._units[name]
+
+    def _is_done(self, unit: Unit) -> bool:
+        if unit.record.complete or unit.quality_alarms:
+            return True
+        if unit.is_recording and unit.examination and unit.examination.ended:
+            return True
+        allowed = self.plan.settings.max_downtime
+        if not unit.heard_since_resume:
+            return self.elapsed - self._resumed_at >= self.plan.grace_seconds + allowed
+        if not unit.bits:  # what it sends does not decode
+            return self.elapsed - self._newest_at >= self.plan.grace_seconds
+        timeout = unit.settings.watch.silence_timeout or self.plan.stall_seconds
+        return unit.record.attendance.silent_for >= max(timeout, allowed)
+
+    def _all_fell_silent(self) -> bool:
+        """Several units at once, and none since: more likely the network or the power."""
+        quiet = sorted(
+            (unit.record.attendance.silent_for, min(unit.timeout, self.plan.grace_seconds))
+            for unit in self.units
+            if unit.spoke and not unit.record.complete
+        )
+        if len(quiet) < 2:
+            return False
+        (latest, timeout), (second, _) = quiet[:2]
+        return latest >= timeout / 2 and second - latest < timeout / 2
+
+    def _match_listing(self, present: set[Unit]) -> list[str]:
+        """A unit may be listed by a part of its topic, and a source's stand-in may be replaced."""
+        waiting = {u.name for u in self.units if not u.spoke and not u.examination}
+        if not waiting:
+            return []
+        obsolete, unclaimed = [], waiting & self.listing.keys()
+        for unit in self.units:
+            if unit.name in waiting and not unit.record.listed_as and unit not in present:
+                obsolete.append(unit.name)
+            elif not unit.record.listed_as and (name := listed_as(unit.name, unclaimed)):
+                unit.record.listed_as = name
+                unclaimed.remove(name)
+                obsolete.append(name)
+        with self._lock:
+            for name in obsolete:
+                del self._units[name]
+        return list({unit.name for unit in present}.intersection(obsolete))

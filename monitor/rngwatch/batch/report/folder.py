@@ -1,0 +1,73 @@
+"""The folder that a report goes to. One run uses it at a time, and none overwrites a report."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rngwatch.batch.report.html import as_html
+from rngwatch.batch.report.junit import as_junit
+from rngwatch.batch.report.model import Report
+from rngwatch.batch.report.records import as_csv, as_json
+from rngwatch.support.errors import UserError
+from rngwatch.support.files import write_whole
+
+CHECKPOINT, PAGE, RECORD = "checkpoint.json", "report.html", "report.json"
+# The JSON goes last, since it is what marks the report as finished.
+_FORMS = {PAGE: as_html, "report.csv": as_csv, "junit.xml": as_junit, RECORD: as_json}
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def write_report(self, report: Report) -> None:
+        for name, render in _FORMS.items():
+            self.write(name, render(report))
+
+    def write(self, name: str, text: str, mode: int = 0o666) -> None:
+        write_whole(self.path / name, text, mode)
+
+
+@contextmanager
+def report_folder(path: Path, *, resumable: bool) -> Iterator[Folder]:
+    """Refuses at the start whatever would keep the report from being written at the end."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except FileExistsError:
+        raise UserError(f"{path}: is a file; --report takes a folder") from None
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(f"{path}: another rngwatch is writing its report there") from None
+        _require_room(path, resumable)
+        yield Folder(path)
+    finally:
+        os.close(descriptor)
+
+
+def _require_room(path: Path, resumable: bool) -> None:
+    if not os.access(path, os.W_OK):
+        raise UserError(f"{path}: cannot be written to")
+    if _is_finished(path / RECORD):
+        raise UserError(
+            f"{path}: holds a finished report, which is never overwritten; choose another folder"
+        )
+    if (path / CHECKPOINT).exists():
+        if not resumable:
+            raise UserError(f"{path}: holds an unfinished burn-in; choose another folder")
+    elif taken := [name for name in _FORMS if (path / name).exists()]:
+        raise UserError(f"{path / taken[0]}: exists, and is left alone; choose another folder")
+
+
+def _is_finished(record: Path) -> bool:
+    try:
+        return json.loads(record.read_bytes())["finished"] is True
+    except (OSError, ValueError, LookupError, TypeError):
+        return False

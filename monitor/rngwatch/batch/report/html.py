@@ -1,0 +1,46 @@
+"""The report for people: one HTML file that needs nothing else, and prints well."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from rngwatch.batch.report import charts, wording
+from rngwatch.batch.report.model import CAVEATS, Report, utc
+from rngwatch.batch.report.outliers import LEAST_UNITS, standing_out
+from rngwatch.config.units import scaled
+from rngwatch.support.text import printable
+
+_WORST_FIRST = ("fail", "inconclusive", "pass")
+
+
+def as_html(report: Report) -> str:
+    environment = Environment(
+        loader=PackageLoader("rngwatch.batch.report", "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "scaled": scaled,
+        "duration": wording.duration,
+        "percent": wording.percent,
+        "counted": wording.counted,
+        "utc": lambda time: utc(time).replace("T", " ").replace("Z", " UTC"),
+        "figure": lambda value, form=",": "–" if value is None else format(value, form),
+    }
+    numbered = list(enumerate(report.units, 1))
+    return environment.get_template("report.html").render(
+        report=report,
+        noun="unit" if report.command == "burn-in" else "file",
+        numbered=numbered,
+        worst_first=sorted(numbered, key=lambda each: _WORST_FIRST.index(each[1].verdict)),
+        outliers=standing_out(report.units),
+        least_units=LEAST_UNITS,
+        caveats=CAVEATS,
+        charts=charts,
+    )
+
+
+def _shown(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,87 @@
+"""The report for programs and spreadsheets: JSON and CSV."""
+
+import csv
+import io
+import json
+from dataclasses import asdict
+from typing import Any
+
+from rngwatch.batch.report.model import CAVEATS, Report, UnitReport, utc
+from rngwatch.batch.report.outliers import standing_out
+from rngwatch.support.text import printable
+
+FORMAT, VERSION = "rngwatch report", 1
+
+_OWN_COLUMNS = (
+    *("stream", "serial", "verdict", "reason", "bits", "smallest_bias", "more_bits_needed"),
+    *("rate", "loss", "downtime"),
+)
+_FIGURE_COLUMNS = {
+    "entropy": ("nearest_neighbour", "ctw", "min_entropy"),
+    "fips": ("blocks", "failures", "expected_failures"),
+    "ent": ("entropy", "chi_square", "chi_square_p", "mean", "serial_correlation"),
+}
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def unit_records(report: Report) -> list[dict[str, Any]]:
+    outliers = standing_out(report.units)
+    return [_record(unit, outliers.get(unit.stream, [])) for unit in report.units]
+
+
+def _record(unit: UnitReport, stands_out: list[str]) -> dict[str, Any]:
+    return {
+        **{key: getattr(unit, key) for key in _OWN_COLUMNS},
+        "alarms": [
+            {**asdict(seen.alarm), "time": utc(seen.time) if seen.time else None}
+            for seen in unit.alarms
+        ],
+        "budget": unit.budget,
+        **asdict(unit.figures),
+        "stands_out": stands_out,
+        "notes": list(unit.notes),
+    }
+
+
+def as_json(report: Report) -> str:
+    document = {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "command": report.command,
+        "version": report.version,
+        "finished": report.finished,
+        "verdict": report.verdict,
+        "counts": report.counts,
+        **asdict(report.labels),
+        "started": utc(report.started),
+        "ended": utc(report.ended),
+        "watched_seconds": report.watched,
+        "gaps": [{"stopped": utc(gap.stopped), "resumed": utc(gap.resumed)} for gap in report.gaps],
+        "settings": report.settings,
+        "baselines": report.baselines,
+        "catch_chance": report.catch_chance,
+        "caveats": CAVEATS,
+        "units": unit_records(report),
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def as_csv(report: Report) -> str:
+    """With a byte-order mark, without which Excel does not read UTF-8."""
+    figures = [(group, key) for group, keys in _FIGURE_COLUMNS.items() for key in keys]
+    batch = {**asdict(report.labels), "started": utc(report.started), "ended": utc(report.ended)}
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow([*_OWN_COLUMNS, "alarms", *map("_".join, figures), "stands_out", *batch])
+    for record in unit_records(report):
+        row = [record[key] for key in _OWN_COLUMNS] + [len(record["alarms"])]
+        row += [(record[group] or {}).get(key) for group, key in figures]
+        row += ["; ".join(record["stands_out"]), *batch.values()]
+        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in row)
+    return "\ufeff" + text.getvalue()
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula, quoted or not."""
+    text = printable(text)
+    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text

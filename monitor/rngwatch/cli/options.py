@@ -1,0 +1,78 @@
+"""Turns a settings dataclass into a command's options."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rngwatch.config.fields import SettingError
+from rngwatch.support.errors import UserError
+
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", "-c", help="A YAML file; options override it.")
+]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, one line for each result.")]
+
+
+def flag(key: str) -> str:
+    return "--" + key.rstrip("_").replace("_", "-")
+
+
+def with_settings(
+    **omitted: tuple[str, ...],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command one option for each field of each parameter that is a settings dataclass.
+
+    A keyword names such a parameter, and the fields of it that the command does not offer.
+    """
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(command).parameters.values()
+        groups: dict[str, Any] = {
+            p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)
+        }
+        offered = {
+            name: [f for f in dataclasses.fields(group) if f.name not in omitted.get(name, ())]
+            for name, group in groups.items()
+        }
+
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            for name, group in groups.items():
+                values[name] = group(
+                    **{f.name: _read(f, values.pop(f.name)) for f in offered[name]}
+                )
+            command(**values)
+
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name not in groups]
+        parameters += [_option(field) for fields in offered.values() for field in fields]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in parameters}
+        return run
+
+    return decorate
+
+
+def _option(field: dataclasses.Field[Any]) -> inspect.Parameter:
+    kind, default = field.type, field.default
+    if field.metadata["parse"]:
+        kind, default = str | None, None if default is None else f"{default:g}"
+    option = typer.Option(flag(field.name), help=field.metadata["help"])
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=default,
+        annotation=Annotated[kind, option],
+    )
+
+
+def _read(field: dataclasses.Field[Any], value: Any) -> Any:
+    parse = field.metadata["parse"]
+    try:
+        return parse(value) if parse and value is not None else value
+    except UserError as error:
+        raise SettingError(field.name, str(error)) from None

@@ -1,0 +1,24 @@
+"""What a command prints."""
+
+import os
+import sys
+
+from rngwatch.support.errors import UserError
+from rngwatch.support.text import printable
+
+
+def show(text: str) -> None:
+    """Print a result. A reader that has gone, as `head` does, must not change the exit status."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except OSError as error:
+        # Or Python would fail again at exit, on what is left in the buffer.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise UserError(f"cannot write standard output: {error.strerror}") from None
+
+
+def complain(error: UserError) -> None:
+    """About one input, while the others go on."""
+    print(f"rngwatch: {printable(str(error))}", file=sys.stderr)

@@ -1,0 +1,45 @@
+"""`rngwatch run`"""
+
+from typing import Annotated
+
+import typer
+
+from rngwatch.cli.options import ConfigFile, with_settings
+from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.config.daemon import DaemonSettings, WatchSettings
+from rngwatch.config.formats import FormatSettings
+from rngwatch.config.notify import NotifyOptions
+from rngwatch.config.state import StateSettings
+
+
+@with_settings()
+def run(
+    context: typer.Context,
+    daemon: DaemonSettings,
+    stored: StateSettings,
+    notify: NotifyOptions,
+    watch: WatchSettings,
+    analysis: AnalysisSettings,
+    form: FormatSettings,
+    urls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[URL]...", help="tcp://HOST:PORT, mqtt://HOST/FILTER, a path…"),
+    ] = None,
+    config: ConfigFile = None,
+) -> None:
+    """Watch live streams, and serve their alarms as Prometheus metrics."""
+    from rngwatch.cli.config_file import load_config
+    from rngwatch.cli.serving import run_daemon
+
+    options = typed_options(context, daemon, stored, notify, watch, analysis, form)
+    run_daemon(lambda: load_config(config, urls or (), options))
+
+
+def typed_options(context: typer.Context, *groups: object) -> dict[str, object]:
+    """Only what the user gave, since an option's default must not override the file."""
+    return {
+        key: value
+        for group in groups
+        for key, value in vars(group).items()
+        if (source := context.get_parameter_source(key)) and source.name != "DEFAULT"
+    }

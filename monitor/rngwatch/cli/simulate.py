@@ -1,0 +1,84 @@
+"""`rngwatch simulate`: a faulty stream, to test a set-up with."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+
+from rngwatch.cli.options import with_settings
+from rngwatch.config.fields import SettingError, require_range, setting
+from rngwatch.config.units import parse_bits, parse_bytes, parse_rate
+from rngwatch.support.errors import UserError
+
+DEFAULT_BITS = 8_000_000
+
+
+@dataclass(frozen=True)
+class SimulationSettings:
+    bits: int | None = setting(
+        None,
+        f"Length, in whole bytes. [default: {DEFAULT_BITS:,}; endless with --rate]",
+        parse_bits,
+    )
+    endless: bool = setting(False, "Go on until stopped.")
+    onset: int = setting(0, "The first faulty bit; those before it are fair.", parse_bits)
+    seed: int | None = setting(None, "Give the same bits each time. [default: new bits]")
+    rate: float | None = setting(None, "Send at this rate, such as '1 Mbit/s'.", parse_rate)
+    message_size: int | None = setting(None, "Bytes in each message or datagram.", parse_bytes)
+
+    def __post_init__(self) -> None:
+        require_range("seed", self.seed, 0, 2**128)
+        require_range("rate", self.rate, 0.001, 1e15)
+        require_range("message_size", self.message_size, 1, 2**24)
+        if self.endless and self.bits is not None:
+            raise SettingError("endless", "cannot be combined with --bits")
+        if self.onset and self.length is not None and self.onset >= self.length:
+            raise SettingError(
+                "onset", f"lies past the stream's {self.length:,} bits; raise --bits"
+            )
+
+    @property
+    def length(self) -> int | None:
+        if self.bits is not None:
+            return self.bits
+        return None if self.endless or self.rate else DEFAULT_BITS
+
+
+@with_settings()
+def simulate(
+    settings: SimulationSettings,
+    fault: Annotated[
+        str | None, typer.Argument(metavar="FAULT", help="A name from --list.")
+    ] = None,
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output",
+            "--to",
+            "-o",
+            metavar="FILE|URL",
+            help="A file, or a tcp, tls, udp, unix, mqtt or nats URL; - is standard output.",
+        ),
+    ] = "-",
+    list_faults: Annotated[bool, typer.Option("--list", help="Describe the faults.")] = False,
+) -> None:
+    """Write or publish a faulty stream, to test a set-up with."""
+    from rngwatch.simulation.catalogue import FAULTS, chunks
+
+    if list_faults:
+        for name, entry in FAULTS.items():
+            print(f"{name:14}{entry.description}")
+        return
+    if not fault:
+        raise UserError("name a fault; `rngwatch simulate --list` describes them")
+    stream = chunks(fault, settings.length, settings.onset, settings.seed)
+    if "://" in output:
+        import asyncio
+
+        from rngwatch.outputs.simulated.publishing import publish
+
+        asyncio.run(publish(output, stream, settings.rate, settings.message_size))
+    else:
+        from rngwatch.outputs.simulated.writing import write
+
+        write(output, stream, settings.rate)

@@ -1,0 +1,97 @@
+"""The API's documents, for a terminal."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+
+from rngwatch.config.units import scaled
+from rngwatch.support.text import printable
+
+Document = dict[str, Any]
+
+WIDEST_NAME = 48
+"""A longer name is printed whole, and pushes its own line out."""
+_COLOURS = {"alarm": "red", "silent": "magenta", "unchecked": "yellow", "learning": "cyan"}
+_ESTIMATORS = {"ctw": "CTW", "nearest_neighbour": "nearest neighbour", "min_entropy": "min-entropy"}
+
+
+def overview_lines(fleet: Document, /) -> Iterator[str]:
+    streams = fleet["streams"]
+    counts = ", ".join(f"{count:,} {state}" for state, count in fleet["counts"].items() if count)
+    yield f"Streams: {counts or 'none yet'}"
+    if not fleet["ready"]:
+        yield "The daemon is starting or stopping."
+    for notice in fleet["notices"]:
+        yield printable(f"{notice['title']}: {notice['text']}")
+    if not streams:
+        return
+    width = min(max(len("STREAM"), *(len(printable(s["name"])) for s in streams)), WIDEST_NAME)
+    yield f"\n{'STATE':9}  {'STREAM':{width}}  {'RATE':>11}  ENTROPY  EVIDENCE  SUMMARY"
+    for stream in streams:
+        entropy = stream["entropy"] and stream["entropy"]["ctw"]
+        sentences = [_sentence(alarm) for alarm in stream["alarms"]] or [stream["summary"]]
+        yield (
+            f"{_state(stream, 9)}  {printable(stream['name']):{width}}"
+            f"  {scaled(stream['rate'], 'bit/s'):>11}"
+            f"  {_entropy(entropy):>7}  {_evidence(stream['evidence']):>8}"
+            f"  {printable(' | '.join(sentences))}"
+        )
+
+
+def detail_lines(stream: Document, /) -> Iterator[str]:
+    yield f"{printable(stream['name'])}: {_state(stream)}"
+    for label, value in _facts(stream):
+        if value:
+            yield f"  {label:13}  {printable(value)}"
+
+
+def _facts(stream: Document) -> Iterator[tuple[str, str | None]]:
+    for alarm in stream["alarms"]:
+        yield "alarm", _sentence(alarm)
+        yield "", f"began about {_moment(alarm['onset'])}, raised {_moment(alarm['opened'])}"
+    if not stream["alarms"]:
+        yield "summary", stream["summary"]
+    yield "source", stream["source"]
+    yield "format", stream["assumed_format"]
+    yield "rate", scaled(stream["rate"], "bit/s")
+    yield "last data", _moment(stream["last_data"]) if stream["last_data"] else "never"
+    yield "bits", f"{stream['bits']:,}, of which the exact tree saw {stream['coverage'] or 0:.0%}"
+    fates = ("received", "analysed", "dropped", "buffered")
+    yield "bytes", _counted({fate: stream[f"{fate}_bytes"] for fate in fates})
+    troubles = {"skipped_lines": stream["skipped_lines"], **stream["transport_events"]}
+    yield "transport", _counted({name: count for name, count in troubles.items() if count})
+    if entropy := stream["entropy"]:
+        figures = (f"{name} {_entropy(entropy[key])}" for key, name in _ESTIMATORS.items())
+        yield "entropy", ", ".join(figures)
+    families = sorted(stream["evidence_by_family"].items(), key=lambda each: -(each[1] or 0))
+    yield "evidence", ", ".join(f"{name} {_evidence(share)}" for name, share in families)
+    for alarm in stream["history"]:
+        if alarm["ending"]:
+            span = f"{_moment(alarm['opened'])}, {alarm['ending']} {_moment(alarm['cleared'])}"
+            yield "past alarm", f"{span}: {_sentence(alarm)}"
+
+
+def _state(stream: Document, width: int = 1) -> str:
+    return typer.style(f"{stream['state']:{width}}", fg=_COLOURS.get(stream["state"], "green"))
+
+
+def _sentence(alarm: Document) -> str:
+    return f"{alarm['severity']} {alarm['kind']}: {alarm['summary']}"
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+
+
+def _entropy(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
+def _evidence(share: float | None) -> str:
+    return "-" if share is None else f"{min(share, 1):.0%}"
+
+
+def _moment(unix: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(unix))

@@ -1,0 +1,1 @@
+"""Every setting, its units, and how YAML gives it."""

@@ -1,0 +1,232 @@
+"""The daemon: sources feed streams, workers judge them, listeners hear of incidents."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+
+from rngwatch.analysis.history import History
+from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
+from rngwatch.config.daemon import STANDARD_OUTPUT
+from rngwatch.daemon.allowance import ExactAllowance
+from rngwatch.daemon.config import Config
+from rngwatch.daemon.history import AlarmHistory
+from rngwatch.daemon.incidents import Incident
+from rngwatch.daemon.listeners import Announcer, Listener
+from rngwatch.daemon.pipeline import Analyst, Shared, plain_analysis
+from rngwatch.daemon.roster import Roster
+from rngwatch.daemon.state.keeper import Keeper
+from rngwatch.daemon.stream import Stream
+from rngwatch.daemon.supervisor import Supervisor
+from rngwatch.daemon.surveys import survey_entropy
+from rngwatch.daemon.timeline import Timelines
+from rngwatch.daemon.warming import warm_up
+from rngwatch.daemon.workers import Workers
+from rngwatch.status import Snapshot, StreamStatus
+from rngwatch.support.errors import UserError
+
+log = logging.getLogger(__name__)
+
+Service = Callable[["Daemon"], Awaitable[None]]
+"""Runs beside the daemon until it is cancelled. If it raises, so does `Daemon.run`."""
+
+TICK_SECONDS = 0.25
+PLAN_SECONDS = 1.0
+LULL_SECONDS = 0.1
+_MOST_LULLS = 5
+_STREAMS_A_BREATH = 100
+
+
+class Daemon:
+    """Make it, and call every method, on the event loop."""
+
+    def __init__(
+        self,
+        config: Config,
+        *,
+        listeners: Iterable[Listener] = (),
+        services: Iterable[Service] = (),
+        analyst: Analyst = plain_analysis,
+    ) -> None:
+        self.ready = asyncio.Event()
+        self.reload_succeeded = True
+        self.history = AlarmHistory()
+        self.timelines = Timelines()
+        self._services = list(services)
+        self._stopping = asyncio.Event()
+        self._lingers = False
+        self._keeper = Keeper(config)
+        self.history.fill(self._keeper.past)
+        self._announcer = Announcer([self.history, self._keeper, *listeners])
+        self._allowance = ExactAllowance(_exact_rate(config))
+        shared = Shared(SharedRepeats(), self._allowance, analyst)
+        self._roster = Roster(config, shared, self._keeper.records, self._announcer.publish)
+        self._roster.configure(config)
+        self.restore(e.incident for e in self._keeper.past if e.incident.cleared is None)
+        self._workers = Workers()
+        self._sources = Supervisor(self._roster, self._workers, self._on_end_of_input)
+
+    @property
+    def config(self) -> Config:
+        return self._roster.config
+
+    async def run(self) -> None:
+        """Until `stop`. It then judges all that it holds."""
+        try:
+            async with asyncio.TaskGroup() as group:
+                chores = [self._announcer.run(), survey_entropy(self._roster.streams)]
+                chores += [self._serve(service) for service in self._services]
+                tasks = [group.create_task(chore) for chore in chores]
+                await self._start()
+                tasks.append(group.create_task(self._keep_time()))
+                tasks.append(group.create_task(self.timelines.keep(self.snapshot)))
+                await self._stopping.wait()
+                self.ready.clear()
+                await self._wind_down()
+                for task in tasks:
+                    task.cancel()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            await self._sources.stop()
+            self._workers.close()
+            for outlet in self._roster.outlets.values():
+                outlet.close()
+            await self._keeper.close()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def stop_after_arrivals(self) -> None:
+        """What was sent just before may still be in a socket or at the broker."""
+        self._lingers = True
+        self.stop()
+
+    async def reload(self, config: Config) -> None:
+        """Streams that are judged as before keep their evidence. UserError changes nothing."""
+        self._keeper.check(config)
+        self._roster.configure(config)
+        self._keeper.configure(config)
+        self._allowance.rate = _exact_rate(config)
+        await self._sources.configure(entry.source for entry in config.sources)
+
+    def restore(self, incidents: Iterable[Incident]) -> None:
+        """Before `run`: carry on the incidents that were active when an earlier run ended."""
+        for incident in incidents:
+            self._roster.placeholder(incident.stream).restore(incident)
+
+    def reset(self, name: str, by: str = "the operator") -> None:
+        """Judge a stream afresh, as after a swap of the device. Its incidents end."""
+        self._stream(name).wipe("reset")
+        log.info("stream %r: reset by %s", name, by)
+
+    def retire(self, name: str, by: str = "the operator", *, quietly: bool = False) -> None:
+        """Stop watching a stream. If it speaks again, it is a new one."""
+        self._roster.remove(self._stream(name), "retired")
+        if not quietly:
+            log.info("stream %r: retired by %s", name, by)
+
+    def status(self, name: str) -> StreamStatus | None:
+        stream = self._roster.streams.get(name)
+        return stream.status() if stream else None
+
+    def latest_bits(self, name: str) -> History | None:
+        """To draw statistics from. The bits themselves must reach no one."""
+        analysis = self._stream(name).pipeline.analysis
+        return analysis.history if analysis else None
+
+    async def snapshot(self) -> Snapshot:
+        """Streams are in order of name, and each is consistent in itself."""
+        streams = []
+        for index, (_, stream) in enumerate(sorted(self._roster.streams.items()), 1):
+            streams.append(stream.status())
+            if index % _STREAMS_A_BREATH == 0:
+                await asyncio.sleep(0)
+        return Snapshot(
+            time.time(),
+            tuple(streams),
+            tuple(intake.status() for intake in self._sources.intakes()),
+            self.reload_succeeded,
+            self._roster.forgotten,
+            self._announcer.lost,
+            self._keeper.receivers(),
+            self._keeper.writers(),
+        )
+
+    def _stream(self, name: str) -> Stream:
+        if name not in self._roster.streams:
+            raise UserError(f"there is no stream {name!r}")
+        return self._roster.streams[name]
+
+    async def _serve(self, service: Service) -> None:
+        await service(self)
+
+    async def _start(self) -> None:
+        """Sources open first, so that what they bring during the warm-up waits and is not lost."""
+        await self._sources.configure(entry.source for entry in self.config.sources)
+        await self._sources.started()
+        await self._workers.start(partial(warm_up, list(self.config.resolved.values())))
+        for stream in self._roster.streams.values():
+            stream.health.pace.begin(time.monotonic())
+        self.ready.set()
+
+    async def _keep_time(self) -> None:
+        planned = time.monotonic()
+        while True:
+            streams = list(self._roster.streams.values())
+            # With thousands of streams, each is looked at about once a second.
+            await asyncio.sleep(min(1.0, max(TICK_SECONDS, len(streams) / 2000)))
+            now = self._tick()
+            if now - planned >= PLAN_SECONDS:
+                planned = now
+                self._allowance.plan(stream.pipeline.share for stream in streams)
+                for intake in self._sources.intakes():
+                    intake.tidy()
+
+    def _tick(self) -> float:
+        now = time.monotonic()
+        for stream in self._roster.streams.values():
+            stream.tick(now)
+            if stream.has_work:
+                self._workers.wake(stream)
+        self._roster.tick(now)
+        return now
+
+    def _on_end_of_input(self, streams: list[Stream], all_ended: bool) -> None:
+        self._finish(streams)
+        # In a shell pipeline, the reader waits for the end of our output.
+        if all_ended and STANDARD_OUTPUT in self._roster.outlets:
+            self.stop()
+
+    def _finish(self, streams: Iterable[Stream]) -> None:
+        for stream in streams:
+            stream.finish()
+            if stream.has_work:
+                self._workers.wake(stream)
+
+    async def _linger(self) -> None:
+        """Until the sources bring nothing for a moment, or it is plain that they will go on."""
+        before = None
+        for _ in range(_MOST_LULLS):
+            received = sum(stream.ledger.received for stream in self._roster.streams.values())
+            if received == before:
+                return
+            before = received
+            await asyncio.sleep(LULL_SECONDS)
+
+    async def _wind_down(self) -> None:
+        if self._lingers:
+            await self._linger()
+        await self._sources.stop()
+        self._finish(self._roster.streams.values())
+        await self._workers.idle()
+        self._finish(self._roster.streams.values())  # Those last bytes may have shown a clone.
+        await self._workers.idle()
+        await asyncio.gather(
+            self._announcer.flush(), *(outlet.flush() for outlet in self._roster.outlets.values())
+        )
+
+
+def _exact_rate(config: Config) -> float | None:
+    return None if config.daemon.exact else config.daemon.exact_rate

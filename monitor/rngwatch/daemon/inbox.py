@@ -1,0 +1,97 @@
+"""Where a stream's bytes wait for a worker, bounded in bytes."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rngwatch.config.daemon import Limits
+
+ITEM_OVERHEAD = 128
+"""What Python needs to hold one item. Without it, tiny messages would escape the limits."""
+SENDER_HIGH_WATER = 4 * 2**20
+SMALL_BACKLOG = 64 * 2**10
+
+
+class Item(NamedTuple):
+    """A chunk of a byte stream, a whole message, or with no size the end of what came before."""
+
+    data: bytes
+    size: int
+    """Bytes as received, with any envelope."""
+    fingerprint: int | None = None
+    """Only a message has one."""
+    sequence: int | None = None
+
+
+BREAK = Item(b"", 0)
+END = Item(b"", 0)
+"""A break that cuts no token of text."""
+BOOT, PAUSE = Item(b"", 0), Item(b"", 0)
+"""The generator has started anew, or may have. Like BREAK, they are told by identity."""
+
+
+@dataclass
+class Memory:
+    """What all inboxes hold together."""
+
+    limits: Limits
+    held: int = 0
+
+
+class Inbox:
+    """Items count against the limits from `put` until `release`, so also while being judged."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.items: deque[Item] = deque()
+        self.held = 0
+        self._memory = memory
+        self._released = asyncio.Event()
+
+    def has_room(self, size: int) -> bool:
+        limits, size = self._memory.limits, size + ITEM_OVERHEAD
+        # The last quarter is kept for streams that hold little, so a flood drops only its own.
+        share = 1.0 if self.held < SMALL_BACKLOG else 0.75
+        return (
+            self.held + size <= limits.stream_buffer
+            and self._memory.held + size <= limits.total_buffer * share
+        )
+
+    @property
+    def is_nearly_full(self) -> bool:
+        limits = self._memory.limits
+        spare = min(limits.message_size, limits.stream_buffer // 4, limits.total_buffer // 4)
+        return bool(self.held) and not self.has_room(spare)
+
+    def put(self, item: Item) -> None:
+        self.items.append(item)
+        self._count(item.size + ITEM_OVERHEAD)
+
+    def take(self, limit: int) -> tuple[list[Item], int]:
+        """The oldest items, until they weigh `limit`, and their weight."""
+        items, weight = [], 0
+        while self.items and weight < limit:
+            items.append(item := self.items.popleft())
+            weight += item.size + ITEM_OVERHEAD
+        return items, weight
+
+    def release(self, weight: int) -> None:
+        self._count(-weight)
+        self._released.set()
+
+    async def wait_for_room(self) -> None:
+        """Back-pressure, for senders that can wait."""
+        while self.held > SENDER_HIGH_WATER or (self.held and not self.has_room(0)):
+            await self._next_release()
+
+    async def wait_until_empty(self) -> None:
+        while self.held:
+            await self._next_release()
+
+    async def _next_release(self) -> None:
+        self._released.clear()
+        await self._released.wait()
+
+    def _count(self, weight: int) -> None:
+        self.held += weight
+        self._memory.held += weight

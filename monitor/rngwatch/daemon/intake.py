@@ -1,0 +1,218 @@
+"""The daemon as one source sees it: where bytes and messages find their streams."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from dataclasses import dataclass
+from itertools import count
+
+from xxhash import xxh3_64_intdigest
+
+from rngwatch.daemon.connection import BANNER_BYTES, Connection
+from rngwatch.daemon.inbox import Item
+from rngwatch.daemon.roster import Refused, Roster, Sender
+from rngwatch.daemon.stream import Stream
+from rngwatch.daemon.workers import Workers
+from rngwatch.formats.envelope import Envelope, Field
+from rngwatch.sources.base import Source, numbered
+from rngwatch.status import SourceStatus
+from rngwatch.support.errors import UserError
+
+log = logging.getLogger(__name__)
+
+REFUSAL_LOG_SECONDS = 60.0
+
+
+@dataclass
+class _Channel:
+    """A topic or a sender of datagrams."""
+
+    envelope: Envelope
+    latest: Stream | None = None
+
+
+class SourceIntake:
+    """Implements `Intake`."""
+
+    def __init__(self, source: Source, roster: Roster, workers: Workers) -> None:
+        self.source = source
+        self.reported = asyncio.Event()
+        self.connected: dict[str, Connection] = {}
+        self._name = source.name
+        self._roster = roster
+        self._workers = workers
+        self._channels: dict[str, _Channel] = {}
+        self._delivered_to: Stream | None = None
+        self._up, self._reason = False, "starting"
+        self._refused: Counter[str] = Counter()
+        self._refusal_logged: dict[str, float] = {}
+
+    def connect(self, stream: str) -> Connection | None:
+        names = (numbered(stream, n) for n in count(1))
+        channel = next(name for name in names if name not in self.connected)
+        if claimed := self.stream_of(channel):
+            self.connected[channel] = Connection(self, channel, claimed)
+        return self.connected.get(channel)
+
+    def deliver(self, stream: str, payload: bytes) -> None:
+        if stream not in self._roster.own_topics:
+            self._delivered_to = self.take_message(stream, payload, may_drop=True)
+
+    def is_nearly_full(self) -> bool:
+        return bool(self._delivered_to and self._delivered_to.inbox.is_nearly_full)
+
+    def take_message(self, name: str, payload: bytes, *, may_drop: bool) -> Stream | None:
+        channel = self._channels.get(name) or self._open_channel(name)
+        if not channel or not payload:
+            return None
+        if len(payload) > self._roster.config.limits.message_size:
+            self.refuse("message_too_large")
+            if stream := channel.latest or self.stream_of(name):
+                stream.drop(len(payload), "oversize")
+            return None
+        device, sequence, data = channel.envelope.open(payload)
+        # A broken message names no device, and is put down to the one that spoke last.
+        stream = None if device or isinstance(data, Field) else channel.latest
+        if not stream or stream.retired:
+            stream = self.stream_of(name, device)
+        if not stream:
+            return None
+        self._channels[name], channel.latest = channel, stream
+        if may_drop and not stream.inbox.has_room(len(payload)):
+            stream.drop(len(payload), "overflow")
+        else:
+            fingerprint = xxh3_64_intdigest(payload if sequence is None else data)
+            stream.accept(Item(data, len(payload), fingerprint, sequence))
+        self._workers.wake(stream)
+        return stream
+
+    def take_chunk(self, name: str, data: bytes) -> Stream | None:
+        if stream := self.stream_of(name):
+            stream.accept(Item(data, len(data)))
+            self._workers.wake(stream)
+        return stream
+
+    def interrupt(self, stream: Stream, *, cut: bool) -> None:
+        if not stream.retired:
+            stream.interrupt(cut=cut)
+            stream.recorder.arrivals.disconnected = True
+            self._workers.wake(stream)
+
+    def lost(self, stream: str | None, reason: str) -> None:
+        channel = self._channels.get(stream or "")
+        if stream is None:
+            affected: list[Stream | None] = [
+                each for each in self.streams() if each.ledger.received
+            ]
+        else:
+            affected = [channel.latest if channel else self.stream_of(stream)]
+        for each in filter(None, affected):
+            each.lose("lost", reason)
+
+    async def drained(self) -> None:
+        waiting = [stream for stream in self.streams() if stream.inbox.held]
+        for stream in waiting:
+            self._workers.wake(stream, hurry=stream is waiting[-1])
+        for stream in waiting:
+            await stream.inbox.wait_until_empty()
+
+    def expect(self, stream: str) -> None:
+        devices = (
+            sender.device for sender in self._roster.by_sender if sender[:2] == (self._name, stream)
+        )
+        if not any(devices) and (claimed := self.stream_of(stream)):
+            claimed.expected = True
+
+    def refuse(self, reason: str) -> None:
+        self._refused[reason] += 1
+        now = time.monotonic()
+        if now - self._refusal_logged.get(reason, -REFUSAL_LOG_SECONDS) >= REFUSAL_LOG_SECONDS:
+            self._refusal_logged[reason] = now
+            log.warning("%s: refused: %s (%d so far)", self._name, reason, self._refused[reason])
+
+    def set_up(self, up: bool, reason: str = "") -> None:
+        if (up, reason) != (self._up, self._reason):
+            if up:
+                log.info("%s: up", self._name)
+            else:
+                log.warning("%s: down: %s", self._name, reason)
+        if up and not self._up:
+            for stream in self.streams():
+                stream.reconnected = True
+        self._up, self._reason = up, reason
+        self.reported.set()
+
+    def streams(self) -> list[Stream]:
+        return [s for sender, s in self._roster.by_sender.items() if sender.source == self._name]
+
+    def stream_of(self, channel: str, device: str | None = None) -> Stream | None:
+        """None if a limit refuses it."""
+        sender = Sender(self._name, channel, device)
+        if stream := self._roster.by_sender.get(sender):
+            return stream
+        if stream := self._reconnected(sender):
+            self._roster.move(stream, sender)
+            return stream
+        stand_in = self._stand_in_for(sender)
+        expected = bool(stand_in and self.dismiss(stand_in) and stand_in.expected)
+        try:
+            stream = self._roster.claim(sender)
+        except Refused as refusal:
+            self.refuse(str(refusal))
+            return None
+        stream.source = self.source
+        stream.expected |= expected
+        return stream
+
+    def dismiss(self, stand_in: Stream) -> bool:
+        """Its channel's data names devices of its own. It goes if it has had a banner at most."""
+        has_data = stand_in.health.progress.bits or stand_in.ledger.received > BANNER_BYTES
+        if has_data or stand_in.retired:
+            return False
+        self._roster.remove(stand_in, "retired")
+        return True
+
+    def replace_source(self, source: Source) -> None:
+        """After a reload, by an equal or a changed one of the same name."""
+        self.source = source
+        self._channels.clear()
+        for stream in self.streams():
+            stream.source = source
+
+    def tidy(self) -> None:
+        for name, channel in list(self._channels.items()):
+            if not channel.latest or channel.latest.retired:
+                del self._channels[name]
+
+    def status(self) -> SourceStatus:
+        return SourceStatus(self._name, self._up, self._reason, dict(self._refused))
+
+    def _reconnected(self, sender: Sender) -> Stream | None:
+        """The stream of a device whose connection has ended, and which is back on another."""
+        stream = self._roster.streams.get(sender.name)
+        old = self._roster.sender_of(stream) if stream else None
+        if not old or not sender.device or old._replace(channel=sender.channel) != sender:
+            return None
+        earlier = self.connected.get(old.channel)
+        is_live = earlier is not None and stream in earlier.streams
+        return stream if sender.channel in self.connected and not is_live else None
+
+    def _stand_in_for(self, sender: Sender) -> Stream | None:
+        """The stream that has gone by the name of a device's channel so far."""
+        if not sender.device:
+            return None
+        if own := self._roster.by_sender.get(sender._replace(device=None)):
+            return own
+        named = self._roster.streams.get(sender.channel)
+        return named if named and not named.ledger.received else None
+
+    def _open_channel(self, name: str) -> _Channel | None:
+        """It is kept only once it has a stream, so the limit on streams bounds channels too."""
+        try:
+            layer = self._roster.layer_of(self._name)
+            form = self._roster.config.settings_for(layer, name).form
+        except UserError:
+            self.refuse("conflicting_settings")
+            return None
+        return _Channel(Envelope(form))

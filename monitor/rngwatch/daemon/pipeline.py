@@ -1,0 +1,224 @@
+"""What a worker thread does with one stream's bytes: screen, decode, judge. It has no I/O."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
+from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
+from rngwatch.analysis.stream import Analysis
+from rngwatch.daemon.allowance import ExactAllowance, Share
+from rngwatch.daemon.config import StreamSettings
+from rngwatch.daemon.decoding import Decoding
+from rngwatch.daemon.inbox import BOOT, END, PAUSE, Item
+from rngwatch.daemon.redelivery import Attribution, Redeliveries, too_long_for_chance
+from rngwatch.daemon.state.record import Record
+from rngwatch.daemon.transport import Reason
+from rngwatch.entropy.figures import EntropyFigures
+from rngwatch.entropy.window import EntropyWindow
+from rngwatch.formats.sequence import SequenceTracker
+from rngwatch.formats.words import Packed, join
+from rngwatch.status import Progress
+from rngwatch.support.errors import describe_crash
+
+Analyst = Callable[[str, StreamSettings, SharedRepeats, Record], Analysis]
+"""Makes a stream's analysis, in a worker thread, when its first bytes come."""
+
+
+def plain_analysis(
+    name: str, settings: StreamSettings, repeats: SharedRepeats, _: Record
+) -> Analysis:
+    return Analysis(name, settings.analysis, settings.expect, repeats)
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all pipelines have in common."""
+
+    repeats: SharedRepeats
+    allowance: ExactAllowance
+    analyst: Analyst = plain_analysis
+
+
+@dataclass(frozen=True)
+class Batch:
+    items: list[Item]
+    now: float
+    redelivers: bool = False
+    reconnected: bool = False
+    last: bool = False
+    behind: bool = False
+    """More was waiting than one turn takes."""
+
+
+@dataclass
+class Outcome:
+    skipped_bytes: int = 0
+    decoded: list[Packed] = field(default_factory=list)
+    events: list[AlarmEvent] = field(default_factory=list)
+    faults: Counter[Reason] = field(default_factory=Counter)
+    progress: Progress = field(default_factory=Progress)
+    trouble: str | None = None
+    doubt: str | None = None
+    crash: str | None = None
+
+
+class Pipeline:
+    """One thread at a time may use it. It takes its memory when the first bytes come."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: StreamSettings,
+        shared: Shared,
+        record: Record,
+        resume: Alarm | None = None,
+    ) -> None:
+        self.analysis: Analysis | None = None
+        self.share = Share()
+        self._name = name
+        self._settings = settings
+        self._shared = shared
+        self._record = record
+        self._resume = resume
+        self._decoding = Decoding(settings.form)
+        self._sequence = SequenceTracker()
+        self._redeliveries = Redeliveries(0)
+        self._messages_are_long = False
+        self._attribution = Attribution()
+        self._behind = False
+        self._pending: list[Packed] = []
+        self._pending_bytes = 0
+        self._outcome = Outcome()
+        self._at_work = threading.Lock()
+
+    def process(self, batch: Batch) -> Outcome:
+        """Never raises. After a crash the pipeline is of no more use."""
+        try:
+            with self._at_work:
+                self._process(batch, self.analysis or self._begin())
+        except Exception as error:
+            self._outcome.crash = describe_crash(error)
+        outcome, self._outcome = self._outcome, Outcome()
+        return outcome
+
+    def estimate_entropy(self) -> EntropyFigures | None:
+        """Any thread may ask. The analysis keeps the latest bytes, so no stream needs a copy."""
+        if not self.analysis:
+            return None
+        history, width = self.analysis.history, self._settings.form.sample_bits
+        window = EntropyWindow(width)
+        with self._at_work:
+            start = history.first + -history.first % (width or 1)  # where a sample starts
+            window.feed(history.between(start, history.size))
+        return window.estimate()
+
+    def close(self) -> None:
+        if self.analysis:
+            self.analysis.close()
+
+    def _begin(self) -> Analysis:
+        expect = self._record.expectation(self._settings.expect, self._resume)
+        settings = replace(self._settings, expect=expect)
+        analysis = self._shared.analyst(self._name, settings, self._shared.repeats, self._record)
+        if self._resume:
+            analysis.resume(self._resume)
+        self.analysis = analysis
+        return analysis
+
+    def _process(self, batch: Batch, analysis: Analysis) -> None:
+        decoding, outcome = self._decoding, self._outcome
+        self._behind = batch.behind
+        if batch.reconnected and batch.redelivers:
+            self._redeliveries.forgive()
+            self._sequence.forgive()
+        for item in batch.items:
+            if item is BOOT or item is PAUSE:
+                self._boot(analysis, certain=item is BOOT)
+            elif not item.size:
+                self._gap(analysis, cut=item is not END)
+            elif item.fingerprint is None:
+                self._add(decoding.feed(item.data), analysis)
+            elif not self._take_message(item, item.fingerprint, batch, analysis):
+                outcome.skipped_bytes += item.size
+        self._judge(analysis)
+        if not batch.items:
+            outcome.events += analysis.feed(b"")  # Another stream has shown this one's bytes.
+        if batch.last:
+            packed, spare, spare_bits = decoding.finish()
+            self._add(packed, analysis)
+            self._judge(analysis)
+            outcome.events += analysis.finish(spare, spare_bits)
+        outcome.trouble, outcome.doubt = decoding.trouble(), decoding.decoder.doubt
+        outcome.progress = Progress(
+            analysis.bits,
+            analysis.judged_bits,
+            analysis.exact_bits,
+            analysis.ctw_hits,
+            decoding.skipped,
+            analysis.learning,
+            decoding.decoder.assumed,
+        )
+
+    def _take_message(self, item: Item, fingerprint: int, batch: Batch, analysis: Analysis) -> bool:
+        """False if it is skipped."""
+        if item.sequence is not None:
+            if not self._is_new(item.sequence, fingerprint, analysis):
+                return False
+        elif batch.redelivers and self._redeliveries.excuse(fingerprint, batch.now):
+            self._outcome.faults["repeat"] += 1
+            return False
+        packed = self._decoding.attempt(self._decoding.decoder.feed_message, item.data)
+        self._messages_are_long = False
+        for message, own in self._attribution.split(fingerprint, len(item.data), packed):
+            entropy = analysis.expect.surprise(own) / math.log(2)
+            self._messages_are_long = too_long_for_chance(entropy, 8 * len(own), analysis.budget)
+            if self._messages_are_long and batch.redelivers and item.sequence is None:
+                self._redeliveries.remember(message)
+        self._add(packed, analysis)
+        return True
+
+    def _is_new(self, sequence: int, fingerprint: int, analysis: Analysis) -> bool:
+        arrival = self._sequence.classify(sequence, fingerprint)
+        if arrival.missing:
+            self._outcome.faults["gap"] += arrival.missing
+        if arrival.step != "next":
+            self._outcome.faults[arrival.step] += 1
+        if arrival.missing or arrival.step in ("reordered", "restart"):
+            self._gap(analysis)
+        if arrival.step == "restart":
+            self._boot(analysis, certain=True)
+        # A short payload may equal the earlier one by chance, so its value must not decide.
+        return not arrival.number_seen or (arrival.step == "restart" and self._messages_are_long)
+
+    def _gap(self, analysis: Analysis, cut: bool = True) -> None:
+        self._add(self._decoding.gap(cut), analysis)
+        self._judge(analysis)
+        analysis.gap()
+
+    def _boot(self, analysis: Analysis, certain: bool) -> None:
+        self._judge(analysis)
+        self._record.boot(analysis, self._settings.expect, certain)
+
+    def _add(self, packed: Packed, analysis: Analysis) -> None:
+        """Gather whole spans: each piece of one would cost a call of every kernel."""
+        while len(packed) >= (room := analysis.history.room - self._pending_bytes):
+            self._pending.append(memoryview(packed)[:room])
+            self._judge(analysis)
+            packed = memoryview(packed)[room:]
+        if packed:
+            self._pending.append(packed)
+            self._pending_bytes += len(packed)
+
+    def _judge(self, analysis: Analysis) -> None:
+        if not self._pending:
+            return
+        packed, self._pending, self._pending_bytes = join(self._pending), [], 0
+        covered = self._shared.allowance.take(self.share, len(packed), self._behind)
+        events = analysis.feed(memoryview(packed)[:covered]) if covered else []
+        if covered < len(packed):
+            events += analysis.feed(memoryview(packed)[covered:], exact=False)
+        self._outcome.events += self._record.review(analysis, packed, events)
+        self._outcome.decoded.append(packed)

@@ -1,0 +1,94 @@
+"""The raw bytes around a quality alarm, for those who ask. Nothing else stores any."""
+
+import os
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from rngwatch.daemon.incidents import Incident
+from rngwatch.daemon.state.database import open_private
+from rngwatch.daemon.state.writer import Writer
+from rngwatch.formats.words import Packed
+
+FOLDER_NAME = "alarms"
+KEPT_FILES = 100
+_FILE_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]+-from-bit-\d+\.bin")
+
+
+class ExcerptFiles:
+    """The newest excerpts, a file each."""
+
+    def __init__(self, state: Path) -> None:
+        self._folder = state / FOLDER_NAME
+        found = sorted(p.name for p in self._folder.glob("*") if _FILE_NAME.fullmatch(p.name))
+        self._names = dict.fromkeys(found)
+        self.writer: Writer[str, bytes] = Writer("bytes", self._write, found)
+
+    def save(self, name: str, data: bytes) -> None:
+        self._names[name] = None
+        self.writer.put(name, data)
+        while len(self._names) > KEPT_FILES:
+            oldest = next(iter(self._names))
+            del self._names[oldest]
+            self.writer.delete(oldest)
+
+    def _write(self, files: dict[str, bytes | None]) -> None:
+        """Deletions come first, as they may be what makes room."""
+        self._folder.mkdir(0o700, exist_ok=True)
+        for name, data in sorted(files.items(), key=lambda file: file[1] is not None):
+            path = self._folder / name
+            if data is None:
+                path.unlink(missing_ok=True)
+                continue
+            draft = self._folder / "draft"
+            try:
+                with open(draft, "wb", opener=open_private) as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(path)
+            finally:
+                with suppress(OSError):
+                    draft.unlink()
+
+
+class Excerpt:
+    """Follows one stream. An excerpt is saved when its alarm opens, and again as it grows."""
+
+    def __init__(self, files: ExcerptFiles, reach: int) -> None:
+        self._files = files
+        self._reach = reach
+        self._recent = bytearray()
+        self._end = 0
+        self._name = ""
+        self._kept = b""
+        self._missing = 0
+
+    def follow(self, decoded: Iterable[Packed], end: int, opened: Incident | None) -> None:
+        """These bytes take the stream up to byte `end`, and may have opened an incident."""
+        data = b"".join(decoded)
+        if end - len(data) != self._end:  # the stream is counted anew
+            self._recent.clear()
+            self._missing = 0
+        self._end = end
+        self._recent += data
+        self._extend(data)
+        if opened:
+            first = end - len(self._recent)
+            at = min(max(opened.alarm.at_bit // 8, first), end)
+            start = max(first, at - self._reach)
+            when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(opened.opened))
+            self._name = f"{when}-{opened.id}-from-bit-{8 * start}.bin"
+            self._kept, self._missing = b"", at + self._reach - start
+            self._extend(self._recent[start - first :])
+        del self._recent[: -self._reach]
+
+    def _extend(self, data: bytes | bytearray) -> None:
+        if more := data[: self._missing]:
+            self._kept += more
+            self._missing -= len(more)
+            self._files.save(self._name, self._kept)
+        if not self._missing:
+            self._kept = b""

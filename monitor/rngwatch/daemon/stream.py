@@ -1,0 +1,203 @@
+"""One live stream, as the event loop sees it: its bytes wait, and take turns with a worker."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rngwatch.daemon.config import StreamSettings
+from rngwatch.daemon.gate import Gate
+from rngwatch.daemon.health import Health
+from rngwatch.daemon.inbox import BREAK, END, SENDER_HIGH_WATER, Inbox, Item, Memory
+from rngwatch.daemon.incidents import Ending, Incident, IncidentEvent
+from rngwatch.daemon.ledger import Ledger
+from rngwatch.daemon.pace import wall_time
+from rngwatch.daemon.pipeline import Batch, Outcome, Pipeline, Shared
+from rngwatch.daemon.state.recorder import Recorder
+from rngwatch.daemon.transport import Reason
+from rngwatch.entropy.figures import EntropyFigures
+from rngwatch.sources.base import Source
+from rngwatch.status import StreamStatus
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A stream's share of a worker's job."""
+
+    pipeline: Pipeline
+    batch: Batch
+    weight: int
+
+
+class Stream:
+    def __init__(
+        self,
+        name: str,
+        settings: StreamSettings,
+        shared: Shared,
+        memory: Memory,
+        recorder: Recorder,
+        publish: Callable[[IncidentEvent], None],
+    ) -> None:
+        self.name = name
+        self.settings = settings
+        self.source: Source | None = None
+        self.gate: Gate | None = None
+        self.expected = self.retired = self.reconnected = self.ending = False
+        self.ledger = Ledger()
+        self.inbox = Inbox(memory)
+        self.health = Health(name, settings.watch, publish)
+        self.recorder = recorder
+        self.pipeline = Pipeline(name, settings, shared, recorder.record)
+        self.entropy: EntropyFigures | None = None
+        self._shared = shared
+        self._turn: Turn | None = None
+        self._finished = False
+
+    # What sources bring.
+
+    def accept(self, item: Item) -> None:
+        if self._finished:
+            self.restart_analysis()
+        self.health.pace.hear(now := time.monotonic())
+        if mark := self.recorder.hear(now, self.settings.watch.silence_timeout, self.source):
+            self.inbox.put(mark)
+        self.ledger.accept(item)
+        self.inbox.put(item)
+
+    def drop(self, size: int, reason: Reason) -> None:
+        self.health.pace.hear(time.monotonic())
+        self.ledger.refuse(size)
+        self.lose(reason)
+
+    def lose(self, reason: Reason, detail: str = "") -> None:
+        self.health.faults.note(reason, time.monotonic(), detail=detail)
+        self.interrupt()
+
+    def interrupt(self, *, cut: bool = True) -> None:
+        """What comes next does not continue what came before, which may be `cut` in a token."""
+        is_marked = self.inbox.items and self.inbox.items[-1] is BREAK
+        if self.ledger.received and not self._finished and not is_marked:
+            self.inbox.put(BREAK if cut else END)
+
+    def finish(self) -> None:
+        """No more is coming, so the last partial blocks are to be judged too."""
+        self.ending = bool(self.ledger.buffered or self.pipeline.analysis) and not self._finished
+
+    # Turns with a worker.
+
+    @property
+    def has_work(self) -> bool:
+        analysis = self.pipeline.analysis
+        return bool(self.inbox.items or self.ending or (analysis and analysis.owner.copied))
+
+    def begin_turn(self, limit: int) -> Turn:
+        items, weight = self.inbox.take(limit)
+        last = self.ending and not self.inbox.items
+        redelivers = bool(self.source and self.source.redelivers)
+        batch = Batch(items, time.monotonic(), redelivers, self.reconnected, last, weight >= limit)
+        self.reconnected = False
+        if last:
+            self.ending, self._finished = False, True
+        self.health.begin_turn()
+        self._turn = Turn(self.pipeline, batch, weight)
+        return self._turn
+
+    def end_turn(self, turn: Turn, outcome: Outcome) -> None:
+        self.ledger.settle(turn.batch.items, None if outcome.crash else outcome.skipped_bytes)
+        self.inbox.release(turn.weight)
+        self._turn = None
+        if turn.pipeline is not self.pipeline or self.retired:
+            turn.pipeline.close()
+        elif outcome.crash:
+            self._recover(outcome, outcome.crash)
+        else:
+            self._apply(outcome)
+
+    def _apply(self, outcome: Outcome) -> None:
+        before, progress = self.health.progress, outcome.progress
+        if progress.assumed_format and not before.assumed_format:
+            log.info("stream %r: %s", self.name, progress.assumed_format)
+        self.health.end_turn(outcome, self.source.decode_advice if self.source else "")
+        self.recorder.save(self.source)
+        quality = self.health.incidents.active("quality")
+        self.recorder.keep_bytes(outcome.decoded, progress.bits, outcome.events, quality)
+        if self.gate:
+            self.gate.decide(outcome, quality, was_learning=before.learning is not None)
+
+    def _recover(self, outcome: Outcome, crash: str) -> None:
+        if self.health.crashed(outcome.events):
+            log.error("stream %r: the analysis crashed\n%s", self.name, crash)
+        if self.gate:
+            self.gate.shut(self.health.progress.bits // 8)
+        self.restart_analysis()
+
+    # Time, and what an operator does.
+
+    def tick(self, now: float) -> None:
+        if self.inbox.held > SENDER_HIGH_WATER:
+            self.health.pace.hear(now)  # A sender that we hold back is not silent.
+        self.health.tick(now)
+
+    def configure(self, settings: StreamSettings) -> None:
+        """Evidence is kept unless the bits are now to be judged in another way."""
+        unchanged = settings.judges_like(self.settings)
+        self.settings = settings
+        self.health.configure(settings.watch)
+        if not unchanged:
+            self.restart_analysis()
+
+    def restore(self, incident: Incident) -> None:
+        self.health.incidents.restore(incident, time.monotonic())
+        if incident.alarm.kind == "quality":
+            self.restart_analysis()
+
+    def restart_analysis(self) -> None:
+        """An active quality alarm carries on, until the new analysis has seen a quiet stretch."""
+        if not self._turn or self._turn.pipeline is not self.pipeline:
+            self.pipeline.close()
+        incident = self.health.incidents.active("quality")
+        resume = incident.alarm if incident else None
+        self.pipeline = Pipeline(
+            self.name, self.settings, self._shared, self.recorder.record, resume
+        )
+        self.entropy, self._finished = None, False
+        self.health.count_anew()
+        if self.gate:
+            self.gate.shut()
+
+    def wipe(self, how: Ending) -> None:
+        """End its incidents, and drop its evidence and whatever waits."""
+        items, weight = self.inbox.take(self.inbox.held)
+        self.ledger.settle(items)
+        self.inbox.release(weight)
+        self.health.wipe(how)
+        self.recorder.wipe(how)
+        self.ending = False
+        self.restart_analysis()
+
+    # What others see.
+
+    def status(self) -> StreamStatus:
+        analysis, health, ledger = self.pipeline.analysis, self.health, self.ledger
+        return StreamStatus(
+            name=self.name,
+            source=self.source.name if self.source else None,
+            state=health.state,
+            received_bytes=ledger.received,
+            analysed_bytes=ledger.analysed,
+            dropped_bytes=ledger.dropped,
+            buffered_bytes=ledger.buffered,
+            forwarded_bytes=self.gate.outlet.written if self.gate else None,
+            progress=health.progress,
+            rate=health.pace.rate.value,
+            last_data=wall_time(health.pace.heard_at) if health.pace.has_spoken else None,
+            evidence=analysis.evidence() if analysis else {},
+            entropy=self.entropy,
+            incidents=health.incidents.latest(),
+            alarm_counts=dict(health.incidents.counts),
+            transport_events=dict(health.faults.totals),
+            received_messages=ledger.messages,
+        )

@@ -1,0 +1,92 @@
+"""Runs each source as a task of its own, so that none can take another down."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from rngwatch.daemon.intake import SourceIntake
+from rngwatch.daemon.roster import Roster
+from rngwatch.daemon.stream import Stream
+from rngwatch.daemon.workers import Workers
+from rngwatch.sources.base import Source
+from rngwatch.support.errors import UserError, describe_crash
+
+log = logging.getLogger(__name__)
+
+START_SECONDS = 3.0
+STOP_SECONDS = 10.0
+RETRY_SECONDS = 5.0
+
+
+@dataclass
+class _Running:
+    intake: SourceIntake
+    task: asyncio.Task[None]
+
+
+class Supervisor:
+    def __init__(
+        self, roster: Roster, workers: Workers, on_end: Callable[[list[Stream], bool], None]
+    ) -> None:
+        """`on_end` is told the streams of a finite source that ended, and whether all have."""
+        self._roster = roster
+        self._workers = workers
+        self._on_end = on_end
+        self._running: dict[str, _Running] = {}
+        self._ended: set[SourceIntake] = set()
+        self._failure: UserError | None = None
+
+    def intakes(self) -> list[SourceIntake]:
+        return [running.intake for running in self._running.values()]
+
+    async def configure(self, sources: Iterable[Source]) -> None:
+        """Sources that are unchanged run on undisturbed."""
+        wanted = {source.name: source for source in sources}
+        stale = {
+            name: self._running.pop(name)
+            for name, running in list(self._running.items())
+            if wanted.get(name) != running.intake.source
+        }
+        await _cancel([running.task for running in stale.values()])
+        self._ended -= {running.intake for running in stale.values()}
+        for name, source in wanted.items():
+            if name not in self._running:
+                old = stale.get(name)
+                intake = old.intake if old else SourceIntake(source, self._roster, self._workers)
+                self._running[name] = _Running(intake, asyncio.create_task(self._run(intake)))
+            self._running[name].intake.replace_source(source)
+
+    async def started(self) -> None:
+        """Wait a moment for each to be up or down. Raises UserError if one can never start."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(START_SECONDS):
+                for intake in self.intakes():
+                    await intake.reported.wait()
+        if self._failure:
+            raise self._failure
+
+    async def stop(self) -> None:
+        await _cancel([running.task for running in self._running.values()])
+
+    async def _run(self, intake: SourceIntake) -> None:
+        while True:
+            try:
+                await intake.source.run(intake)
+                break
+            except UserError as error:
+                self._failure = error
+                intake.set_up(False, str(error))
+            except Exception as error:
+                log.error("%s crashed\n%s", intake.source.name, describe_crash(error))
+                intake.set_up(False, "it crashed")
+            await asyncio.sleep(RETRY_SECONDS)
+        intake.reported.set()
+        self._ended.add(intake)
+        self._on_end(intake.streams(), len(self._ended) == len(self._running))
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    if tasks := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(tasks, timeout=STOP_SECONDS)

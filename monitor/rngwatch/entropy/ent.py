@@ -1,0 +1,96 @@
+"""Entropy, chi-square, mean and serial correlation of the bytes, equal to ent's."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rngwatch.support.jit import Bytes, as_bytes, kernel
+
+# The counts of fewer bytes than this would give too much of the bytes away.
+_FEWEST_SAVED = 1024
+
+
+class Ent:
+    """Feed it packed bytes in any chunking. A figure is None where it is undefined."""
+
+    def __init__(self) -> None:
+        self._counts = np.zeros(256, np.int64)
+        self._products = 0  # of each byte with the next
+        self._first = self._last = 0
+        self._started = False
+
+    def feed(self, packed: bytes | bytearray | memoryview) -> None:
+        if not packed:
+            return
+        if not self._started:
+            self._first, self._started = packed[0], True
+        self._products += self._last * packed[0] + _count(as_bytes(packed), self._counts)
+        self._last = packed[-1]
+
+    @property
+    def size(self) -> int:
+        """Bytes so far."""
+        return int(self._counts.sum())
+
+    @property
+    def entropy(self) -> float | None:
+        """Bits a byte; a perfect source nears 8."""
+        shares = self._counts[self._counts > 0] / self.size
+        return float(shares @ np.log2(1 / shares)) if self.size else None
+
+    @property
+    def chi_square(self) -> float | None:
+        """With 255 degrees of freedom, so a perfect source scores about 255."""
+        squares, size = sum(count * count for count in self._counts.tolist()), self.size
+        return (256 * squares - size * size) / size if size else None
+
+    @property
+    def chi_square_p(self) -> float | None:
+        """The chance that a perfect source would score higher."""
+        from scipy.special import chdtrc
+
+        return float(chdtrc(255, self.chi_square)) if self.size else None
+
+    @property
+    def mean(self) -> float | None:
+        """A perfect source nears 127.5."""
+        return self._moment(1) / self.size if self.size else None
+
+    @property
+    def serial_correlation(self) -> float | None:
+        """Of each byte with the next, the last being followed by the first; ideally near 0."""
+        size, squared_sum = self.size, self._moment(1) ** 2
+        spread = size * self._moment(2) - squared_sum
+        return (size * self._cyclic_products - squared_sum) / spread if spread else None
+
+    def totals(self) -> dict[str, Any]:
+        """For JSON: sums only."""
+        if self.size < _FEWEST_SAVED:
+            return {"counts": [0] * 256, "products": 0}
+        return {"counts": self._counts.tolist(), "products": self._cyclic_products}
+
+    @classmethod
+    def from_totals(cls, totals: dict[str, Any]) -> Self:
+        """Count on. For the serial correlation, each stretch is followed by its own first byte."""
+        ent = cls()
+        ent._counts[:], ent._products = totals["counts"], totals["products"]
+        return ent
+
+    @property
+    def _cyclic_products(self) -> int:
+        return self._products + self._last * self._first
+
+    def _moment(self, power: int) -> int:
+        # Python's integers, since these sums outgrow 64 bits in a long run.
+        return sum(count * value**power for value, count in enumerate(self._counts.tolist()))
+
+
+@kernel
+def _count(data: Bytes, counts: NDArray[np.int64]) -> int:
+    for byte in data:
+        counts[byte] += 1
+    products = 0
+    for i in range(data.size - 1):
+        products += data[i] * data[i + 1]
+    return products

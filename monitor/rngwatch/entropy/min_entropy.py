@@ -1,0 +1,49 @@
+"""Min-entropy from the hit rate of the best predictor."""
+
+import math
+from dataclasses import dataclass
+
+from scipy.special import bdtrik, entr
+
+from rngwatch.entropy.figures import Figure
+
+_AS_GOOD = 5e-5
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Predictors that each made the same number of guesses, of `width` bits each."""
+
+    hit_rates: dict[str, float]
+    guesses: int
+    width: int
+
+    def entropy(self, hit_rate: float) -> float:
+        """In bits per bit. No predictor counts as worse than a blind guess."""
+        return math.log2(1 / max(hit_rate, 2.0**-self.width)) / self.width
+
+    def ideal(self, predictors: int) -> float:
+        """What the luckiest of so many predictors reaches on fair bits, half of the time."""
+        # Beyond this many guesses the binomial's quantile loses accuracy, and it is normal anyway.
+        guesses, chance = min(self.guesses, 10**9), 2.0**-self.width
+        luck = (bdtrik(0.5 ** (1 / predictors), guesses, chance) + 0.5) / guesses - chance
+        few_hits = guesses * chance < 0.5
+        return 1.0 if few_hits else self.entropy(chance + luck * math.sqrt(guesses / self.guesses))
+
+
+def binary_entropy(chance: float) -> float:
+    return float(entr(chance) + entr(1 - chance)) / math.log(2)
+
+
+def min_entropy(contests: list[Contest]) -> Figure:
+    """The lowest figure. Of predictors that are as good as each other, the first is named."""
+    entries = [
+        (contest.entropy(rate), name, rate, "bits" if contest.width == 1 else "samples")
+        for contest in contests
+        for name, rate in contest.hit_rates.items()
+    ]
+    lowest = min(entries)[0]
+    value, name, rate, unit = next(entry for entry in entries if entry[0] <= lowest + _AS_GOOD)
+    ideal = min(contest.ideal(len(contest.hit_rates)) for contest in contests)
+    note = f"the best predictor ({name}) guessed {100 * rate:#.4g}% of the {unit}"
+    return Figure(value, ideal, note=note)

@@ -1,0 +1,145 @@
+"""One stream's bytes in, its bits out. A plain object: no I/O and no clock.
+
+byte-order mark → JSON records, if any → the format's reader → packer
+"""
+
+from dataclasses import replace
+
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.envelope import Field
+from rngwatch.formats.json import Records
+from rngwatch.formats.marks import MARKS, Unmarker, unmarked
+from rngwatch.formats.tally import Tally
+from rngwatch.formats.unpacker import Unpacker
+from rngwatch.formats.words import Packed, join
+from rngwatch.support.errors import UserError
+
+_RECORDS_WITHOUT_DATA = 100
+
+
+class Decoder:
+    """Output is packed, first bit in the top place, and the same however the input is chunked.
+
+    With `finite`, the input is a file: it is recognised from a longer start, and a sample that is
+    too wide raises UserError instead of being counted. A live stream can be fed on after UserError.
+    """
+
+    def __init__(self, settings: FormatSettings, *, finite: bool = False) -> None:
+        self.settings = settings
+        self.tally = Tally()
+        self._finite = finite
+        self._unmarker = Unmarker()
+        self._records: Records | None = None
+        self._unpacker = Unpacker(settings, self.tally, finite)
+
+    def feed(self, chunk: bytes | bytearray | memoryview) -> Packed:
+        """The next bytes of a stream."""
+        text = bytes(chunk)
+        if self.settings.format != "binary":
+            text = self._unmarker.feed(text)
+        return self._checked(self._feed(text))
+
+    def feed_message(self, payload: bytes) -> Packed:
+        """One whole message, or the `data` that an Envelope took from one."""
+        if not self._records and (isinstance(payload, Field) or self.settings.is_json):
+            self._expect_json(b"\n")
+        if payload.startswith(MARKS) and self._may_be_text and len(payload) > 16:
+            payload = unmarked(payload)
+        return self._checked(self._feed_message(payload))
+
+    def gap(self) -> Packed:
+        """What follows does not continue what came before. Gives the last bits from before."""
+        if self._records:
+            return self._unpacker.feed_messages(self._records.finish())
+        return self._unpacker.gap()
+
+    def finish(self) -> tuple[Packed, int, int]:
+        """The last whole bytes; then 0 to 7 bits in the top places of a byte, and how many."""
+        parts = [self._feed(self._unmarker.feed(b"", final=True))]
+        if not self._records:
+            parts.append(self._unwrapped(self._unpacker.finish()))
+        if self._records:
+            parts += [self.gap(), self._unpacker.finish()]
+            if self.tally.skipped and not self._records.found:
+                raise self._records.why_no_data()
+        packer = self._unpacker.packer
+        parts.append(packer.finish() if packer else b"")
+        return self._checked(join(parts)), *(packer.spare if packer else (0, 0))
+
+    @property
+    def held_bytes(self) -> int:
+        """Input that has been taken but not yet decoded."""
+        reader, packer = self._unpacker.reader, self._unpacker.packer
+        layers = [self._records, self._unpacker.head, reader]
+        held = len(self._unmarker.held) + len(packer.held if packer else b"")
+        return held + sum(layer.held_bytes for layer in layers if layer)
+
+    @property
+    def assumed(self) -> str | None:
+        """A sentence on what was recognised, if anything had to be."""
+        reader = self._unpacker.reader
+        if not reader or self.settings.format == "binary":
+            return None
+        return f"Read as {'JSON holding ' if self._records else ''}{reader.description}."
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the verdict must not be a pass, and which option settles it."""
+        packer = self._unpacker.packer
+        if not packer or not (used := packer.used_bits):
+            return None
+        return (
+            f"Only the low {used} of each {packer.shape.word_bits} bits are ever set: if these are "
+            f"{used}-bit samples, give --bits {used}; if not, the generator is broken."
+        )
+
+    @property
+    def mixes_devices(self) -> bool:
+        return bool(self._records and len(self._records.devices) > 1)
+
+    @property
+    def _may_be_text(self) -> bool:
+        return self.tally.unit != "sample"
+
+    def _feed(self, text: bytes) -> Packed:
+        if self._records:
+            return self._unpacker.feed_messages(self._records.feed(text))
+        return self._unwrapped(self._unpacker.feed(text))
+
+    def _feed_message(self, payload: bytes) -> Packed:
+        if self._records:
+            return self._unpacker.feed_messages(self._records.read(payload))
+        return self._unwrapped(self._unpacker.feed_messages([payload]))
+
+    def _unwrapped(self, packed: Packed) -> Packed:
+        """If the stream has just turned out to be JSON, start again with its records."""
+        if not self._unpacker.json_ending:
+            return packed
+        head = self._unpacker.head
+        self._expect_json(self._unpacker.json_ending)
+        feed = self._feed_message if head.messages else self._feed
+        return join([self.gap() if part is None else feed(part) for part in head.parts])
+
+    def _expect_json(self, ending: bytes) -> None:
+        self._records = Records(self.settings, self.tally, ending)
+        inside = replace(self.settings, format=self.settings.format or "json")
+        self._unpacker = Unpacker(inside, self.tally, self._finite)
+        self._unpacker.in_json = True
+
+    def _checked(self, packed: Packed) -> Packed:
+        if (problem := self._unpacker.problem) and not packed:
+            self._unpacker.problem = None
+            raise problem
+        if (
+            self._records
+            and not self._records.found
+            and self.tally.skipped >= _RECORDS_WITHOUT_DATA
+        ):
+            raise self._records.why_no_data()
+        if self._finite and self.tally.too_wide and (bits := self.settings.bits):
+            raise UserError(
+                f"a sample is wider than --bits {bits}; give its true width, or --mask to keep "
+                f"only the low {bits}, or no --bits if the bits are packed"
+                + ("; also check --byte-order" if bits > 8 else "")
+            )
+        return packed

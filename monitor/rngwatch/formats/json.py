@@ -1,0 +1,106 @@
+"""JSON messages, JSON lines and indented documents: each record's data field, as a message."""
+
+import re
+
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.binary import is_plain_text
+from rngwatch.formats.envelope import MAX_NESTING, Envelope, Field, Message, Unreadable, parse
+from rngwatch.formats.lines import MAX_LINE, OVERLONG, Lines
+from rngwatch.formats.tally import Reason, Tally
+from rngwatch.support.errors import UserError
+
+_START = re.compile(rb'^[ \t]*(\[\s*)?\{(\s*)"[^"\n]{0,256}"\s*:', re.MULTILINE)
+
+
+class Records:
+    """Yields one text for each line, empty if it has no data, so that positions carry over."""
+
+    def __init__(self, settings: FormatSettings, tally: Tally, ending: bytes = b"\n") -> None:
+        self.envelope = Envelope(settings)
+        self.found = 0
+        self.devices: set[str | None] = set()
+        self._tally = tally
+        self._ending = ending
+        self._lines = Lines(ending)
+        self._position = 0
+        self._last_problem: Reason | None = None
+        self._previous = Message(None, None, b"")
+
+    @property
+    def held_bytes(self) -> int:
+        return len(self._lines.held)
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        records = self._lines.feed(chunk).split(self._ending)[:-1]
+        return [text for record in records for text in self.read(record + self._ending[1:])]
+
+    def finish(self) -> list[bytes]:
+        rest = self._lines.finish()
+        return self.read(rest) if rest.strip() else []
+
+    def read(self, record: bytes) -> list[bytes]:
+        self._position += 1
+        if isinstance(record, Field):
+            self.found += 1
+            return [record]
+        record = record.strip().removeprefix(b"\xef\xbb\xbf")
+        if not record:
+            return [b""]
+        try:
+            if len(self._ending) > 1 and (start := _START.search(record)):
+                record = record[start.start() :]  # after any title above the document
+            if record[:1] not in b"{[":
+                raise Unreadable(_why_not_json(record))
+            parsed = parse(record.removesuffix(b","))
+        except Unreadable as problem:
+            return [self._skip(problem)]
+        return [self._data(item) for item in (parsed if isinstance(parsed, list) else [parsed])]
+
+    def why_no_data(self) -> UserError:
+        if self._last_problem != Reason.NO_FIELD:
+            return UserError(
+                f"the input is not valid JSON, with records of up to {MAX_LINE >> 20} MiB "
+                f"nested up to {MAX_NESTING} deep"
+            )
+        problem = (
+            "no such field" if self.envelope.field else "no one field that is plainly the data"
+        )
+        return UserError(f"the JSON has {problem}; name it with --field")
+
+    def _skip(self, problem: Unreadable) -> bytes:
+        self._tally.skip(self._position, problem.reason)
+        if self._last_problem != Reason.NO_FIELD:
+            self._last_problem = problem.reason
+        return b""
+
+    def _data(self, record: object) -> bytes:
+        try:
+            message = self.envelope.read(record)
+            if message.sequence is not None and message == self._previous:
+                raise Unreadable(Reason.DUPLICATE)
+        except Unreadable as problem:
+            return self._skip(problem)
+        self._previous = message
+        self.found += 1
+        if len(self.devices) < 2:
+            self.devices.add(message.device)
+        return message.data
+
+
+def find_ending(text: bytes) -> bytes | None:
+    """What ends a record, if this is JSON: a line's end, or a bracket at the start of a line."""
+    starts = list(_START.finditer(text))
+    if not starts:
+        return None
+    array, inside = starts[0][1] or b"", starts[0][2]
+    if b"\n" in array + inside:
+        return b"\n]" if array else b"\n}"
+    # One line of JSON may be a device's greeting, above data in another format.
+    lines = [line for line in text[starts[0].start() :].split(b"\n") if line.strip()]
+    return b"\n" if 4 * len(starts) >= len(lines) else None
+
+
+def _why_not_json(record: bytes) -> Reason:
+    if record[:1] == OVERLONG and len(record) <= 2:
+        return Reason.TOO_LONG
+    return Reason.OTHER_TEXT if is_plain_text(record) else Reason.GARBLED

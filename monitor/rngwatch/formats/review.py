@@ -1,0 +1,52 @@
+"""Second thoughts about a format that was recognised from a poor start."""
+
+from typing import Protocol
+
+from rngwatch.formats.binary import is_plain_text
+from rngwatch.formats.tally import Tally
+
+
+class Review(Protocol):
+    due: int  # bytes until the next look; 0 once the review is over
+
+    def objects(self, chunk: bytes) -> bool:
+        """Take what the reader has just read. Gives whether to recognise the stream anew."""
+
+
+class TextAfterNoise:
+    """A serial line often starts with noise, which looks binary, before the text."""
+
+    _WINDOW = 32
+    _REVIEWED = 4096
+
+    def __init__(self, head_bytes: int) -> None:
+        self.due = head_bytes + self._WINDOW
+        self._recent = b""
+        self._left = self._REVIEWED
+
+    def objects(self, chunk: bytes) -> bool:
+        self._recent = (self._recent + chunk)[-self._WINDOW :]
+        self.due -= len(chunk)
+        if self.due > 0:
+            return False
+        self._left -= self._WINDOW
+        self.due = self._WINDOW if self._left else 0
+        return is_plain_text(self._recent) and len(set(self._recent)) > 1
+
+
+class RecoveryAfterSticking:
+    """A line of zeros could be bits, hex or decimal. If most lines stop fitting, it was another."""
+
+    def __init__(self, head_bytes: int, tally: Tally) -> None:
+        self.due = head_bytes + 256
+        self._tally = tally
+        self._lead = tally.good - tally.skipped
+        self._interval = 256
+
+    def objects(self, chunk: bytes) -> bool:
+        self.due -= len(chunk)
+        if self.due > 0:
+            return False
+        self.due = self._interval = min(self._interval * 5 // 4, 65536)
+        before, self._lead = self._lead, self._tally.good - self._tally.skipped
+        return self._lead < before

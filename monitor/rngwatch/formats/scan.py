@@ -1,0 +1,222 @@
+"""The kernel that reads bits, hex and decimal text.
+
+A line is taken or skipped whole, by its shape and never by its values. A long line is cut into
+pieces, counted from its start, which are taken or skipped in the same way.
+"""
+
+import numpy as np
+
+from rngwatch.formats.scan_state import (
+    AFTER_GAP,
+    AFTER_SKIP,
+    CLEAN,
+    DIGITS,
+    FINE,
+    FIRST,
+    FULL_WORDS,
+    GARBLED,
+    GOOD,
+    INCOMPLETE,
+    LED_BY_ONE,
+    LED_BY_ZERO,
+    LINE,
+    LINE_END,
+    MAX_UNITS_A_PIECE,
+    MODE,
+    NEWLINE,
+    NOTED,
+    NUMBER_BITS,
+    OTHER_TEXT,
+    PIECE,
+    PIECE_END,
+    PREFIX,
+    SEPARATOR,
+    SHORT_WORD,
+    SHORT_WORDS,
+    SIGNED,
+    SINGLE,
+    SKIPS,
+    UNPRINTABLE,
+    WARY,
+    ZEROS,
+    Ints,
+    Rules,
+)
+from rngwatch.formats.tally import FIRST_KEPT
+from rngwatch.formats.tokens import fit_word, read_digits, restores_zeros, store_number
+from rngwatch.support.jit import Bytes, inline, kernel
+
+_U = np.uint64
+
+
+@inline
+def _read_run(text: Bytes, at: int, classes: Bytes, out: Bytes, size: int) -> tuple[int, int, int]:
+    """A piece of digits that form no words."""
+    stop = at + PIECE
+    for place in range(at, min(stop, text.size)):
+        kind = classes[text[_U(place)]]
+        if kind > SEPARATOR:
+            return (LINE_END, place + 1, size) if kind == NEWLINE else (OTHER_TEXT, place, size)
+        out[_U(size)] = kind
+        size += kind < SEPARATOR
+    return PIECE_END if stop <= text.size else INCOMPLETE, stop, size
+
+
+@inline
+def _read_words(
+    text: Bytes,
+    at: int,
+    classes: Bytes,
+    rules: Rules,
+    state: Ints,
+    ended: int,
+    out: Bytes,
+    size: int,
+) -> tuple[int, int, int]:
+    """A piece of separated words."""
+    stop, digits = at + PIECE, rules[DIGITS]
+    tokens = full = short = led_by_zero = led_by_one = 0
+    while at < text.size:
+        kind = classes[text[_U(at)]]
+        if kind == NEWLINE or (kind == SEPARATOR and at >= stop):
+            state[FULL_WORDS] += full
+            state[SHORT_WORDS] += short
+            state[LED_BY_ZERO] += led_by_zero
+            state[LED_BY_ONE] += led_by_one
+            return LINE_END if kind == NEWLINE else PIECE_END, at + 1, size
+        if kind == SEPARATOR:
+            at += 1
+            continue
+        if tokens and rules[SINGLE]:
+            return OTHER_TEXT, at, size
+        tokens += 1
+        negative = rules[SIGNED] != 0 and text[_U(at)] == ord("-")
+        verdict, at, count = read_digits(text, at + negative, classes, rules[PREFIX], out, size)
+        if verdict != FINE:
+            return verdict, at, size
+        first = out[_U(size)]
+        if rules[NUMBER_BITS]:
+            verdict, size = store_number(count, negative, rules, out, size)
+        elif count == digits:
+            full, size = full + 1, size + digits
+            led_by_zero, led_by_one = led_by_zero + (first == 0), led_by_one + (first == 1)
+        else:
+            # Few words omit many zeros, and a few such losses, if padded, would be an alarm.
+            short += (first != 0) * ((digits - count) ** 2 if rules[WARY] else 1)
+            verdict, size = fit_word(text, at, classes, count, rules, state, ended, out, size)
+        if verdict != FINE:
+            return verdict, at, size
+    return INCOMPLETE, at, size
+
+
+@inline
+def _read_plain_lines(
+    text: Bytes, at: int, classes: Bytes, digits: int, state: Ints, out: Bytes, size: int
+) -> tuple[int, int]:
+    """A shortcut through lines that hold one full word and no more, as most devices print."""
+    lines = led_by_zero = led_by_one = 0
+    while at + digits + 2 <= text.size and size + MAX_UNITS_A_PIECE <= out.size:
+        count = 0
+        while count < digits and classes[text[_U(at + count)]] < SEPARATOR:
+            out[_U(size + count)] = classes[text[_U(at + count)]]
+            count += 1
+        end = at + digits
+        if classes[text[_U(end)]] == SEPARATOR:
+            end += 1
+        if count < digits or classes[text[_U(end)]] != NEWLINE:
+            break
+        first = out[_U(size)]
+        led_by_zero, led_by_one = led_by_zero + (first == 0), led_by_one + (first == 1)
+        at, size, lines = end + 1, size + digits, lines + 1
+    state[LINE] += lines
+    state[GOOD] += lines
+    state[FULL_WORDS] += lines
+    state[LED_BY_ZERO] += led_by_zero
+    state[LED_BY_ONE] += led_by_one
+    return at, size
+
+
+@inline
+def _pass_over(text: Bytes, at: int, classes: Bytes, reason: int) -> tuple[int, int, int]:
+    """Find the end of a piece that is skipped: the line's end, if that is near."""
+    for place in range(at, min(at + 3 * PIECE, text.size)):
+        kind = classes[text[_U(place)]]
+        if kind == NEWLINE:
+            return LINE_END, place + 1, reason
+        if kind == UNPRINTABLE:
+            reason = GARBLED
+    return PIECE_END if at + 3 * PIECE <= text.size else INCOMPLETE, at + 3 * PIECE, reason
+
+
+@inline
+def _count_skip(reason: int, state: Ints) -> None:
+    state[SKIPS + reason] += 1
+    noted = state[NOTED]
+    if noted < FIRST_KEPT and (not noted or state[FIRST + 2 * noted - 2] != state[LINE]):
+        state[FIRST + 2 * noted], state[FIRST + 2 * noted + 1] = state[LINE], reason
+        state[NOTED] += 1
+
+
+@inline
+def _drop_cut_token(text: Bytes, at: int, classes: Bytes, rules: Rules, state: Ints) -> int:
+    """Where reading can start again, or -1 if that is not yet known."""
+    restores = restores_zeros(rules[ZEROS], state[LED_BY_ZERO], state[LED_BY_ONE])
+    # With a prefix or a fixed width, a token that was cut gives itself away.
+    evident = rules[PREFIX] or not (restores or rules[NUMBER_BITS])
+    if not rules[DIGITS] or (state[MODE] == AFTER_GAP and evident):
+        return at
+    for place in range(at, min(at + 2 * PIECE, text.size)):
+        if SEPARATOR <= classes[text[place]] <= NEWLINE:
+            return place
+    return at if at + 2 * PIECE <= text.size else -1
+
+
+@kernel
+def scan(
+    text: Bytes, classes: Bytes, settings: Ints, state: Ints, ended: int, out: Bytes
+) -> tuple[int, int]:
+    """Read whole pieces while `out` has room. Gives the bytes read and the units written.
+
+    `ended` is 1 if the input ends with this text, and 2 if each line is a whole message.
+    """
+    rules = (
+        settings[0],
+        settings[1],
+        settings[2],
+        settings[3],
+        settings[4],
+        settings[5],
+        settings[6],
+        settings[7],
+    )
+    may_be_plain = rules[DIGITS] <= SHORT_WORD and not (rules[PREFIX] or rules[NUMBER_BITS])
+    done = size = 0
+    while done < text.size and size + MAX_UNITS_A_PIECE <= out.size:
+        mode = state[MODE]
+        if mode == CLEAN and may_be_plain:
+            digits = max(1, rules[DIGITS])
+            done, size = _read_plain_lines(text, done, classes, digits, state, out, size)
+            if size + MAX_UNITS_A_PIECE > out.size:
+                break
+        start = done if mode == CLEAN else _drop_cut_token(text, done, classes, rules, state)
+        if start < 0:
+            break
+        if rules[DIGITS]:
+            end, at, filled = _read_words(text, start, classes, rules, state, ended, out, size)
+        else:
+            end, at, filled = _read_run(text, start, classes, out, size)
+        mode_next = CLEAN
+        if end >= 0:
+            end, at, reason = _pass_over(text, start, classes, end)
+            if end != INCOMPLETE:
+                _count_skip(reason, state)
+            mode_next = AFTER_SKIP if end == PIECE_END else CLEAN
+        elif end == PIECE_END or (end == LINE_END and mode != AFTER_SKIP):
+            # The short end of a skipped line could be a banner's last word, so it is left too.
+            state[GOOD] += filled > size
+            size = filled
+        if end == INCOMPLETE:
+            break
+        done, state[MODE] = at, mode_next
+        state[LINE] += end == LINE_END
+    return done, size

@@ -1,0 +1,34 @@
+"""What the kernel that scans text shares with its helpers and its caller."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rngwatch.formats.tally import FIRST_KEPT, Reason
+
+PIECE = 128
+MAX_DIGITS = 128  # in a word; a longer token is a run of digits
+SHORT_WORD = 16  # digits; a longer word may be a wrapped line, of which the last is shorter
+MAX_UNITS_A_PIECE = (PIECE // 2 + 2) * MAX_DIGITS
+
+# Classes of characters. A digit's class is its value.
+SEPARATOR, NEWLINE, OTHER, UNPRINTABLE = range(16, 20)
+
+# Places in `rules`. DIGITS is 0 for a run of digits, and NUMBER_BITS is 0 unless it is decimal.
+DIGITS, PREFIX, SINGLE, ZEROS, NUMBER_BITS, SIGNED, MASK, WARY = range(8)
+ZEROS_UNKNOWN, ZEROS_PRINTED, ZEROS_OMITTED = range(3)
+
+# Places in `state`; then a count for each reason; then the first skips, as line and reason.
+LINE, MODE, FULL_WORDS, SHORT_WORDS, LED_BY_ZERO, LED_BY_ONE, GOOD, NOTED, SKIPS = range(9)
+FIRST = SKIPS + len(Reason)
+STATE_SIZE = FIRST + 2 * FIRST_KEPT
+# Modes: as usual; in a token whose start is missing; the same, in a line that was skipped.
+CLEAN, AFTER_GAP, AFTER_SKIP = range(3)
+
+# How a piece ends, if not with a reason to skip it.
+LINE_END, PIECE_END, INCOMPLETE, FINE = range(-4, 0)
+OTHER_TEXT, GARBLED = int(Reason.OTHER_TEXT), int(Reason.GARBLED)
+WRONG_LENGTH, TOO_WIDE = int(Reason.WRONG_LENGTH), int(Reason.TOO_WIDE)
+TOO_SHORT = int(Reason.TOO_SHORT)
+
+Ints = NDArray[np.int64]
+Rules = tuple[int, int, int, int, int, int, int, int]

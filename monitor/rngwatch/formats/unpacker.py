@@ -1,0 +1,155 @@
+"""Holds a stream's start until its format is known, and then drives the reader and the packer."""
+
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.binary import BinaryReader
+from rngwatch.formats.head import Head
+from rngwatch.formats.json import find_ending
+from rngwatch.formats.reader import Reader
+from rngwatch.formats.recognise import find_reader, looks_binary, unrecognised
+from rngwatch.formats.review import RecoveryAfterSticking, Review, TextAfterNoise
+from rngwatch.formats.tally import Reason, Tally
+from rngwatch.formats.words import Packed, Packer, join
+from rngwatch.support.errors import UserError
+
+# The format is looked for when the first number of bytes has come, then at every half as many
+# more, up to the second. A file can afford a long first look; a Geiger counter cannot.
+_LIVE_LOOKS = (32, 8192)
+_FILE_LOOKS = (16384, 262144)
+_FIRST_LOOK_AT_MESSAGES = 16  # they start with no line noise
+_NOISY_STARTS = 4
+
+
+class Unpacker:
+    """On finding JSON it sets `json_ending`, and leaves all that it is given in `head`."""
+
+    def __init__(self, settings: FormatSettings, tally: Tally, finite: bool) -> None:
+        self.head = Head()
+        self.json_ending: bytes | None = None
+        self.in_json = False
+        self.problem: UserError | None = None
+        self.reader: Reader | None = None
+        self.packer: Packer | None = None
+        self._settings = settings
+        self._tally = tally
+        self._finite = finite
+        self._first_look, self._last_look = _FILE_LOOKS if finite else _LIVE_LOOKS
+        self._next_look = self._first_look
+        self._review: Review | None = None
+        self._adopted = 0
+        self._line = 1  # kept up for as long as a new head may be needed
+        if settings.format == "binary":
+            self._adopt(BinaryReader(settings, tally))
+
+    def feed(self, chunk: bytes) -> Packed:
+        parts = []
+        at = 0
+        while at < len(chunk):
+            # A step ends where a decision is due, so that chunking cannot move one.
+            step = self._review.due if self._review else len(chunk)
+            if not (self.reader or self.json_ending):
+                step = max(1, self._next_look - self.head.size)
+            parts.append(self._take(chunk[at : at + step]))
+            at += step
+        return join(parts)
+
+    def feed_messages(self, payloads: list[bytes]) -> Packed:
+        parts = []
+        for at, payload in enumerate(payloads):
+            if self.reader and self.packer and not self._review:
+                parts.append(self.packer.pack(self.reader.feed_messages(payloads[at:])))
+                break
+            if not (self.reader or self.head.messages):
+                self.head.messages = True
+                if self._next_look == _LIVE_LOOKS[0]:
+                    self._next_look = _FIRST_LOOK_AT_MESSAGES
+            parts.append(self._take(payload, message=True))
+        return join(parts)
+
+    def gap(self) -> Packed:
+        if not (self.reader and self.packer):
+            self.head.add_gap()
+            return b""
+        packed = self.packer.pack(self.reader.gap())
+        self.packer.end_word()
+        return packed
+
+    def finish(self) -> Packed:
+        parts = [self._look(final=True)] if self.head.size and not self.json_ending else []
+        if self.reader and self.packer:
+            parts.append(self.packer.pack(self.reader.finish()))
+        return join(parts)
+
+    def _take(self, data: bytes, message: bool = False) -> Packed:
+        if self._review or not self.reader:
+            self._line += 1 if message else data.count(b"\n")
+        if not (self.reader and self.packer):
+            self.head.add(data)
+            due = self.head.size >= self._next_look and not self.json_ending
+            return self._look(final=False) if due else b""
+        units = self.reader.feed_messages([data]) if message else self.reader.feed(data)
+        if self._review and self._review.objects(data):
+            self.reader = self._review = None
+            self.head = Head([] if message else [None], first_line=self._line)
+        elif self._review and not self._review.due:
+            self._review = None
+        return self.packer.pack(units)
+
+    def _look(self, final: bool) -> Packed:
+        """Try to recognise the head, and if that works, decode it."""
+        head, problem = self.head, None
+        last = final or head.size >= self._last_look
+        if not (self.in_json or self.packer) and self._finds_json(last):
+            return b""
+        try:
+            declared_json = self._settings.is_json and not self.in_json
+            reader = (
+                None if declared_json else find_reader(head, self._settings, self._tally, final)
+            )
+        except UserError as error:
+            reader, problem = None, error
+        if reader:
+            self._adopt(reader)
+            self.head, self._next_look, self._line = Head(), self._first_look, head.first_line
+            if head.messages:
+                return self.feed_messages([part or b"" for part in head.parts])
+            return join([self.gap() if part is None else self.feed(part) for part in head.parts])
+        if last:
+            self._give_up(problem or unrecognised(head, self._settings))
+        else:
+            self._next_look = min(self._last_look, head.size * 3 // 2)
+        return b""
+
+    def _finds_json(self, last: bool) -> bool:
+        if self._settings.is_json:
+            self.json_ending = find_ending(self.head.text) or (b"\n" if last else None)
+        # One line of JSON may be a greeting, so a stream must show a little more.
+        elif self._settings.may_be_json and (last or self.head.size >= 128):
+            self.json_ending = None if looks_binary(self.head) else find_ending(self.head.text)
+        return bool(self.json_ending)
+
+    def _adopt(self, reader: Reader) -> None:
+        spare = self.packer.spare if self.packer else (0, 0)
+        self.reader, self.packer = reader, Packer(reader.shape, self._tally, spare)
+        self.problem = None
+        self._adopted += 1
+        binary = isinstance(reader, BinaryReader)
+        messages = self.head.messages and not (self._finite or self.in_json)
+        self._tally.unit = "sample" if binary else "message" if messages else "line"
+        live_guess = not (self._finite or self._settings.format or self.head.messages)
+        if reader.provisional:
+            self._review = RecoveryAfterSticking(self.head.size, self._tally)
+        elif binary and live_guess and self._adopted <= _NOISY_STARTS:
+            self._review = TextAfterNoise(self.head.size)
+
+    def _give_up(self, problem: UserError) -> None:
+        """Count the head as skipped, and start again with what comes next."""
+        head, self.head = self.head, Head(first_line=self._line)
+        self._next_look = self._last_look // 4  # looks are costly, and junk may come in a flood
+        if head.raw.strip():
+            lines = max(1, head.text.count(b"\n"), head.size // 512)
+            reason = Reason.GARBLED if looks_binary(head) else Reason.OTHER_TEXT
+            self._tally.skip(head.first_line, reason, lines)
+            if not (self._finite and self.packer):
+                self.problem = problem
+                if self._finite:
+                    raise problem

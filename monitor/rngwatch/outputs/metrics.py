@@ -1,0 +1,201 @@
+"""A snapshot in Prometheus's text format.
+
+The lines are written here, with each stream's label escaped once. prometheus_client escapes and
+sorts the labels of every sample, which at thousands of streams is most of a scrape's time.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
+from itertools import product
+from typing import Generic, NamedTuple, TypeVar, get_args
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+
+from rngwatch.analysis.alarms.alarm import Kind, Severity
+from rngwatch.daemon.state.writer import WriterStatus
+from rngwatch.outputs.notifications.outbox import ReceiverStatus
+from rngwatch.status import Snapshot, SourceStatus, State, StreamStatus
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+Subject = TypeVar("Subject")
+Samples = Iterable[tuple[str, float]]
+"""Each with the labels that it has beyond its subject's, as text that starts with a comma."""
+
+_KINDS, _SEVERITIES, _STATES = get_args(Kind), get_args(Severity), get_args(State)
+_ESTIMATORS = ("nearest_neighbour", "ctw", "min_entropy")
+_VERSION = version("rngwatch")
+
+
+class Metric(NamedTuple, Generic[Subject]):
+    """A counter if its name ends in `_total`, else a gauge. None leaves the series out."""
+
+    name: str
+    help: str
+    read: Callable[[Subject], Samples | float | None]
+
+
+def _alarm_active(stream: StreamStatus) -> Samples:
+    active = [(each.alarm.kind, each.alarm.severity) for each in stream.active]
+    for kind, severity in product(_KINDS, _SEVERITIES):
+        yield f',kind="{kind}",severity="{severity}"', int((kind, severity) in active)
+
+
+def _entropy(stream: StreamStatus) -> Samples:
+    for estimator in _ESTIMATORS if stream.entropy else ():
+        if (value := getattr(stream.entropy, estimator).value) is not None:
+            yield f',estimator="{estimator}"', float(value)
+
+
+def _by(label: str, values: Iterable[tuple[str, float]]) -> Samples:
+    return [(f',{label}="{key}"', value) for key, value in values]
+
+
+STREAM_METRICS: list[Metric[StreamStatus]] = [
+    Metric("received_bytes_total", "Bytes that arrived.", lambda s: s.received_bytes),
+    Metric(
+        "analysed_bytes_total", "Received bytes that were analysed.", lambda s: s.analysed_bytes
+    ),
+    Metric("dropped_bytes_total", "Received bytes that were not.", lambda s: s.dropped_bytes),
+    Metric("buffered_bytes", "Received bytes that still wait.", lambda s: s.buffered_bytes),
+    Metric("decoded_bytes_total", "Bytes of decoded output.", lambda s: s.progress.bits // 8),
+    Metric(
+        "exact_bytes_total",
+        "Decoded bytes that the exact tree saw.",
+        lambda s: s.progress.exact_bits // 8,
+    ),
+    Metric(
+        "exact_coverage_ratio",
+        "Share of the output that the exact tree saw.",
+        lambda s: s.progress.coverage,
+    ),
+    Metric(
+        "forwarded_bytes_total",
+        "Decoded bytes that the gate passed on.",
+        lambda s: s.forwarded_bytes,
+    ),
+    Metric(
+        "skipped_lines_total",
+        "Lines, messages or samples that did not decode.",
+        lambda s: s.progress.skipped_lines,
+    ),
+    Metric(
+        "transport_events_total",
+        "What went wrong on the way.",
+        lambda s: _by("reason", s.transport_events.items()),
+    ),
+    Metric(
+        "last_data_timestamp_seconds",
+        "When data last came; 0 if never.",
+        lambda s: s.last_data or 0,
+    ),
+    Metric(
+        "stream_state",
+        "1 for the state that the stream is in.",
+        lambda s: _by("state", ((state, int(state == s.state)) for state in _STATES)),
+    ),
+    Metric(
+        "learning_progress_ratio",
+        "How much of a baseline has been learned.",
+        lambda s: s.progress.learning,
+    ),
+    Metric("alarm_active", "1 while an alarm is active.", _alarm_active),
+    Metric(
+        "alarms_total",
+        "Alarms that were opened.",
+        lambda s: _by("kind", ((kind, s.alarm_counts.get(kind, 0)) for kind in _KINDS)),
+    ),
+    Metric(
+        "alarm_onset_timestamp_seconds",
+        "When an active alarm's fault began.",
+        lambda s: _by("kind", ((i.alarm.kind, i.onset) for i in s.active)),
+    ),
+    Metric(
+        "alarm_onset_position",
+        "The decoded bit, from 0, at which an active alarm's fault began.",
+        lambda s: _by("kind", ((i.alarm.kind, i.alarm.onset_bit) for i in s.active)),
+    ),
+    Metric(
+        "evidence_ratio",
+        "A predictor family's evidence as a share of its threshold.",
+        lambda s: _by("family", ((key, round(float(v), 4)) for key, v in s.evidence.items())),
+    ),
+    Metric(
+        "ctw_hit_ratio",
+        "Share of the exact tree's guesses that were right.",
+        lambda s: s.progress.ctw_hit_rate,
+    ),
+    Metric("entropy_ratio", "Entropy of the latest output, where 1 is full entropy.", _entropy),
+]
+SOURCE_METRICS: list[Metric[SourceStatus]] = [
+    Metric("source_up", "1 while the source is listening, connected or open.", lambda s: int(s.up)),
+    Metric("refused_total", "What was turned away.", lambda s: _by("reason", s.refused.items())),
+]
+RECEIVER_METRICS: list[Metric[ReceiverStatus]] = [
+    Metric("receiver_up", "0 if the last delivery failed.", lambda r: int(r.up)),
+    Metric("notifications_queued", "Notifications that wait.", lambda r: r.queued),
+    Metric("notifications_sent_total", "Notifications delivered.", lambda r: r.sent),
+    Metric("notifications_dropped_total", "Notifications given up.", lambda r: r.dropped),
+    Metric("notification_failures_total", "Deliveries that failed.", lambda r: r.failures),
+]
+STATE_METRICS: list[Metric[WriterStatus]] = [
+    Metric("state_up", "0 while the state cannot be saved.", lambda w: int(w.up)),
+    Metric("state_unsaved_changes", "Changes that wait to be written.", lambda w: w.pending),
+    Metric("state_write_failures_total", "Writes that failed.", lambda w: w.failures),
+]
+DAEMON_METRICS: list[Metric[Snapshot]] = [
+    Metric("build_info", "The version.", lambda _: _by("version", [(_VERSION, 1)])),
+    Metric("streams", "Streams that are being watched.", lambda s: len(s.streams)),
+    Metric(
+        "streams_forgotten_total",
+        "Streams that left and were forgotten.",
+        lambda s: s.forgotten_streams,
+    ),
+    Metric(
+        "lost_events_total", "Alarm events that a listener failed to take.", lambda s: s.lost_events
+    ),
+    Metric(
+        "config_last_reload_successful",
+        "0 if the last reload was refused.",
+        lambda s: int(s.reload_succeeded),
+    ),
+]
+
+
+def render_metrics(snapshot: Snapshot) -> bytes:
+    """With the process's own CPU time, memory and files. Any thread may call it."""
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    return render_snapshot(snapshot).encode(errors="backslashreplace") + generate_latest(registry)
+
+
+def render_snapshot(snapshot: Snapshot) -> str:
+    streams = [(f'stream="{_escaped(each.name)}"', each) for each in snapshot.streams]
+    sources = [(f'source="{_escaped(each.name)}"', each) for each in snapshot.sources]
+    receivers = [(f'receiver="{each.name}"', each) for each in snapshot.receivers]
+    writers = [(f'part="{each.name}"', each) for each in snapshot.writers]
+    return "".join(
+        [
+            *_lines(DAEMON_METRICS, [("", snapshot)]),
+            *_lines(SOURCE_METRICS, sources),
+            *_lines(RECEIVER_METRICS if receivers else [], receivers),
+            *_lines(STATE_METRICS if writers else [], writers),
+            *_lines(STREAM_METRICS, streams),
+        ]
+    )
+
+
+def _lines(metrics: list[Metric[Subject]], subjects: list[tuple[str, Subject]]) -> Iterator[str]:
+    for metric in metrics:
+        name = f"rngwatch_{metric.name}"
+        kind = "counter" if name.endswith("_total") else "gauge"
+        yield f"# HELP {name} {metric.help}\n# TYPE {name} {kind}\n"
+        for own, subject in subjects:
+            read = metric.read(subject)
+            for more, value in [("", read)] if isinstance(read, int | float) else read or ():
+                labels = own + more if own else more[1:]
+                yield f"{name}{{{labels}}} {value}\n" if labels else f"{name} {value}\n"
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")

@@ -1,0 +1,1 @@
+"""Alarms, sent to webhooks and MQTT topics."""

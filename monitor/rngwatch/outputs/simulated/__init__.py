@@ -1,0 +1,1 @@
+"""Where `rngwatch simulate` sends its bytes."""

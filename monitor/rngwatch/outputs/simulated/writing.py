@@ -1,0 +1,36 @@
+"""Writes a simulated stream to a file or standard output."""
+
+import asyncio
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+from rngwatch.simulation.pieces import pieces
+from rngwatch.sources.reading import paced, read_size
+from rngwatch.support.errors import UserError
+
+
+def write(path: str, chunks: Iterator[bytes], rate: float | None) -> None:
+    """`-` is standard output. A reader that has had enough ends the stream quietly."""
+    standard = path == "-"
+    try:
+        with (
+            suppress(BrokenPipeError),
+            open(sys.stdout.fileno() if standard else path, "wb", closefd=not standard) as file,
+        ):
+            if standard and file.isatty():
+                raise UserError("these are binary data: pipe them to a command, or give --output")
+            if rate:
+                asyncio.run(_write_paced(file, chunks, rate))
+            else:
+                file.writelines(chunks)
+    except OSError as error:
+        where = "standard output" if standard else path
+        raise UserError(f"cannot write {where}: {error.strerror}") from None
+
+
+async def _write_paced(file: BinaryIO, chunks: Iterator[bytes], rate: float) -> None:
+    async for piece in paced(pieces(chunks, read_size(rate)), rate):
+        file.write(piece)
+        file.flush()

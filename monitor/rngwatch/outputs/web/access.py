@@ -1,0 +1,56 @@
+"""Who may talk to the HTTP listener, and over what."""
+
+import base64
+import hmac
+import ssl
+
+from aiohttp import web
+
+from rngwatch.config.daemon import DaemonSettings
+from rngwatch.outputs.web.password import read_password
+from rngwatch.support.errors import UserError
+
+
+class Access:
+    """Reads the password and the certificate, or raises UserError."""
+
+    def __init__(self, settings: DaemonSettings) -> None:
+        self._password = read_password(settings.password_file) if settings.password_file else None
+        self._certified = _server_context(settings) if settings.tls_cert else None
+        self.tls = self._certified
+        if self.tls:
+            self.tls.sni_callback = self._use_newest_certificate
+
+    def adopt(self, newer: "Access") -> None:
+        """Take over a new password or certificate, without closing the listener."""
+        self._password = newer._password
+        self._certified = newer._certified or self._certified
+
+    def admits(self, request: web.Request) -> bool:
+        """HTTP Basic authentication, under any user name."""
+        if self._password is None:
+            return True
+        scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+        try:
+            password = base64.b64decode(credentials).partition(b":")[2]
+        except ValueError:
+            return False
+        return scheme.lower() == "basic" and hmac.compare_digest(password, self._password)
+
+    def _use_newest_certificate(
+        self, connection: ssl.SSLObject | ssl.SSLSocket, *_: object
+    ) -> None:
+        if self._certified:
+            connection.context = self._certified
+
+
+def _server_context(settings: DaemonSettings) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        # With a password given, OpenSSL does not stop to ask for one.
+        context.load_cert_chain(str(settings.tls_cert), settings.tls_key, password="")
+    except ssl.SSLError:
+        raise UserError("tls_cert: expected a PEM certificate and its unencrypted key") from None
+    except OSError as error:
+        raise UserError(f"tls_cert: cannot read the certificate or key: {error.strerror}") from None
+    return context

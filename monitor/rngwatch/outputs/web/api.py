@@ -1,0 +1,167 @@
+"""The JSON API under /api/v1/."""
+
+import asyncio
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from urllib.parse import parse_qsl
+
+from aiohttp import web
+
+from rngwatch.daemon.core import Daemon
+from rngwatch.daemon.timeline import Point
+from rngwatch.outputs.web import documents
+from rngwatch.outputs.web.documents import STATES, Document
+from rngwatch.outputs.web.notices import notices
+from rngwatch.outputs.web.origin import refusal
+from rngwatch.outputs.web.pictures import pictures
+from rngwatch.status import Snapshot, StreamStatus
+from rngwatch.support.text import encodable
+
+PREFIX = "/api/v1"
+HISTORY_SHOWN = 100
+REUSE_SECONDS_A_STREAM = 1 / 1000
+"""However many pages are open, snapshots then take the same small share of the event loop."""
+
+_ITEMS_A_BREATH = 50
+_VERSION = version("rngwatch")
+
+
+class Api:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._taking = asyncio.Lock()
+        self._writing = asyncio.Lock()
+        self._snapshot: Snapshot | None = None
+        self._reusable_until = 0.0
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get(f"{PREFIX}/status", self._status),
+            web.get(f"{PREFIX}/stream", self._stream),
+            web.get(f"{PREFIX}/alarms", self._alarms),
+            web.post(f"{PREFIX}/reset", self._reset),
+            web.post(f"{PREFIX}/retire", self._retire),
+        ]
+
+    async def _status(self, request: web.Request) -> web.Response:
+        query = _query(request, "search", "state", "limit")
+        words, state = query.get("search", "").casefold().split(), query.get("state")
+        if state and state not in STATES:
+            raise _error(web.HTTPBadRequest, f"state: expected one of {', '.join(STATES)}")
+        limit, snapshot = _limit(query), await self._recent_snapshot()
+        matching = [stream for stream in snapshot.streams if not state or stream.state == state]
+        for word in words:
+            matching = [stream for stream in matching if word in stream.name.casefold()]
+        head = {
+            "version": _VERSION,
+            "time": snapshot.time,
+            "ready": self._daemon.ready.is_set(),
+            "notices": [notice._asdict() for notice in notices(snapshot)],
+            "counts": dict.fromkeys(STATES, 0) | Counter(s.state for s in snapshot.streams),
+            "matching": len(matching),
+            "sources": [asdict(source) for source in snapshot.sources],
+        }
+        summaries = map(documents.stream_summary, matching[:limit])
+        return await self._long_answer(head, "streams", summaries)
+
+    async def _stream(self, request: web.Request) -> web.Response:
+        daemon, stream = self._daemon, self._named(_query(request, "name").get("name"))
+        now = time.time()
+        points = [point for point in daemon.timelines.points(stream.name) if point.time < now]
+        points.append(Point.of(stream, now))
+        past = daemon.history.latest(stream.name)[:HISTORY_SHOWN]
+        document = documents.stream_detail(stream) | {
+            "time": now,
+            "history": [documents.past_alarm(event) for event in past],
+            "timeline": documents.timeline_columns(points),
+        }
+        latest = daemon.latest_bits(stream.name)
+        document["pictures"] = latest and await asyncio.to_thread(pictures, latest)
+        return _answer(json.dumps(document))
+
+    async def _alarms(self, request: web.Request) -> web.Response:
+        query = _query(request, "name", "limit")
+        events = self._daemon.history.latest(query.get("name"))[: _limit(query)]
+        alarms = map(documents.past_alarm, events)
+        return await self._long_answer({"time": time.time()}, "alarms", alarms)
+
+    async def _reset(self, request: web.Request) -> web.Response:
+        return await self._act(request, self._daemon.reset)
+
+    async def _retire(self, request: web.Request) -> web.Response:
+        return await self._act(request, self._daemon.retire)
+
+    async def _act(self, request: web.Request, act: Callable[[str, str], None]) -> web.Response:
+        if reason := refusal(request, self._daemon.config.daemon):
+            raise _error(web.HTTPForbidden, reason)
+        # No form can send this type, and another site's script must first ask, in vain.
+        if request.content_type != "application/json":
+            raise _error(web.HTTPUnsupportedMediaType, "expected Content-Type: application/json")
+        try:
+            body = json.loads(await request.read())
+        except (ValueError, RecursionError):
+            raise _error(web.HTTPBadRequest, 'expected JSON such as {"name": "a"}') from None
+        async with self._taking:  # or a snapshot under way would bring the stream back
+            name = self._named(body.get("name") if isinstance(body, dict) else None).name
+            act(name, f"the operator at {request.remote}")
+            self._snapshot = None
+        return _answer(json.dumps({"name": name}))
+
+    def _named(self, name: object) -> StreamStatus:
+        if not isinstance(name, str):
+            raise _error(web.HTTPBadRequest, "name: expected the name of a stream")
+        if stream := self._daemon.status(name) or self._daemon.status(encodable(name)):
+            return stream
+        raise _error(web.HTTPNotFound, f"there is no stream {name!r}")
+
+    async def _recent_snapshot(self) -> Snapshot:
+        """With its streams worst first."""
+        async with self._taking:
+            if not self._snapshot or time.monotonic() >= self._reusable_until:
+                snapshot = await self._daemon.snapshot()
+                streams = tuple(sorted(snapshot.streams, key=documents.worst_first))
+                self._snapshot = replace(snapshot, streams=streams)
+                self._reusable_until = time.monotonic() + len(streams) * REUSE_SECONDS_A_STREAM
+            return self._snapshot
+
+    async def _long_answer(
+        self, head: Document, key: str, items: Iterable[Document]
+    ) -> web.Response:
+        """Written a few items at a time, and one answer at a time, so that intake goes on."""
+        written = []
+        async with self._writing:
+            for item in items:
+                written.append(json.dumps(item))
+                if len(written) % _ITEMS_A_BREATH == 0:
+                    await asyncio.sleep(0)
+        return _answer(f'{json.dumps(head)[:-1]}, "{key}": [{", ".join(written)}]}}')
+
+
+def _query(request: web.Request, *known: str) -> dict[str, str]:
+    """aiohttp's own reading would lose the bytes of a name that is not UTF-8."""
+    query = dict(parse_qsl(request.rel_url.raw_query_string, errors="surrogateescape"))
+    if unknown := sorted(query.keys() - known):
+        problem = f"unknown parameter {unknown[0]!r}; expected {', '.join(known)}"
+        raise _error(web.HTTPBadRequest, problem)
+    return query
+
+
+def _limit(query: dict[str, str]) -> int | None:
+    text = query.get("limit")
+    if text and not (text.isdecimal() and len(text) < 10):
+        raise _error(web.HTTPBadRequest, "limit: expected a whole number of up to 9 digits")
+    return int(text) if text else None
+
+
+def _answer(text: str) -> web.Response:
+    response = web.Response(text=text, content_type="application/json", zlib_executor_size=2**15)
+    response.enable_compression()
+    return response
+
+
+def _error(kind: type[web.HTTPError], message: str) -> web.HTTPError:
+    return kind(text=json.dumps({"error": message}), content_type="application/json")

@@ -1,0 +1,92 @@
+"""The daemon's status as the API's JSON documents. docs/page.md describes each field."""
+
+import math
+from typing import Any, get_args
+
+from rngwatch.daemon.incidents import Incident, IncidentEvent
+from rngwatch.daemon.timeline import Point
+from rngwatch.status import State, StreamStatus
+
+Document = dict[str, Any]
+
+STATES: tuple[State, ...] = get_args(State)
+_ESTIMATORS = ("nearest_neighbour", "ctw", "min_entropy")
+_KINDS_WORST_FIRST = ("quality", "silence", "transport")
+
+
+def worst_first(stream: StreamStatus) -> tuple[int, bool, str]:
+    critical = any(incident.alarm.severity == "critical" for incident in stream.active)
+    return STATES.index(stream.state), not critical, stream.name
+
+
+def stream_summary(stream: StreamStatus) -> Document:
+    active = sorted(stream.active, key=lambda each: _KINDS_WORST_FIRST.index(each.alarm.kind))
+    return {
+        "name": stream.name,
+        "source": stream.source,
+        "state": stream.state,
+        "summary": active[0].alarm.summary if active else _without_alarm(stream),
+        "alarms": [_alarm(incident) for incident in active],
+        "rate": _number(stream.rate),
+        "bits": stream.progress.bits,
+        "last_data": stream.last_data,
+        "evidence": _number(max(stream.evidence.values(), default=None)),
+        "entropy": stream.entropy
+        and {name: _number(getattr(stream.entropy, name).value) for name in _ESTIMATORS},
+        "coverage": _number(stream.progress.coverage),
+        "learning": _number(stream.progress.learning),
+    }
+
+
+def stream_detail(stream: StreamStatus) -> Document:
+    return stream_summary(stream) | {
+        "received_bytes": stream.received_bytes,
+        "analysed_bytes": stream.analysed_bytes,
+        "dropped_bytes": stream.dropped_bytes,
+        "buffered_bytes": stream.buffered_bytes,
+        "forwarded_bytes": stream.forwarded_bytes,
+        "skipped_lines": stream.progress.skipped_lines,
+        "assumed_format": stream.progress.assumed_format,
+        "ctw_hit_rate": _number(stream.progress.ctw_hit_rate),
+        "transport_events": dict(stream.transport_events),
+        "evidence_by_family": {name: _number(share) for name, share in stream.evidence.items()},
+        "ideal_entropy": stream.entropy
+        and {name: _number(getattr(stream.entropy, name).ideal) for name in _ESTIMATORS},
+    }
+
+
+def past_alarm(event: IncidentEvent) -> Document:
+    return _alarm(event.incident) | {"ending": event.change if event.incident.cleared else None}
+
+
+def timeline_columns(points: list[Point]) -> Document:
+    figures = {name: [_number(getattr(p, name)) for p in points] for name in Point._fields[1:]}
+    return {"time": [round(point.time, 3) for point in points], **figures}
+
+
+def _alarm(incident: Incident) -> Document:
+    return {
+        "id": incident.id,
+        "stream": incident.stream,
+        **vars(incident.alarm),
+        "onset": incident.onset,
+        "opened": incident.opened,
+        "cleared": incident.cleared,
+        "reopenings": incident.reopenings,
+    }
+
+
+def _without_alarm(stream: StreamStatus) -> str:
+    progress = stream.progress
+    if progress.learning is not None:
+        return f"learning a baseline: {math.floor(100 * progress.learning)}% done"
+    if stream.state == "unchecked":
+        return "too few bits to judge yet" if stream.last_data else "waiting for its first data"
+    if progress.coverage is not None and progress.coverage < 0.99:
+        return f"no fault found; the exact tree saw {progress.coverage:.0%} of the bits"
+    return "no fault found"
+
+
+def _number(value: float | None) -> float | None:
+    """JSON has no NaN, and six digits are more than any of these figures knows."""
+    return float(f"{value:.6g}") if value is not None and math.isfinite(value) else None

@@ -1,0 +1,1 @@
+"""Faulty generators, and the papers' experiments."""

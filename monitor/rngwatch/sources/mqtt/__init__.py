@@ -1,0 +1,1 @@
+"""MQTT: a stream for each topic."""

@@ -1,0 +1,51 @@
+"""NATS JetStream: a stream for each subject. The client library is an optional extra."""
+
+import hashlib
+import re
+from importlib.util import find_spec
+from typing import ClassVar
+
+from pydantic import Field
+
+from rngwatch.sources import topics
+from rngwatch.sources.base import Intake
+from rngwatch.sources.broker import BrokerSource
+from rngwatch.sources.model import Duration, Size
+from rngwatch.sources.retry import keep_trying
+from rngwatch.support.errors import UserError
+
+OWN_PREFIX = "rngwatch-"
+
+
+class NatsSource(BrokerSource):
+    syntax: ClassVar[topics.Syntax] = topics.NATS
+    default_ports: ClassVar[dict[str, int]] = {"nats": 4222, "nats+tls": 4222}
+
+    durable: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,200}$")
+    create: bool = True
+    max_age: Duration = Field(120, ge=0.1, le=1e9)
+    max_bytes: Size = 256 * 2**20
+
+    @property
+    def own_name(self) -> str:
+        """For the JetStream stream and the consumer that this source makes."""
+        words = re.findall("[A-Za-z0-9]+", self.url.path[:40])
+        return OWN_PREFIX + "-".join(
+            [*words, hashlib.sha256(self.url.path.encode()).hexdigest()[:8]]
+        )
+
+    def check(self) -> None:
+        super().check()
+        if "" in self.url.path.split(".") or re.search(r"\s", self.url.path):
+            raise UserError("a NATS subject has no spaces and no empty levels")
+        if not find_spec("nats"):
+            raise UserError("NATS needs an extra: pip install 'rngwatch[nats]'")
+
+    def claims(self) -> set[str]:
+        server = f"{self.url.machine} port {self.port}"
+        return {f"the consumer {self.durable} on {server}"} if self.durable else set()
+
+    async def _consume(self, intake: Intake) -> None:
+        from rngwatch.sources.nats.jetstream import Reader
+
+        await keep_trying(intake, Reader(self).session)

@@ -1,0 +1,81 @@
+"""A plain path: a regular file, a character device, a named pipe or a serial port.
+
+Which one is decided each time it is opened, since a device may be plugged in later.
+"""
+
+import asyncio
+import os
+import stat
+from contextlib import aclosing
+from io import FileIO
+from pathlib import Path
+
+from rngwatch.sources.base import Intake
+from rngwatch.sources.pipe import read_pipe
+from rngwatch.sources.reading import Chunks, feed, paced, read_size, threaded
+from rngwatch.sources.retry import Down, explain, keep_trying
+from rngwatch.sources.serial import SerialPort, stable_path
+from rngwatch.support.errors import UserError
+
+_FOLLOW_SECONDS = 0.2
+
+
+class PathSource(SerialPort):
+    follow: bool = False
+
+    @property
+    def decode_advice(self) -> str:
+        return super().decode_advice if Path(self.url.path).is_char_device() else ""
+
+    def check(self) -> None:
+        super().check()
+        # os.path, because pathlib raises if a folder on the way cannot be read.
+        if os.path.isdir(self.url.path):  # noqa: PTH112
+            raise UserError(f"{self.url.path} is a folder")
+
+    async def run(self, intake: Intake) -> None:
+        path = stable_path(self.url.path)
+        intake.expect(self.stream_name or path)
+        await keep_trying(intake, lambda _: self._read_path(intake, path))
+
+    async def _read_path(self, intake: Intake, path: str) -> None:
+        stream = self.stream_name or path
+        mode = os.stat(path).st_mode  # noqa: PTH116
+        if stat.S_ISFIFO(mode):
+            return await read_pipe(intake, stream, Path(path), self.rate)
+        if stat.S_ISSOCK(mode):
+            raise Down("it is a socket: use unix+connect:// to read from it")
+        with await asyncio.to_thread(_open, path) as file:
+            if file.isatty():
+                return await self._read_port(intake, path)
+            # /dev/hwrng cannot be polled, and some of its drivers give nothing unless waited for.
+            os.set_blocking(file.fileno(), True)
+            intake.set_up(True)
+            if stat.S_ISCHR(mode):
+                await feed(intake, stream, paced(self._chunks(file), self.rate))
+                raise Down("the device gave no more data")
+            if self.follow:
+                return await feed(intake, stream, paced(self._followed(file), self.rate))
+            try:
+                return await feed(intake, stream, paced(self._chunks(file), self.rate))
+            except OSError as error:
+                # Reading it again from the start would look like a generator that repeats itself.
+                return intake.set_up(False, explain(error))
+
+    def _chunks(self, file: FileIO) -> Chunks:
+        return threaded(file.fileno(), read_size(self.rate))
+
+    async def _followed(self, file: FileIO) -> Chunks:
+        while True:
+            async with aclosing(self._chunks(file)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+            now = os.stat(self.url.path)  # noqa: PTH116
+            if not os.path.samestat(now, os.fstat(file.fileno())) or now.st_size < file.tell():
+                raise Down("the file was replaced or cut short")
+            await asyncio.sleep(_FOLLOW_SECONDS)
+
+
+def _open(path: str) -> FileIO:
+    """Without waiting for a modem's carrier, or taking a terminal as our own."""
+    return FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))

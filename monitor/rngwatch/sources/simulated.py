@@ -1,0 +1,34 @@
+"""A simulated device, for demonstrations and trials without hardware or a broker."""
+
+from pydantic import NonNegativeInt
+
+from rngwatch.sources.base import Intake
+from rngwatch.sources.model import Bits, Rate, SourceModel
+from rngwatch.sources.reading import feed, paced, read_size
+
+
+class Simulated(SourceModel):
+    rate: Rate = 1e6
+    onset: Bits = 0
+    length: Bits | None = None
+    seed: NonNegativeInt | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.url) + (f"?name={self.stream_name}" if self.stream_name else "")
+
+    def check(self) -> None:
+        # Imported late, here and below: no other source needs numba.
+        from rngwatch.simulation.catalogue import fault_named
+
+        fault_named(self.url.path)
+
+    async def run(self, intake: Intake) -> None:
+        from rngwatch.simulation.catalogue import chunks
+        from rngwatch.simulation.pieces import pieces
+
+        stream = self.stream_name or self.url.path
+        intake.expect(stream)
+        intake.set_up(True)
+        bits = chunks(self.url.path, self.length, self.onset, self.seed)
+        await feed(intake, stream, paced(pieces(bits, read_size(self.rate)), self.rate))

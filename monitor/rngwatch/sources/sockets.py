@@ -1,0 +1,133 @@
+"""What the socket sources share: binding, keep-alive, and reading with back-pressure."""
+
+import asyncio
+import resource
+import socket
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, cast
+
+from rngwatch.sources.base import Intake
+from rngwatch.sources.reading import READ_SIZE, Chunks, feed
+from rngwatch.sources.retry import Down, explain
+from rngwatch.sources.url import Url
+from rngwatch.support.errors import UserError
+
+CONNECT_SECONDS = 10.0
+_LARGE_READ = 2**20
+# A peer that vanishes without closing is given up after 10 + 3 × 3 seconds.
+_KEEP_ALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 3, "TCP_KEEPCNT": 3}
+
+
+class Receiver(asyncio.Protocol):
+    """Passes on what a connection receives. StreamReader would copy each byte twice."""
+
+    def __init__(self) -> None:
+        self._held: deque[bytes] = deque()
+        self._held_bytes = 0
+        self._changed = asyncio.Event()
+        self._ended = False
+        self._error: Exception | None = None
+        self.heard = time.monotonic()
+
+    @property
+    def is_backed_up(self) -> bool:
+        return self._held_bytes > _LARGE_READ
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        keep_alive(transport.get_extra_info("socket"))
+
+    def data_received(self, data: bytes) -> None:
+        self._held.append(data)
+        self._held_bytes += len(data)
+        self.heard = time.monotonic()
+        # asyncio allocates the whole size for each read, so only a fast sender gets large ones.
+        self._transport.max_size = _LARGE_READ if len(data) >= READ_SIZE else READ_SIZE  # type: ignore[attr-defined]
+        if self.is_backed_up:
+            self._transport.pause_reading()
+        self._changed.set()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._ended, self._error = True, error
+        self._changed.set()
+
+    async def chunks(self) -> Chunks:
+        while self._held or not self._ended:
+            if self._held:
+                chunk, was_paused = self._held.popleft(), self.is_backed_up
+                self._held_bytes -= len(chunk)
+                if was_paused and not self.is_backed_up and not self._ended:
+                    self._transport.resume_reading()
+                yield chunk
+            else:
+                self._changed.clear()
+                await self._changed.wait()
+        if self._error:
+            raise Down(explain(self._error))
+
+
+async def read_server(
+    intake: Intake,
+    stream: str,
+    connect: Callable[[], Awaitable[tuple[asyncio.Transport, Receiver]]],
+) -> None:
+    """One connection to a server that sends the bytes. It ends only by raising."""
+    async with asyncio.timeout(CONNECT_SECONDS):
+        transport, receiver = await connect()
+    try:
+        intake.set_up(True)
+        await feed(intake, stream, receiver.chunks())
+    finally:
+        transport.abort()
+    raise Down("the server closed the connection")
+
+
+def keep_alive(connection: socket.socket, **overrides: int) -> None:
+    if connection.family == socket.AF_UNIX or connection.fileno() < 0:
+        return
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in (_KEEP_ALIVE | overrides).items():
+        if hasattr(socket, name):
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+
+
+async def resolve(url: Url, kind: socket.SocketKind) -> tuple[socket.AddressFamily, Any]:
+    """IPv4, where a name such as localhost has both."""
+    found = await asyncio.get_running_loop().getaddrinfo(url.host, url.port, type=kind)
+    family, *_, address = min(found, key=lambda each: each[0])
+    return family, address
+
+
+async def bind(url: Url, kind: socket.SocketKind) -> socket.socket:
+    bound = None
+    try:
+        family, address = await resolve(url, kind)
+        bound = socket.socket(family, kind)
+        if kind == socket.SOCK_STREAM:
+            bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        bound.bind(address)
+        if kind == socket.SOCK_STREAM:
+            bound.listen(socket.SOMAXCONN)
+    except OSError as error:
+        if bound:
+            bound.close()
+        raise UserError(f"cannot listen on {url}: {explain(error)}") from None
+    bound.setblocking(False)
+    return bound
+
+
+def ports_clash(first: Url, second: Url) -> bool:
+    hosts = {first.machine, second.machine}
+    return first.port == second.port and (len(hosts) == 1 or bool(hosts & {"0.0.0.0", "::"}))
+
+
+def raise_file_limit() -> int:
+    """The usual soft limit of 1,024 open files is below a fleet's size."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+        return hard
+    return soft

@@ -1,0 +1,59 @@
+"""TCP, listening or connecting, with or without TLS."""
+
+import asyncio
+import socket
+
+from pydantic import PositiveInt
+
+from rngwatch.sources.base import Intake
+from rngwatch.sources.listener import MAX_CONNECTIONS, Listener
+from rngwatch.sources.model import SourceModel
+from rngwatch.sources.retry import keep_trying
+from rngwatch.sources.security import TlsOptions
+from rngwatch.sources.sockets import Receiver, bind, ports_clash, read_server
+from rngwatch.sources.url import host_of
+from rngwatch.support.errors import UserError
+
+
+class TcpListener(TlsOptions):
+    max_connections: PositiveInt = MAX_CONNECTIONS
+
+    def check(self) -> None:
+        super().check()
+        self.require_host_and_port()
+        if self.uses_tls and not self.cert_file:
+            raise UserError("listening with TLS needs cert_file")
+
+    def clash(self, other: SourceModel) -> str | None:
+        if isinstance(other, TcpListener) and ports_clash(self.url, other.url):
+            return "both listen on the same port"
+        return None
+
+    async def run(self, intake: Intake) -> None:
+        tls = self.server_tls()
+        with await bind(self.url, socket.SOCK_STREAM) as listening:
+            if self.stream_name:
+                intake.expect(self.stream_name)
+            await Listener(listening, self._stream_of, self.max_connections, tls).run(intake)
+
+    def _stream_of(self, peer: tuple[str, int]) -> str:
+        return self.stream_name or host_of(peer[0])
+
+
+class TcpClient(TlsOptions):
+    def check(self) -> None:
+        super().check()
+        self.require_host_and_port()
+
+    def claims(self) -> set[str]:
+        return {f"the server {self.url.machine} port {self.url.port}"}
+
+    async def run(self, intake: Intake) -> None:
+        stream = self.stream_name or self.url.address
+        intake.expect(stream)
+        await keep_trying(intake, lambda _: read_server(intake, stream, self._connect))
+
+    async def _connect(self) -> tuple[asyncio.Transport, Receiver]:
+        return await asyncio.get_running_loop().create_connection(
+            Receiver, self.url.host, self.url.port or 0, ssl=self.client_tls()
+        )

@@ -1,0 +1,41 @@
+"""Wildcard filters, as MQTT topics and NATS subjects have them."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from rngwatch.support.errors import UserError
+
+
+@dataclass(frozen=True)
+class Syntax:
+    separator: str
+    one: str  # stands for one level
+    rest: str  # stands for all further levels
+    rest_may_be_empty: bool
+
+    def check(self, pattern: str) -> None:
+        levels = pattern.split(self.separator)
+        mixed = any(
+            len(level) > 1 and (self.one in level or self.rest in level) for level in levels
+        )
+        if mixed or self.rest in levels[:-1]:
+            raise UserError(
+                f"in a filter, {self.one} and {self.rest} each stand for a whole level, "
+                f"and {self.rest} comes last"
+            )
+
+    def has_wildcards(self, pattern: str) -> bool:
+        return self.one in pattern or self.rest in pattern
+
+    def overlap(self, first: str, second: str) -> bool:
+        """Whether some topic matches both."""
+        for pair in zip_longest(first.split(self.separator), second.split(self.separator)):
+            if self.rest in pair:
+                return self.rest_may_be_empty or None not in pair
+            if None in pair or (pair[0] != pair[1] and self.one not in pair):
+                return False
+        return True
+
+
+MQTT = Syntax("/", "+", "#", rest_may_be_empty=True)
+NATS = Syntax(".", "*", ">", rest_may_be_empty=False)

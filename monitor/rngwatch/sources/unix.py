@@ -1,0 +1,78 @@
+"""Unix stream sockets, listening or connecting."""
+
+import asyncio
+import socket
+from pathlib import Path
+
+from pydantic import Field, PositiveInt
+
+from rngwatch.sources.base import Intake
+from rngwatch.sources.listener import MAX_CONNECTIONS, Listener
+from rngwatch.sources.model import SourceModel
+from rngwatch.sources.retry import explain, keep_trying
+from rngwatch.sources.sockets import Receiver, read_server
+from rngwatch.support.errors import UserError
+
+_LONGEST_PATH = 107  # sun_path in unix(7), less its terminator
+
+
+class _UnixSocket(SourceModel):
+    @property
+    def _stream(self) -> str:
+        return self.stream_name or self.url.path
+
+    def check(self) -> None:
+        self.require_path()
+        if len(bytes(Path(self.url.path))) > _LONGEST_PATH:
+            raise UserError(f"the path of a Unix socket has at most {_LONGEST_PATH} bytes")
+
+    def claims(self) -> set[str]:
+        return {str(Path(self.url.path).resolve())}
+
+
+class UnixListener(_UnixSocket):
+    max_connections: PositiveInt = MAX_CONNECTIONS
+    mode: str = Field("600", pattern="^0?[0-7]{3}$")
+
+    async def run(self, intake: Intake) -> None:
+        path = Path(self.url.path)
+        with socket.socket(socket.AF_UNIX) as listening:
+            self._listen(listening, path)
+            try:
+                intake.expect(self._stream)
+                await Listener(listening, lambda _: self._stream, self.max_connections).run(intake)
+            finally:
+                path.unlink(missing_ok=True)  # noqa: ASYNC240
+
+    def _listen(self, listening: socket.socket, path: Path) -> None:
+        try:
+            if _is_abandoned(path):
+                path.unlink()
+            listening.bind(str(path))
+            path.chmod(int(self.mode, 8))  # before anyone can connect
+            listening.listen(socket.SOMAXCONN)
+        except OSError as error:
+            raise UserError(f"cannot listen on {self.url}: {explain(error)}") from None
+        listening.setblocking(False)
+
+
+class UnixClient(_UnixSocket):
+    async def run(self, intake: Intake) -> None:
+        intake.expect(self._stream)
+        await keep_trying(intake, lambda _: read_server(intake, self._stream, self._connect))
+
+    async def _connect(self) -> tuple[asyncio.Transport, Receiver]:
+        return await asyncio.get_running_loop().create_unix_connection(Receiver, self.url.path)
+
+
+def _is_abandoned(path: Path) -> bool:
+    """Whether it is a socket that a killed process left behind."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        try:
+            probe.connect(str(path))
+        except ConnectionRefusedError:
+            return path.is_socket()
+        except OSError:
+            pass
+    return False

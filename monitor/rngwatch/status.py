@@ -1,0 +1,84 @@
+"""The daemon at one moment, as plain values for metrics, pages and reports. Times are Unix."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from rngwatch.analysis.alarms.alarm import Kind
+from rngwatch.daemon.incidents import Incident
+from rngwatch.daemon.state.writer import WriterStatus
+from rngwatch.daemon.transport import Reason
+from rngwatch.entropy.figures import EntropyFigures
+from rngwatch.outputs.notifications.outbox import ReceiverStatus
+
+State = Literal["alarm", "silent", "unchecked", "learning", "healthy"]
+"""Worst first. `unchecked` has a transport alarm, or too few bits yet to have judged any."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a stream's analysis has come. A reset begins it anew."""
+
+    bits: int = 0
+    judged_bits: int = 0
+    exact_bits: int = 0
+    ctw_hits: int = 0
+    skipped_lines: int = 0
+    learning: float | None = None
+    assumed_format: str | None = None
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of the bits that the exact tree saw."""
+        return self.exact_bits / self.bits if self.bits else None
+
+    @property
+    def ctw_hit_rate(self) -> float | None:
+        return self.ctw_hits / self.exact_bits if self.exact_bits else None
+
+
+@dataclass(frozen=True)
+class StreamStatus:
+    name: str
+    source: str | None
+    state: State
+    received_bytes: int
+    analysed_bytes: int
+    dropped_bytes: int
+    buffered_bytes: int
+    forwarded_bytes: int | None
+    progress: Progress
+    rate: float
+    """Decoded bits a second, over the last few seconds."""
+    last_data: float | None
+    evidence: Mapping[str, float]
+    entropy: EntropyFigures | None
+    incidents: tuple[Incident, ...]
+    """The newest of each kind, active or cleared."""
+    alarm_counts: Mapping[Kind, int]
+    transport_events: Mapping[Reason, int]
+    received_messages: int = 0
+
+    @property
+    def active(self) -> list[Incident]:
+        return [incident for incident in self.incidents if incident.cleared is None]
+
+
+@dataclass(frozen=True)
+class SourceStatus:
+    name: str
+    up: bool
+    reason: str
+    refused: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    time: float
+    streams: tuple[StreamStatus, ...]
+    sources: tuple[SourceStatus, ...]
+    reload_succeeded: bool
+    forgotten_streams: int
+    lost_events: int
+    receivers: tuple[ReceiverStatus, ...] = ()
+    writers: tuple[WriterStatus, ...] = ()

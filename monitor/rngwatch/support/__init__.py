@@ -1,0 +1,1 @@
+"""What any part may need: compiling kernels, vectors, errors and files."""

@@ -1,0 +1,25 @@
+"""Working space that belongs to the thread, so that thousands of streams need only one."""
+
+import threading
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rngwatch.support.simd import Element, aligned_zeros
+
+
+class _Arrays(threading.local):
+    def __init__(self) -> None:
+        self.by_use: dict[tuple[object, ...], NDArray[Any]] = {}
+
+
+_arrays = _Arrays()
+
+
+def scratch(shape: tuple[int, ...], dtype: type[Element], purpose: str) -> NDArray[Element]:
+    """Zeros at first, and then what its last user left. The length may differ between uses."""
+    use, length = (purpose, dtype, shape[1:]), shape[0]
+    array = _arrays.by_use.get(use)
+    if array is None or len(array) < length:
+        array = _arrays.by_use[use] = aligned_zeros(shape, dtype)
+    return array if len(array) == length else array[:length]

@@ -1,0 +1,67 @@
+import math
+
+import numpy as np
+import pytest
+
+from rngwatch.analysis.cusum.ladder import COST, GAIN, OFFSET, tunings
+from rngwatch.analysis.cusum.pyramid import Pyramid
+from rngwatch.analysis.cusum.tallies import Columns
+from rngwatch.analysis.models.fair import fair_predictors
+
+BLOCK = 256
+
+
+def slow_first_crossing(columns, hits, log_budget):
+    """(end, column, onset) from the definition: one plain CUSUM after another."""
+    crossings = []
+    for rung, sides in enumerate(tunings(columns, BLOCK)[:8]):
+        size = 4 ** max(0, rung - columns.rungs + 1)
+        for side in sides:
+            for column in np.flatnonzero(columns.share):
+                chance = columns.chance[column]
+                tuned = 1 / (1 + (1 / chance - 1) * math.exp(-side[GAIN, column]))
+                total, onset = 0, 0
+                for end in range(size, len(hits) + 1, size):
+                    count = hits[end - size : end, column].sum()
+                    total += count * math.log(tuned / chance)
+                    total += (size * BLOCK - count) * math.log((1 - tuned) / (1 - chance))
+                    if total <= 0:
+                        total, onset = 0, end
+                    if total >= (threshold := log_budget + side[OFFSET, column]):
+                        crossings.append((end * BLOCK, -total / threshold, column, onset * BLOCK))
+                        break
+    end, _, column, onset = min(crossings)
+    return end, column, onset
+
+
+@pytest.mark.parametrize("width", [3, 40])
+@pytest.mark.parametrize(("chance", "rate"), [(0.5, 0.7), (0.5, 0.48), (0.05, 0.062), (0.05, 0.01)])
+def test_equals_plain_cusums_however_the_rows_arrive(width, chance, rate):
+    columns, rng = Columns.of(0.1, np.ones(width), BLOCK, chance), np.random.default_rng(width)
+    hits = rng.binomial(BLOCK, chance, (700, len(columns.share)))
+    hits[150:, width - 2] = rng.binomial(BLOCK, rate, 550)
+    tally = np.stack([hits - chance * BLOCK, np.full_like(hits, BLOCK)], 1).astype(np.float32)
+    pyramid, start, score = Pyramid(columns, BLOCK), 0, None
+    while not score:
+        stop = min(start + int(rng.integers(1, 40)), len(tally))
+        assert stop > start
+        score = pyramid.add(tally[start:stop], start * BLOCK, stop * BLOCK, 30.0, False)
+        start = stop
+    assert (score.at_bit, score.column, score.onset_bit) == slow_first_crossing(columns, hits, 30)
+    since = hits[score.onset_bit // BLOCK : score.at_bit // BLOCK, score.column]
+    assert score.excess + chance * score.trials == pytest.approx(since.sum(), abs=0.1)
+
+
+@pytest.mark.parametrize("predictor", fair_predictors(5), ids=lambda each: type(each).__name__)
+def test_every_cusum_is_a_fair_bet_and_their_shares_fit(predictor):
+    columns, block = predictor.columns, 8 * predictor.block_bytes
+    constants, chance = tunings(columns, block), columns.chance
+    gain, cost = constants[:, :, GAIN], constants[:, :, COST]
+    payoff = chance * np.exp(gain * (1 - chance) - cost) + (1 - chance) * np.exp(
+        -gain * chance - cost
+    )
+    assert payoff == pytest.approx(1, abs=1e-12)
+    looks = block * 4.0 ** np.maximum(np.arange(len(constants)) - columns.rungs + 1, 0)
+    spent = (np.exp(-constants[:, :, OFFSET]) / looks[:, None, None]).sum(axis=(0, 1))
+    assert np.all(spent <= columns.share)
+    assert np.all(spent >= 0.9 * columns.share)

@@ -1,0 +1,99 @@
+import math
+import random
+
+import pytest
+
+from rngwatch.analysis.models.baseline.learning import Learning
+from rngwatch.analysis.models.claim.claim import Claim
+from rngwatch.analysis.models.fair import Fair
+from rngwatch.analysis.predictors.boots import EARLIEST_KEPT, MARKS, STARTS, Boots, window_bytes
+from rngwatch.analysis.predictors.shares import BOOTS
+
+FAIR = Fair()
+
+
+def noise(seed, size=2000):
+    return random.Random(seed).randbytes(size)
+
+
+def boot(boots, data, *, chunk=None, bit=0, expect=FAIR, certain=True):
+    boots.begin(bit, expect, 1e18, certain)
+    chunk = chunk or len(data)
+    alarms = (boots.feed(data[at : at + chunk]) for at in range(0, len(data), chunk))
+    return [alarm for alarm in alarms if alarm]
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 100, None])
+def test_the_same_start_raises_one_alarm_however_it_is_chunked(chunk):
+    boots = Boots(b"key")
+    assert not boot(boots, noise(1), chunk=13)
+    assert not boot(boots, noise(2), chunk=chunk)
+    (alarm,) = boot(boots, noise(1), chunk=chunk, bit=8000)
+    assert (alarm.kind, alarm.severity) == ("quality", "critical")
+    assert (alarm.onset_bit, alarm.at_bit) == (8000, 8128)
+
+
+@pytest.mark.parametrize("lost", [1, 3, 63, 65, 200, 256])
+def test_either_start_may_have_lost_bytes(lost):
+    for first, second in (noise(1), noise(1)[lost:]), (noise(1)[lost:], noise(1)):
+        boots = Boots(b"key")
+        boot(boots, first)
+        assert boot(boots, second)
+
+
+def test_fifteen_equal_bytes_are_not_enough_and_sixteen_are():
+    boots = Boots(b"key")
+    boot(boots, noise(1))
+    assert not boot(boots, noise(1)[:15] + noise(2))
+    assert boot(boots, noise(1)[:16] + noise(3))
+
+
+def test_a_start_is_not_compared_with_itself():
+    assert not boot(Boots(b"key"), bytes(2000), chunk=10)
+
+
+def test_connections_too_short_to_tell_by_add_up():
+    boots = Boots(b"key")
+    boot(boots, noise(1))
+    assert any(boot(boots, noise(1)[at : at + 4]) for at in range(0, 16, 4))
+
+
+def test_only_the_key_and_the_starts_need_storing_and_they_hold_no_bytes():
+    boots = Boots(b"key")
+    boot(boots, noise(1))
+    (start,) = boots.starts
+    assert not any(noise(1)[at : at + 4] in start.fingerprints for at in range(300))
+    assert boot(Boots(b"key", boots.starts), noise(1))
+    assert not boot(Boots(b"another key", boots.starts), noise(1))
+
+
+def test_memory_is_bounded_and_pauses_do_not_push_out_boots():
+    boots = Boots(b"key")
+    for seed in range(3 * STARTS):
+        assert not boot(boots, noise(seed))
+    for seed in range(3 * STARTS):
+        assert not boot(boots, noise(1000 + seed), certain=False)
+    assert len(boots.starts) == 2 * STARTS
+    for seed, known in (0, True), (EARLIEST_KEPT, False), (2 * STARTS + EARLIEST_KEPT, True):
+        assert bool(boot(Boots(b"key", boots.starts), noise(seed))) == known
+
+
+@pytest.mark.parametrize("budget", [1e3, 1e18, 1e40, 1e60])
+@pytest.mark.parametrize("expect", [FAIR, Claim(0.1, 1), Claim(2.5, 12), Learning(10**6)])
+def test_the_window_keeps_within_the_share_of_the_budget(expect, budget):
+    repeat = math.exp(-expect.surprise(bytes(window_bytes(expect, budget))))
+    assert 2 * STARTS * len(MARKS) * (repeat + 2.0**-256) <= 8 * BOOTS / budget
+
+
+def test_noise_that_often_begins_alike_needs_a_longer_window():
+    claim, rng = Claim(0.05, 8), random.Random(1)
+    starts = [bytes(rng.choices([0, 1], [96, 4], k=3000)) for _ in range(20)]
+    as_fair, as_claimed = Boots(b"key"), Boots(b"key")
+    assert any(boot(as_fair, start) for start in starts)
+    assert not any(boot(as_claimed, start, expect=claim) for start in starts)
+    assert boot(as_claimed, starts[3], expect=claim)
+
+
+def test_a_claim_of_next_to_nothing_is_not_watched():
+    boots = Boots(b"key")
+    assert not any(boot(boots, bytes(10**5), expect=Claim(0.001, 8)) for _ in range(2))

@@ -1,0 +1,85 @@
+"""A tray with no daemon and no real clock: the test says what arrives in each second."""
+
+import time
+from collections import Counter
+from dataclasses import replace
+
+from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
+from rngwatch.batch.burnin.checkpoint import Checkpoint, open_checkpoint, to_text
+from rngwatch.batch.burnin.results import make_report
+from rngwatch.batch.burnin.setup import Setup
+from rngwatch.batch.burnin.tray import Tray
+from rngwatch.cli.config_file import load_config
+from rngwatch.config.burnin import PlanSettings
+from rngwatch.config.labels import Labels
+from rngwatch.daemon.state.record import Record
+from rngwatch.status import Progress, Snapshot, SourceStatus, StreamStatus
+
+URL = "tcp://127.0.0.1:9"  # never opened
+
+
+def setup_for(listing=None, options=None, **plan):
+    config = load_config(None, [URL], options)
+    return Setup(config, PlanSettings(**plan), Labels(), listing or {})
+
+
+class Bench:
+    def __init__(self, setup, stored=None):
+        self.setup, self.source_up = setup, True
+        self.tray = Tray(setup.config, setup.plan, setup.listing, stored or Checkpoint(setup.terms))
+        self.analyses, self.events, self._records = {}, {}, {}
+        self._repeats = SharedRepeats()
+        self._received, self._messages = Counter(), Counter()
+
+    def second(self, **arrivals):
+        settings = self.setup.config.resolve([])
+        for name, data in arrivals.items():
+            if name not in self.analyses:
+                record = self._records[name] = Record(b"")
+                record.is_recording = name.endswith("_file")
+                self.analyses[name] = self.tray.examine(name, settings, self._repeats, record)
+                record.boot(self.analyses[name], settings.expect, certain=True)
+            analysis = self.analyses[name]
+            self._records[name].review(analysis, data, analysis.feed(data, exact=False))
+            self._received[name] += len(data)
+            self._messages[name] += 1
+        streams = tuple(map(self._status, self.analyses))
+        source = SourceStatus(URL, self.source_up, "", {})
+        self.tray.observe(Snapshot(time.time(), streams, (source,), True, 0, 0), 1)
+
+    def checkpoint(self):
+        tray = self.tray
+        units = {unit.name: replace(unit.frozen(), findings=unit.findings()) for unit in tray.units}
+        return to_text(replace(tray.stored, saved=time.time(), elapsed=tray.elapsed, units=units))
+
+    def resumed(self, path):
+        path.write_text(self.checkpoint())
+        return Bench(self.setup, open_checkpoint(path, self.setup.terms))
+
+    def results(self):
+        for analysis in self.analyses.values():
+            analysis.finish()
+        report = make_report(self.setup, self.tray, self.tray.finished)
+        return {unit.stream: unit for unit in report.units}
+
+    def _status(self, name):
+        size = self._received[name]
+        return StreamStatus(
+            name=name,
+            source=URL,
+            state="healthy",
+            received_bytes=size,
+            analysed_bytes=size,
+            dropped_bytes=0,
+            buffered_bytes=0,
+            forwarded_bytes=None,
+            progress=Progress(self.analyses[name].bits),
+            rate=0,
+            last_data=None,
+            evidence=self.analyses[name].evidence(),
+            entropy=None,
+            incidents=(),
+            alarm_counts={},
+            transport_events=dict(self.events.get(name, {})),
+            received_messages=self._messages[name],
+        )

@@ -1,0 +1,55 @@
+import json
+import re
+import subprocess
+
+import pytest
+
+from rngwatch.simulation.catalogue import stream
+from tests.programs import find_program, rngwatch
+
+
+@pytest.fixture(scope="module")
+def checked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("checked")
+    files = {"good": stream("fair", 4 * 10**6), "biased": stream("bias-1e-2", 3 * 10**6, 10**6, 1)}
+    for name, data in (files | {"empty": b""}).items():
+        (folder / name).write_bytes(data)
+    inputs = [folder / name for name in (*files, "empty", "missing")]
+    done = rngwatch("check", *inputs, "--json", "--report", folder, "--lot", "L 7")
+    return folder, done, json.loads((folder / "report.json").read_text())
+
+
+def test_the_report_agrees_with_the_result(checked):
+    folder, done, report = checked
+    verdicts = [unit["verdict"] for unit in report["units"]]
+    assert verdicts == ["pass", "fail", "inconclusive", "inconclusive"]
+    assert (report["lot"], done.returncode) == ("L 7", 2)
+    plain = rngwatch("check", folder / "good", folder / "biased", "--json")
+    assert done.stdout.startswith(plain.stdout)
+
+
+def test_the_page_has_charts_and_loads_nothing(checked):
+    page = (checked[0] / "report.html").read_text()
+    assert page.count("<svg") == 4
+    assert "no certification" in page
+    assert not re.search(r'src=|url\(|@import|href="[^#]|\bnan\b', page)
+
+
+def test_the_classic_figures_are_those_of_ent_and_rngtest(checked):
+    folder, _, report = checked
+    unit, data = report["units"][1], (folder / "biased").read_bytes()
+
+    def run(*command):
+        done = subprocess.run(command, input=data, capture_output=True)
+        return (done.stdout + done.stderr).decode()
+
+    row = run(find_program("ent", "ent"), "-t").splitlines()[1].split(",")
+    keys = "bytes", "entropy", "chi_square", "mean", "serial_correlation"
+    theirs = [float(row[column]) for column in (1, 2, 3, 4, 6)]
+    assert [unit["ent"][key] for key in keys] == pytest.approx(theirs, abs=1e-6)
+    counts = run(find_program("rngtest", "rng-tools5"))
+    passed, failed = (
+        int(re.search(rf"2 {key}: (\d+)", counts)[1]) for key in ("successes", "failures")
+    )
+    assert failed
+    assert (unit["fips"]["blocks"], unit["fips"]["failures"]) == (passed + failed, failed)

@@ -1,0 +1,42 @@
+import pytest
+
+from rngwatch.formats.sequence import SequenceTracker
+
+
+def remarks(numbers, payloads=None):
+    """All but the messages that simply came next. Equal numbers carry equal payloads by default."""
+    tracker = SequenceTracker()
+    arrivals = map(tracker.classify, numbers, payloads or numbers)
+    return [(a.step, a.missing) for a in arrivals if a.step != "next" or a.missing]
+
+
+@pytest.mark.parametrize(
+    ("numbers", "expected"),
+    [
+        ([7, 8, 9], []),
+        ([1, 2, 6, 7], [("next", 3)]),
+        ([1, 2, 2, 3], [("duplicate", 0)]),
+        ([1, 2, 3, 4, 2, 3, 4, 5], [("duplicate", 0)] * 3),
+        ([0, 1] * 5, [("duplicate", 0)] * 6 + [("restart", 0)]),
+        ([1, 2, 4, 3, 5], [("next", 1), ("reordered", 0)]),
+        ([1, 0, 2], [("reordered", 0)]),
+        ([1, 3, 2, 2], [("next", 1), ("reordered", 0), ("duplicate", 0)]),
+        ([254, 255, 0, 1], [("wrap", 0)]),
+        ([65_535, 0], [("wrap", 0)]),
+        ([2**32 - 2, 1], [("wrap", 2)]),
+        ([255, 0, 255, 1], [("wrap", 0), ("duplicate", 0)]),
+        ([254, 0, 255, 1], [("wrap", 1), ("reordered", 0)]),
+        ([255, 256, 257], []),
+        ([n % 256 for n in range(600)], [("wrap", 0)] * 2),
+        ([5000, 5001, 0, 1], [("restart", 0)]),
+        ([5000, 5001, 17, 18], [("restart", 0)]),
+        ([20, 21, 0, 1], [("restart", 0)]),
+        ([*range(100), *range(100)], [("restart", 0)]),
+    ],
+)
+def test_steps_are_told_apart(numbers, expected):
+    assert remarks(numbers) == expected
+
+
+def test_an_early_restart_is_known_by_its_new_payloads():
+    assert remarks([0, 1, 2, 0, 1, 2], range(6)) == [("restart", 0)]

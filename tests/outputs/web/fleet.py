@@ -1,0 +1,65 @@
+"""Daemons with something to show."""
+
+import random
+import socket
+from contextlib import asynccontextmanager
+
+from rngwatch.simulation.catalogue import stream
+from tests.running import daemon_running, eventually
+
+CONFIG = """
+defaults: {format: binary, silence_timeout: 0}
+streams:
+  mute: {silence_timeout: 0.1}
+  pupil: {learn: 1e7}
+"""
+WORST_FIRST = ["echo", "lane", "mute", "brief", "pupil", "good"]
+HOSTILE_NAMES = [
+    "<img src=x onerror=document.title='hacked'>",
+    "../../metrics",
+    "..",
+    "a/b?c=d&e#f%2F+ g",
+    "line\nbreak\x1b[2J\u202e",
+    "bad-\udcff-byte",
+    "__proto__",
+    "鍵" * 1024,
+]
+
+
+@asynccontextmanager
+async def mixed_fleet():
+    """A stream in each state. The quality alarms are a critical one and a warning."""
+    async with daemon_running(CONFIG) as running:
+        for seed, (name, fault, bits) in enumerate(
+            [
+                ("echo", "lag7-1e-2", 2**20),
+                ("lane", "lane32", 2**19),
+                ("good", "fair", 2**18),
+                ("pupil", "fair", 2**20),
+                ("brief", "fair", 800),
+            ]
+        ):
+            running.intake.deliver(name, stream(fault, bits, seed=seed))
+        for name in WORST_FIRST:
+            await running.until(name)
+        await running.until("mute", lambda status: status.active)
+        await eventually(lambda: len(running.daemon.history.latest()) == 3)
+        yield running
+
+
+@asynccontextmanager
+async def named_fleet(names, config="", size=16):
+    async with daemon_running("defaults: {format: binary}\n" + config) as running:
+        bits = random.Random(0)
+        for name in names:
+            running.intake.deliver(name, bits.randbytes(size))
+        await running.intake.drained()
+        yield running
+
+
+@asynccontextmanager
+async def dead_port():
+    """One that refuses connections, and that nothing else can take meanwhile."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

@@ -1,0 +1,191 @@
+import asyncio
+import os
+import signal
+import tracemalloc
+
+import aiomqtt
+import pytest
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+
+from rngwatch.sources.mqtt.flow import PacketIds
+from tests.servers import mosquitto
+from tests.sources.mqtt.wire import Publisher, mqtt_connection, publish_packet
+from tests.sources.recording import running, until
+
+
+@pytest.fixture
+def broker():
+    with mosquitto() as server:
+        yield server
+
+
+async def publish(broker, *messages, qos=1, retain=False, **login):
+    async with aiomqtt.Client("127.0.0.1", broker.port, **login) as client:
+        for topic, payload in messages:
+            await client.publish(topic, payload, qos, retain)
+
+
+@pytest.mark.parametrize("qos", [0, 1, 2])
+async def test_each_topic_is_a_stream_in_order(broker, qos):
+    large = os.urandom(3_000_000)
+    small = [(f"rng/{n % 2}", bytes([n])) for n in range(100)]
+    async with running(f"{broker.url}/rng/#?qos={qos}") as intake:
+        await publish(broker, *small, ("other", b"x"), ("rng/é", large), ("rng/0", b""), qos=qos)
+        await intake.holds(
+            {"rng/0": bytes(range(0, 100, 2)), "rng/1": bytes(range(1, 100, 2)), "rng/é": large}
+        )
+        assert not intake.expected
+
+
+async def test_only_the_replay_of_a_retained_message_is_ignored(broker):
+    await publish(broker, ("rng/a", b"old"), retain=True)
+    async with running(f"{broker.url}/rng/a", name="stick") as intake:
+        await publish(broker, ("rng/a", b"new"), retain=True)
+        await intake.holds({"stick": b"new"})
+        assert intake.expected == ["stick"]
+
+
+async def test_it_subscribes_again_to_a_broker_that_starts_late_or_restarts(broker):
+    broker.stop()
+    async with running(f"{broker.url}/rng/+") as intake:
+        assert intake.failures[0] == "Connection refused"
+        for sent in (b"1", b"11"):
+            broker.start()
+            await until(lambda: intake.up)
+            await publish(broker, ("rng/a", b"1"))
+            await intake.holds({"rng/a": sent})
+            broker.stop()
+            await until(lambda: not intake.up)
+
+
+async def test_a_broker_that_knows_only_version_3_is_read_too():
+    async def refuse_version_5(reader, writer):
+        packet = await reader.read(1024)
+        if packet[8] == 5:
+            writer.write(b"\x20\2\0\1")
+        else:
+            writer.write(b"\x20\2\0\0")
+            packet_id = (await reader.read(1024))[2:4]
+            writer.write(b"\x90\3" + packet_id + b"\1" + publish_packet("a", b"bits"))
+            await reader.read()
+        writer.close()
+
+    old = await asyncio.start_server(refuse_version_5, "127.0.0.1")
+    async with old, running(f"mqtt://127.0.0.1:{old.sockets[0].getsockname()[1]}/a") as intake:
+        await intake.holds({"a": b"bits"})
+        assert not intake.failures
+
+
+async def test_a_publishers_properties_are_no_part_of_the_payload(broker):
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.UserProperty = ("note", "x" * 300)
+    sender = aiomqtt.Client("127.0.0.1", broker.port, protocol=aiomqtt.ProtocolVersion.V5)
+    async with running(f"{broker.url}/a?qos=2") as intake, sender:
+        for qos in range(3):
+            await sender.publish("a", b"%d" % qos, qos, properties=properties)
+        await intake.holds({"a": b"012"})
+
+
+async def test_a_full_buffer_makes_the_broker_wait(broker):
+    async with running(f"{broker.url}/a", flowing=False) as intake:
+        await publish(broker, ("a", b"1"), ("a", b"2"), ("a", b"3"))
+        await intake.holds({"a": b"1"})
+        await asyncio.sleep(0.1)
+        await intake.holds({"a": b"1"})
+        intake.flowing.set()
+        await intake.holds({"a": b"123"})
+
+
+async def test_what_the_broker_dropped_is_a_loss():
+    with mosquitto("max_queued_messages 200") as broker:
+        async with running(f"{broker.url}/a", client_id="watch") as intake:
+            intake.losses.clear()
+            with Publisher(broker.port) as publisher:  # which stalls the reader
+                publisher.publish([("a", b"1")] * 500)
+            await until(lambda: len(intake.data["a"]) >= 200)
+            assert not intake.losses
+            await publish(broker, ("a", b"2"))
+            await until(lambda: intake.losses)
+            assert "max_queued_messages" in intake.losses[0][1]
+
+
+@pytest.mark.parametrize(
+    ("ids", "drops"),
+    [
+        ([*range(65_000, 65_536), 1, 2], 0),
+        ([*range(65_000, 65_534), 3, 4, 9], 2),
+        ([1, 2, 3, 1, 4, 2, 9], 0),
+        ([*range(1, 500), 1, 3, 7], 0),
+    ],
+)
+def test_a_jump_in_packet_ids_is_a_drop_only_at_a_broker_that_counts_them_up(ids, drops):
+    assert sum(map(PacketIds().skipped, ids)) == drops
+
+
+async def test_a_frozen_broker_is_noticed_and_does_not_hold_up_stopping(broker):
+    async with running(f"{broker.url}/a", keepalive=1) as noticing:
+        async with asyncio.timeout(None) as limit, running(f"{broker.url}/b"):
+            broker.process.send_signal(signal.SIGSTOP)
+            limit.reschedule(asyncio.get_running_loop().time() + 8)
+        await until(lambda: not noticing.up)
+
+
+async def test_with_a_client_id_the_broker_keeps_messages_for_us(broker):
+    async with running(f"{broker.url}/rng/a", client_id="watch") as intake:
+        await publish(broker, ("rng/a", b"before"))
+        await intake.holds({"rng/a": b"before"})
+    await publish(broker, ("rng/a", b"meanwhile"))
+    async with running(f"{broker.url}/rng/a", client_id="watch") as intake:
+        await intake.holds({"rng/a": b"meanwhile"})
+        assert not intake.losses
+
+
+async def test_an_oversized_message_is_refused_and_the_rest_goes_on(broker):
+    async with running(f"{broker.url}/#?max_message=1KiB") as intake:
+        await publish(broker, ("a", bytes(1025)), ("a", bytes(3_000_000)), ("b", bytes(1024)))
+        await intake.holds({"b": bytes(1024)})
+        assert intake.refused == ["message_too_large"] * 2
+        assert [stream for stream, _ in intake.losses if stream] == ["a", "a"]
+
+
+async def test_an_oversized_message_is_never_held_whole(broker):
+    packet = publish_packet("a", bytes(30_000_000))
+    async with running(f"{broker.url}/#?max_message=1KiB") as intake:
+        tracemalloc.start()
+        with mqtt_connection(broker.port) as publisher:
+            await asyncio.to_thread(publisher.sendall, packet)
+            await until(lambda: intake.refused)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert peak < len(packet) / 3
+
+
+async def test_passwords(tmp_path, monkeypatch):
+    secret = tmp_path / "password"
+    secret.write_bytes(b"\xef\xbb\xbfs3/cret\r\n")
+    monkeypatch.setenv("BROKER_PASSWORD", "s3/cret")
+    with mosquitto(passwords={"ann": "s3/cret"}) as broker:
+        address = f"127.0.0.1:{broker.port}/a"
+        for url in [
+            f"mqtt://ann:s3%2Fcret@{address}",
+            f"mqtt://ann@{address}?password_file={secret}",
+            f"mqtt://{address}?username=ann&password_env=BROKER_PASSWORD",
+        ]:
+            async with running(url) as intake:
+                assert intake.up
+        async with running(f"mqtt://ann:wr0ng@{address}") as intake:
+            assert intake.failures[0] == "the broker said: Not authorized"
+        async with running(f"mqtt://ann@{address}", password_file=tmp_path / "none") as intake:
+            assert "password_file" in intake.failures[0]
+
+
+async def test_tls(certificates):
+    data = os.urandom(200_000)
+    with mosquitto(f"certfile {certificates.server}", f"keyfile {certificates.server}") as broker:
+        url = f"mqtts://127.0.0.1:{broker.port}/a"
+        async with running(url, ca_file=certificates.authority) as intake:
+            await publish(broker, ("a", data), ("a", b"!"), tls_context=certificates.client_tls())
+            await intake.holds({"a": data + b"!"})
+        async with running(url) as intake:
+            assert "certificate is not trusted" in intake.failures[0]
