@@ -26,6 +26,7 @@ class Progress:
     skipped_lines: int = 0
     learning: float | None = None
     assumed_format: str | None = None
+    assumed_binary: bool = False
 
     @property
     def coverage(self) -> float | None:

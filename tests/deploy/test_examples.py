@@ -22,7 +22,9 @@ def folder(tmp_path_factory):
         folder / "server.pem"
     )
     (folder / "password").write_text("secret\n")
-    (folder / "noise.baseline").symlink_to(ROOT / "tests/analysis/models/baseline/version-1.baseline")
+    (folder / "noise.baseline").symlink_to(
+        ROOT / "tests/analysis/models/baseline/version-1.baseline"
+    )
     return folder
 
 

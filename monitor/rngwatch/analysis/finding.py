@@ -2,12 +2,28 @@
 
 import math
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
 from rngwatch.analysis.history import History
 
+
+class Nature(Enum):
+    """What sort of explanation a finding gives."""
+
+    EXACT_REPEAT = auto()
+    WHOLE_WORD = auto()
+    FIXED_RULE = auto()
+    LEARNED_RULE = auto()
+
+
 # Between rival explanations, a simple one is worth more than its evidence, and a vague one less.
-EXACT_REPEAT, WHOLE_WORD, FIXED_RULE, LEARNED_RULE = 2.0, 1.3, 1.0, 0.6
+_WEIGHTS = {
+    Nature.EXACT_REPEAT: 2.0,
+    Nature.WHOLE_WORD: 1.3,
+    Nature.FIXED_RULE: 1.0,
+    Nature.LEARNED_RULE: 0.6,
+}
 
 
 @dataclass(frozen=True)
@@ -20,14 +36,14 @@ class Finding:
     onset_bit: int
     at_bit: int
     nats: float  # how much of the data it explains, less the cost of naming it
-    simplicity: float = FIXED_RULE
+    nature: Nature = Nature.FIXED_RULE
     criticality: float = math.inf  # standard errors by which the fault's size exceeds critical
     sporadic: bool = False  # made of single events, which may lie far apart
     period: int = 0  # if the bits are an exact copy: of those how many bytes before
 
     @property
     def merit(self) -> float:
-        return self.nats * self.simplicity
+        return self.nats * _WEIGHTS[self.nature]
 
 
 class Detector(Protocol):

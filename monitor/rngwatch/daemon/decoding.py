@@ -32,7 +32,7 @@ class Decoding:
 
     def feed(self, chunk: bytes) -> Packed:
         """Text that starts a new connection is a banner or another format, and no binary data."""
-        if self._after_gap and self._is_binary and not self.decoder.settings.format:
+        if self._after_gap and self.decoder.is_binary and not self.decoder.settings.format:
             start = chunk[:TEXT_BYTES]
             if len(start) == TEXT_BYTES and start.isascii() and is_plain_text(start):
                 self._skipped_earlier, self._counted = self.skipped, (0, 0, 0)
@@ -54,7 +54,7 @@ class Decoding:
     def gap(self, cut: bool) -> Packed:
         """A cut costs the tokens on both sides: all there is, where each connection has one."""
         self._after_gap = True
-        if self.decoder.assumed and not self._is_binary and not cut:
+        if self.decoder.assumed and not self.decoder.is_binary and not cut:
             return self.attempt(self.decoder.feed, b"\n")
         return self.attempt(self.decoder.gap)
 
@@ -77,7 +77,3 @@ class Decoding:
         elif good + skipped >= LINES_A_STRETCH or (good >= CLEAN_LINES and not skipped):
             self._skipping, self._counted = None, counts
         return self._failure or self._skipping
-
-    @property
-    def _is_binary(self) -> bool:
-        return self.decoder.tally.unit == "sample"

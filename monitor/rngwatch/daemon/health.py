@@ -84,7 +84,7 @@ class Health:
 
     def _advised(self, event: AlarmEvent, decode_advice: str) -> AlarmEvent:
         """Text at the wrong baud rate cannot be told from a broken generator's binary."""
-        guessed = (self.progress.assumed_format or "").startswith("Read as binary")
+        guessed = self.progress.assumed_binary
         if not (decode_advice and guessed and event.alarm.onset_bit <= FROM_THE_START):
             return event
         summary = f"{event.alarm.summary}; if the device prints text, {decode_advice}"

@@ -160,6 +160,7 @@ class Pipeline:
             decoding.skipped,
             analysis.learning,
             decoding.decoder.assumed,
+            bool(decoding.decoder.assumed) and decoding.decoder.is_binary,
         )
 
     def _take_message(self, item: Item, fingerprint: int, batch: Batch, analysis: Analysis) -> bool:

@@ -6,6 +6,7 @@ byte-order mark → JSON records, if any → the format's reader → packer
 from dataclasses import replace
 
 from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.binary import BinaryReader
 from rngwatch.formats.envelope import Field
 from rngwatch.formats.json import Records
 from rngwatch.formats.marks import MARKS, Unmarker, unmarked
@@ -43,7 +44,7 @@ class Decoder:
         """One whole message, or the `data` that an Envelope took from one."""
         if not self._records and (isinstance(payload, Field) or self.settings.is_json):
             self._expect_json(b"\n")
-        if payload.startswith(MARKS) and self._may_be_text and len(payload) > 16:
+        if payload.startswith(MARKS) and not self.is_binary and len(payload) > 16:
             payload = unmarked(payload)
         return self._checked(self._feed_message(payload))
 
@@ -98,8 +99,8 @@ class Decoder:
         return bool(self._records and len(self._records.devices) > 1)
 
     @property
-    def _may_be_text(self) -> bool:
-        return self.tally.unit != "sample"
+    def is_binary(self) -> bool:
+        return isinstance(self._unpacker.reader, BinaryReader)
 
     def _feed(self, text: bytes) -> Packed:
         if self._records:

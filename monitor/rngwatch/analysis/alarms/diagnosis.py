@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rngwatch.analysis.alarms.alarm import Alarm, Severity
-from rngwatch.analysis.finding import EXACT_REPEAT, Finding
+from rngwatch.analysis.finding import Finding, Nature
 from rngwatch.analysis.history import SPAN_BITS, History
 
 # Rival explanations of the bits between two positions.
@@ -91,7 +91,9 @@ class Diagnosis:
             return
         # A repeat is critical however short, so a warning's better evidence must not hide it.
         urgent = [
-            each for each in findings if each.simplicity == EXACT_REPEAT and self._escalates(each)
+            each
+            for each in findings
+            if each.nature is Nature.EXACT_REPEAT and self._escalates(each)
         ]
         rival, best = max(urgent or findings, key=lambda each: each.merit), self._best
         same = best is not None and best.predictor == rival.predictor

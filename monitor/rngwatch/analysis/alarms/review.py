@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rngwatch.analysis.blocks import Blocks, cut
 from rngwatch.analysis.cusum.predictor import Predictor, Score, explain
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Floats
-from rngwatch.analysis.finding import FIXED_RULE, Finding
+from rngwatch.analysis.finding import Finding, Nature
 from rngwatch.analysis.history import History
 
 _ALIGNMENT = 16  # bytes, so that words stay where they were
@@ -38,7 +38,7 @@ def review(
             column = int((nats + np.log(predictor.columns.share)).argmax())
         figures = float(excess[column]), float(trials[column]), float(nats[column])
         score = Score(column, *figures, onset_bit=8 * start, at_bit=8 * stop)
-        finding, fixed = explain(predictor, score), predictor.simplicity >= FIXED_RULE
+        finding, fixed = explain(predictor, score), predictor.nature is not Nature.LEARNED_RULE
         if fixed not in best or finding.merit > best[fixed][0].merit:
             best[fixed] = finding, predictor, score
     return [

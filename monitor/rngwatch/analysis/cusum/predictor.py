@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rngwatch.analysis.blocks import LONG_BLOCK, Blocks
 from rngwatch.analysis.cusum.tallies import Columns, Tally
-from rngwatch.analysis.finding import FIXED_RULE, Finding
+from rngwatch.analysis.finding import Finding, Nature
 
 CRITICAL_ENTROPY = 0.98
 CRITICAL_BIAS = 2**-CRITICAL_ENTROPY - 0.5
@@ -29,7 +29,7 @@ class Guesser(ABC):
 
     family: str
     columns: Columns
-    simplicity = FIXED_RULE
+    nature = Nature.FIXED_RULE
     sporadic = False
 
     @abstractmethod
@@ -68,7 +68,7 @@ def explain(predictor: Guesser, score: Score) -> Finding:
         onset_bit=score.onset_bit,
         at_bit=score.at_bit,
         nats=score.nats + math.log(columns.share[column]),
-        simplicity=predictor.simplicity,
+        nature=predictor.nature,
         criticality=predictor.criticality(score),
         sporadic=predictor.sporadic,
     )

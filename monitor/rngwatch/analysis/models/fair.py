@@ -7,7 +7,7 @@ from rngwatch.analysis.alarms.review import review
 from rngwatch.analysis.cusum.panel import panels
 from rngwatch.analysis.cusum.power import Reach
 from rngwatch.analysis.cusum.predictor import CRITICAL_BIAS, Predictor
-from rngwatch.analysis.finding import EXACT_REPEAT, Detector, Finding
+from rngwatch.analysis.finding import Detector, Finding, Nature
 from rngwatch.analysis.history import History
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.adaptive_proportion import AdaptiveProportion
@@ -82,7 +82,7 @@ class Fair:
     def advice(self, finding: Finding, onset_bit: int) -> str:
         """Raw noise is far from fair from its first bit, but is neither stuck nor a replay."""
         if (
-            finding.simplicity == EXACT_REPEAT
+            finding.nature is Nature.EXACT_REPEAT
             or finding.criticality < 0
             or onset_bit > FROM_THE_START
         ):

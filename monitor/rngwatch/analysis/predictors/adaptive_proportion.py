@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rngwatch.analysis.finding import LEARNED_RULE, Finding
+from rngwatch.analysis.finding import Finding, Nature
 from rngwatch.analysis.history import History, sample_before
 from rngwatch.support.binomial import quantile
 from rngwatch.support.jit import Bytes, inline, kernel
@@ -51,7 +51,9 @@ class AdaptiveProportion:
         )
         bits = 8 * start, 8 * (start + self._size)
         nats = -math.log(alpha)
-        return [Finding("health", "adaptive proportion", statement, *bits, nats, LEARNED_RULE)]
+        return [
+            Finding("health", "adaptive proportion", statement, *bits, nats, Nature.LEARNED_RULE)
+        ]
 
     def restart(self, history: History) -> None:
         self._evidence = 0.0

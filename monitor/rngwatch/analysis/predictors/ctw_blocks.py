@@ -16,7 +16,7 @@ from rngwatch.analysis.cusum.tallies import (
     Tally,
     scratch_tally,
 )
-from rngwatch.analysis.finding import LEARNED_RULE
+from rngwatch.analysis.finding import Nature
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.grams import CONTEXTS, count_grams
 from rngwatch.support.jit import fast_kernel, inline
@@ -32,7 +32,7 @@ PARTS = 4
 
 class BlockTrees(Predictor):
     family = "ctw_blocks"
-    simplicity = LEARNED_RULE
+    nature = Nature.LEARNED_RULE
     columns = Columns.of(shares.BLOCK_TREES, [1] * len(DEPTHS), 8 * LONG_BLOCK, two_sided=False)
 
     def __init__(self) -> None:

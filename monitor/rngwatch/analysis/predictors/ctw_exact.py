@@ -9,7 +9,7 @@ from rngwatch.analysis.ctw.tree import ContextTree
 from rngwatch.analysis.cusum.predictor import Guesser, explain, how_often
 from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.cusum.tallies import EXCESS, NARROW, TRIALS, Columns, Tally, scratch_tally
-from rngwatch.analysis.finding import LEARNED_RULE, Finding
+from rngwatch.analysis.finding import Finding, Nature
 from rngwatch.analysis.history import History
 from rngwatch.analysis.predictors import shares
 from rngwatch.config.analysis import MAX_DEPTH
@@ -23,7 +23,7 @@ class ExactTree(Guesser):
     """A detector of its own, since it may abstain on any bytes. Its blocks count those it saw."""
 
     family = "ctw"
-    simplicity = LEARNED_RULE
+    nature = Nature.LEARNED_RULE
     columns = Columns.of(
         shares.EXACT_TREE, [1], _BLOCK_BITS, two_sided=False, strongest=96, rungs=5
     )

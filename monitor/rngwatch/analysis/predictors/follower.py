@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from rngwatch.analysis.blocks import SHORT_BLOCK, Blocks
 from rngwatch.analysis.cusum.predictor import Predictor, how_often
 from rngwatch.analysis.cusum.tallies import NARROW, NARROW_ROW, Columns, Tally, scratch_tally
-from rngwatch.analysis.finding import LEARNED_RULE
+from rngwatch.analysis.finding import Nature
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.sign_runs import RUNS, SIGN, sign_runs_tally
 from rngwatch.support.jit import kernel
@@ -25,7 +25,7 @@ _RULES = np.stack([FADE, HEEDS_RUNS, LEAST_LEAD])
 class Follower(Predictor):
     family = "follower"
     block_bytes = SHORT_BLOCK
-    simplicity = LEARNED_RULE
+    nature = Nature.LEARNED_RULE
     columns = Columns.of(
         shares.FOLLOWER, [1, 1, 1, 1], 8 * SHORT_BLOCK, two_sided=False, strongest=12, rungs=5
     )

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from rngwatch.analysis.finding import EXACT_REPEAT, Finding
+from rngwatch.analysis.finding import Finding, Nature
 from rngwatch.analysis.history import PAST_BYTES, SPAN_BYTES, History
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.shared_repeats import (
@@ -155,7 +155,16 @@ def clone_finding(copy: Copy, at_bit: int) -> Finding:
 def _repeat(statement: str, start: int, at_bit: int, bits: int, period: int = 0) -> Finding:
     nats = bits * math.log(2)
     return Finding(
-        "match", "match", statement, 8 * start, at_bit, nats, EXACT_REPEAT, math.inf, True, period
+        "match",
+        "match",
+        statement,
+        8 * start,
+        at_bit,
+        nats,
+        Nature.EXACT_REPEAT,
+        math.inf,
+        True,
+        period,
     )
 
 

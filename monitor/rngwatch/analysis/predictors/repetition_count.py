@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rngwatch.analysis.finding import EXACT_REPEAT, Finding
+from rngwatch.analysis.finding import Finding, Nature
 from rngwatch.analysis.history import History, bits_before, sample_before
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.simd import as_mask, shift_in, splat, trailing_zeros, view, words_at
@@ -60,7 +60,7 @@ class RepetitionCount:
             onset_bit=self._next_end - cutoff * width,
             at_bit=self._next_end,
             nats=cutoff * width * math.log(2),
-            simplicity=EXACT_REPEAT,
+            nature=Nature.EXACT_REPEAT,
             sporadic=True,
             period=math.lcm(width, 8) // 8,
         )

@@ -13,7 +13,7 @@ from rngwatch.analysis.cusum.tallies import (
     Tally,
     scratch_tally,
 )
-from rngwatch.analysis.finding import WHOLE_WORD
+from rngwatch.analysis.finding import Nature
 from rngwatch.analysis.predictors import shares
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.simd import as_mask, load, low_bits, popcount, splat, store
@@ -30,7 +30,7 @@ _SHORT_CHANCES = np.array([2**-16, 2**-16, 2**-16, 2**-8])
 class LongWords(Predictor):
     family = "value"
     block_bytes = SHORT_BLOCK
-    simplicity = WHOLE_WORD  # or its halves, which are twice as many, would explain it better
+    nature = Nature.WHOLE_WORD  # or its halves, which are twice as many, would explain it better
     sporadic = True
     # One hit is worth many nats, so even rare ones are judged at the lowest level.
     columns = Columns.of(

@@ -26,7 +26,7 @@ class Departures(Predictor):
 
     def __init__(self, counter: Counter, limits: Mapping[str, Limits], share: float) -> None:
         self.family, self.block_bytes = counter.family, counter.block_bytes
-        self.simplicity = counter.simplicity
+        self.nature = counter.nature
         self._count = counter.count
         self._sides = [
             (gauge, limits[gauge.name], side) for gauge in counter.gauges for side in SIDES

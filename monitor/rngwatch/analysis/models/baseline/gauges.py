@@ -6,7 +6,7 @@ from functools import partial
 
 from rngwatch.analysis.blocks import LONG_BLOCK, SHORT_BLOCK, Blocks
 from rngwatch.analysis.cusum.tallies import Tally
-from rngwatch.analysis.finding import FIXED_RULE, LEARNED_RULE
+from rngwatch.analysis.finding import Nature
 from rngwatch.analysis.models.baseline.code_length import COST, SURPRISES, code_length_tally
 from rngwatch.analysis.models.baseline.tree import MOST_COST, FrozenTree
 from rngwatch.analysis.predictors.context import Context
@@ -41,7 +41,7 @@ class Counter:
     count: Callable[[Blocks], Tally]  # takes blocks of any size, and remembers nothing
     block_bytes: int
     gauges: list[Gauge]
-    simplicity: float = FIXED_RULE  # less for those that a plain bias moves too
+    nature: Nature = Nature.FIXED_RULE  # less for those that a plain bias moves too
 
 
 def counters(tree: FrozenTree) -> list[Counter]:
@@ -87,12 +87,16 @@ def counters(tree: FrozenTree) -> list[Counter]:
     ]
     return [
         Counter(
-            "ctw_frozen", partial(code_length_tally, tree), SHORT_BLOCK, [cost, rare], LEARNED_RULE
+            "ctw_frozen",
+            partial(code_length_tally, tree),
+            SHORT_BLOCK,
+            [cost, rare],
+            Nature.LEARNED_RULE,
         ),
         Counter("sign_runs", SignRuns().tally, SHORT_BLOCK, [sign, runs]),
-        Counter("lag", Lag().tally, LONG_BLOCK, lags, LEARNED_RULE),
-        Counter("value", ByteValue().tally, LONG_BLOCK, values, LEARNED_RULE),
-        Counter("context", Context().tally, LONG_BLOCK, contexts, LEARNED_RULE),
+        Counter("lag", Lag().tally, LONG_BLOCK, lags, Nature.LEARNED_RULE),
+        Counter("value", ByteValue().tally, LONG_BLOCK, values, Nature.LEARNED_RULE),
+        Counter("context", Context().tally, LONG_BLOCK, contexts, Nature.LEARNED_RULE),
         _lanes(tree.period if tree.period > 1 else 8),
     ]
 

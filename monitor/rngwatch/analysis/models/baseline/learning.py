@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from rngwatch.analysis.blocks import LONG_BLOCK
 from rngwatch.analysis.cusum.power import Reach
-from rngwatch.analysis.finding import EXACT_REPEAT, Detector, Finding
+from rngwatch.analysis.finding import Detector, Finding, Nature
 from rngwatch.analysis.history import SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.capture import Capture
@@ -70,7 +70,9 @@ class Refusal:
 
     def __init__(self, reason: str, at_bit: int) -> None:
         statement = f"the stream is not being checked, as its start is no baseline ({reason})"
-        self._finding = Finding("learning", "learning", statement, 0, at_bit, 1e9, EXACT_REPEAT)
+        self._finding = Finding(
+            "learning", "learning", statement, 0, at_bit, 1e9, Nature.EXACT_REPEAT
+        )
         self._due_bit: int | None = at_bit
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:

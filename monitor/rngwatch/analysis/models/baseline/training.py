@@ -7,7 +7,7 @@ import numpy as np
 from rngwatch.analysis.blocks import LONG_BLOCK, cut
 from rngwatch.analysis.ctw.grams import Grams
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS
-from rngwatch.analysis.finding import Detector
+from rngwatch.analysis.finding import Detector, Nature
 from rngwatch.analysis.history import History
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.capture import Capture
@@ -152,7 +152,12 @@ def require_quiet(
     ]
     if found:
         first = min(
-            found, key=lambda each: (each.family != "health", -each.simplicity, each.at_bit)
+            found,
+            key=lambda each: (
+                each.family != "health",
+                each.nature is not Nature.EXACT_REPEAT,
+                each.at_bit,
+            ),
         )
         where = f"from about bit {position_of(first.onset_bit):,}"
         if first.family == "match":

@@ -26,7 +26,7 @@ class BitGuesses(Claimed):
         super().__init__(min_entropy, words, share, 8 * fair.block_bytes)
         self._fair = fair
         self.family, self.block_bytes = fair.family, fair.block_bytes
-        self.simplicity = fair.simplicity
+        self.nature = fair.nature
         self._recast = Recast(
             [guess[0] for guess in guesses],
             len(self.columns.share),

@@ -7,7 +7,7 @@ from rngwatch.analysis.alarms.review import review
 from rngwatch.analysis.cusum.panel import panels
 from rngwatch.analysis.cusum.power import BiasPower, Reach
 from rngwatch.analysis.cusum.predictor import CRITICAL_BIAS, Predictor
-from rngwatch.analysis.finding import EXACT_REPEAT, Detector, Finding
+from rngwatch.analysis.finding import Detector, Finding, Nature
 from rngwatch.analysis.history import History
 from rngwatch.analysis.models.claim.bit_guesses import bit_predictors
 from rngwatch.analysis.models.claim.commonest import Commonest
@@ -55,7 +55,7 @@ class Claim:
         return review(self.predictors(), history, onset_bit, at_bit)
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
-        if finding.simplicity == EXACT_REPEAT:
+        if finding.nature is Nature.EXACT_REPEAT:
             return f"; the min-entropy there is 0 (claimed {self.min_entropy:g})"
         return ""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from rngwatch.analysis.blocks import Blocks
 from rngwatch.analysis.cusum.tallies import Tally, scratch_tally
-from rngwatch.analysis.finding import LEARNED_RULE
+from rngwatch.analysis.finding import Nature
 from rngwatch.analysis.models.claim.leaders import TABLE_BITS, guess_and_learn
 from rngwatch.analysis.models.claim.samples import BLOCK_SAMPLES, SampleGuesses
 
@@ -48,7 +48,7 @@ def _samples(count: int) -> str:
 
 class Commonest(SampleGuesses):
     family = "value"
-    simplicity = LEARNED_RULE
+    nature = Nature.LEARNED_RULE
 
     def __init__(self, width: int, min_entropy: float, share: float) -> None:
         named = rules(width)
