@@ -79,6 +79,8 @@ class ByHand:
 
     name: str = "by-hand://"
     redelivers: bool = True
+    is_recording: bool = False
+    outlives_daemon: bool = False
     decode_advice: str = "check the baud rate"
     intake: object = None
 

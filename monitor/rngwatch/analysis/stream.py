@@ -13,6 +13,8 @@ from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.learning import Learning, Lesson, Refusal
 from rngwatch.analysis.models.baseline.weighing import WeighedPanel
 from rngwatch.analysis.models.expectation import Expectation
+from rngwatch.analysis.predictors.boots import Boots, RepeatedBoot
+from rngwatch.analysis.predictors.repetition_count import STUCK
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.support.jit import Bytes, as_bytes
@@ -23,6 +25,7 @@ class Analysis:
 
     Where the exact tree sees the same bits, the events do not depend on how they were chunked.
 
+    >>> from rngwatch.analysis.models.fair import Fair
     >>> analysis = Analysis("device", AnalysisSettings(), Fair())
     >>> [event.alarm.predictor for event in analysis.feed(bytes(16))]
     ['repetition count']
@@ -34,6 +37,7 @@ class Analysis:
         settings: AnalysisSettings,
         expect: Expectation,
         repeats: SharedRepeats | None = None,
+        boots: Boots | None = None,
     ) -> None:
         self.budget = settings.budget  # the guarantee survives raising it, but not lowering it
         self.expect = expect  # a learned baseline takes the place of `Learning`
@@ -41,7 +45,8 @@ class Analysis:
         self._repeats = repeats or SharedRepeats()
         self.owner = self._repeats.join(name)
         self._tree = expect.exact_tree(settings.depth, settings.window)
-        self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree]
+        self._boot = RepeatedBoot(boots or Boots(b""))
+        self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree, self._boot]
         self._lifecycle = Lifecycle(self._diagnose)
         self._lesson = Lesson(expect) if isinstance(expect, Learning) else None
         self._finished = False
@@ -72,6 +77,13 @@ class Analysis:
         if self.history.joins[-1:] != [self.history.size]:
             self.history.joins.append(self.history.size)
 
+    def boot(self, configured: Expectation, certain: bool) -> None:
+        """Note that the generator may have started anew. A mere pause is not `certain`.
+
+        The expectation is the one configured, not one learned, so that all starts compare alike.
+        """
+        self._boot.begin(self.history, configured.surprise, self.budget, certain)
+
     def finish(self, spare: int = 0, spare_bits: int = 0) -> list[AlarmEvent]:
         """Judge unfinished blocks too. `spare` has up to 7 last bits in its top places."""
         if spare_bits:
@@ -83,10 +95,9 @@ class Analysis:
     def resume(self, alarm: Alarm) -> None:
         """Carry on an alarm from an earlier run: it clears only after a quiet stretch."""
         self._lifecycle.resume(alarm, self.bits)
+        self._boot.resume(alarm, self.history)
         if self._lesson:
-            self._lesson.spoil(
-                "it is replayed" if self.bits else "an earlier alarm is still active"
-            )
+            self._lesson.spoil("an earlier alarm is still active")
 
     def close(self) -> None:
         self._repeats.leave(self.owner)
@@ -147,7 +158,7 @@ class Analysis:
     def _learn(self, lesson: Lesson, piece: Bytes) -> list[AlarmEvent]:
         lesson.add(piece, self.history)
         if self.alarm:
-            lesson.spoil("it is replayed" if self.alarm.predictor == "match" else "it is stuck")
+            lesson.spoil("it is stuck" if self.alarm.predictor == STUCK else "it is replayed")
         if lesson.room:
             return []
         outcome = lesson.outcome()
@@ -156,7 +167,11 @@ class Analysis:
         else:
             self.expect = outcome
             start = self.history.size
-            self._detectors = [*outcome.detectors(self.owner, self._repeats, start), self._tree]
+            self._detectors = [
+                *outcome.detectors(self.owner, self._repeats, start),
+                self._tree,
+                self._boot,
+            ]
         self._lesson = None
         return self._watch(final=False)
 

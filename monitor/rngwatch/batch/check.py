@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
+from rngwatch.analysis.alarms.diagnosis import alarm_for
 from rngwatch.analysis.cusum.power import Reach
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.match import clone_finding
@@ -54,8 +55,7 @@ class Result:
         """Of two inputs with the same bytes neither is good, but only the second can tell."""
         if self.verdict == "fail" or not self.owner.copied:
             return self
-        found = clone_finding(self.owner.copied[0], self.bits)
-        alarm = Alarm("quality", "critical", "match", self.bits, found.onset_bit, found.statement)
+        alarm = alarm_for(clone_finding(self.owner.copied[0], self.bits))
         return replace(self, alarms=[*self.alarms, alarm])
 
 

@@ -28,9 +28,9 @@ Analyst = Callable[[str, StreamSettings, SharedRepeats, Record], Analysis]
 
 
 def plain_analysis(
-    name: str, settings: StreamSettings, repeats: SharedRepeats, _: Record
+    name: str, settings: StreamSettings, repeats: SharedRepeats, record: Record
 ) -> Analysis:
-    return Analysis(name, settings.analysis, settings.expect, repeats)
+    return Analysis(name, settings.analysis, settings.expect, repeats, record.boots)
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Pipeline:
             self.analysis.close()
 
     def _begin(self) -> Analysis:
-        expect = self._record.expectation(self._settings.expect, self._resume)
+        expect = self._record.expectation(self._settings.expect)
         settings = replace(self._settings, expect=expect)
         analysis = self._shared.analyst(self._name, settings, self._shared.repeats, self._record)
         if self._resume:
@@ -201,7 +201,8 @@ class Pipeline:
 
     def _boot(self, analysis: Analysis, certain: bool) -> None:
         self._judge(analysis)
-        self._record.boot(analysis, self._settings.expect, certain)
+        if not self._record.is_recording:
+            analysis.boot(self._settings.expect, certain)
 
     def _add(self, packed: Packed, analysis: Analysis) -> None:
         """Gather whole spans: each piece of one would cost a call of every kernel."""
@@ -221,5 +222,6 @@ class Pipeline:
         events = analysis.feed(memoryview(packed)[:covered]) if covered else []
         if covered < len(packed):
             events += analysis.feed(memoryview(packed)[covered:], exact=False)
-        self._outcome.events += self._record.review(analysis, packed, events)
+        self._record.keep_baseline(analysis)
+        self._outcome.events += events
         self._outcome.decoded.append(packed)

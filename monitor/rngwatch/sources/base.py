@@ -58,6 +58,14 @@ class Source(Protocol):
         """Whether the transport can deliver one message twice."""
 
     @property
+    def is_recording(self) -> bool:
+        """Whether it gives the same bytes whenever it is opened, as a file does."""
+
+    @property
+    def outlives_daemon(self) -> bool:
+        """Whether its broker gives the next run whatever this one has not acknowledged."""
+
+    @property
     def decode_advice(self) -> str:
         """What to check when its input does not decode, such as the baud rate; or empty."""
 

@@ -37,6 +37,14 @@ class SourceModel(BaseModel):
         return str(self.url)
 
     @property
+    def is_recording(self) -> bool:
+        return False
+
+    @property
+    def outlives_daemon(self) -> bool:
+        return False
+
+    @property
     def decode_advice(self) -> str:
         return ""
 

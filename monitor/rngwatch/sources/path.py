@@ -27,6 +27,10 @@ class PathSource(SerialPort):
     def decode_advice(self) -> str:
         return super().decode_advice if Path(self.url.path).is_char_device() else ""
 
+    @property
+    def is_recording(self) -> bool:
+        return os.path.isfile(self.url.path)  # noqa: PTH113
+
     def check(self) -> None:
         super().check()
         # os.path, because pathlib raises if a folder on the way cannot be read.

@@ -17,6 +17,10 @@ class Simulated(SourceModel):
     def name(self) -> str:
         return str(self.url) + (f"?name={self.stream_name}" if self.stream_name else "")
 
+    @property
+    def is_recording(self) -> bool:
+        return self.seed is not None
+
     def check(self) -> None:
         # Imported late, here and below: no other source needs numba.
         from rngwatch.simulation.catalogue import fault_named

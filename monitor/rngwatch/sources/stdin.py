@@ -19,6 +19,10 @@ class StandardInput(SourceModel):
     def name(self) -> str:
         return "stdin"
 
+    @property
+    def is_recording(self) -> bool:
+        return os.path.isfile(_FD)  # noqa: PTH113
+
     def claims(self) -> set[str]:
         return {"standard input"}
 

@@ -3,11 +3,22 @@ import random
 
 import pytest
 
+from rngwatch.analysis.alarms.diagnosis import alarm_for
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.claim.claim import Claim
 from rngwatch.analysis.models.fair import Fair
-from rngwatch.analysis.predictors.boots import EARLIEST_KEPT, MARKS, STARTS, Boots, window_bytes
+from rngwatch.analysis.predictors.boots import (
+    EARLIEST_KEPT,
+    MARKS,
+    STARTS,
+    Boots,
+    shared_starts,
+    window_bytes,
+)
 from rngwatch.analysis.predictors.shares import BOOTS
+from rngwatch.analysis.stream import Analysis
+from rngwatch.config.analysis import AnalysisSettings
+from tests.judging import fair_bytes
 
 FAIR = Fair()
 
@@ -17,10 +28,10 @@ def noise(seed, size=2000):
 
 
 def boot(boots, data, *, chunk=None, bit=0, expect=FAIR, certain=True):
-    boots.begin(bit, expect, 1e18, certain)
+    boots.begin(bit, expect.surprise, 1e18, certain)
     chunk = chunk or len(data)
-    alarms = (boots.feed(data[at : at + chunk]) for at in range(0, len(data), chunk))
-    return [alarm for alarm in alarms if alarm]
+    findings = (boots.feed(data[at : at + chunk]) for at in range(0, len(data), chunk))
+    return [alarm_for(finding) for finding in findings if finding]
 
 
 @pytest.mark.parametrize("chunk", [1, 7, 100, None])
@@ -81,7 +92,7 @@ def test_memory_is_bounded_and_pauses_do_not_push_out_boots():
 @pytest.mark.parametrize("budget", [1e3, 1e18, 1e40, 1e60])
 @pytest.mark.parametrize("expect", [FAIR, Claim(0.1, 1), Claim(2.5, 12), Learning(10**6)])
 def test_the_window_keeps_within_the_share_of_the_budget(expect, budget):
-    repeat = math.exp(-expect.surprise(bytes(window_bytes(expect, budget))))
+    repeat = math.exp(-expect.surprise(bytes(window_bytes(expect.surprise, budget))))
     assert 2 * STARTS * len(MARKS) * (repeat + 2.0**-256) <= 8 * BOOTS / budget
 
 
@@ -97,3 +108,45 @@ def test_noise_that_often_begins_alike_needs_a_longer_window():
 def test_a_claim_of_next_to_nothing_is_not_watched():
     boots = Boots(b"key")
     assert not any(boot(boots, bytes(10**5), expect=Claim(0.001, 8)) for _ in range(2))
+
+
+def rebooted(first, second):
+    """An analysis, as after a restart of the daemon, whose start has been seen before."""
+    boots = Boots(b"key")
+    boot(boots, first)
+    analysis = Analysis("device", AnalysisSettings(), FAIR, boots=boots)
+    analysis.boot(FAIR, certain=True)
+    analysis.feed(second, exact=False)
+    return analysis
+
+
+def test_a_repeated_boot_holds_its_alarm_until_the_next_certain_start():
+    data = fair_bytes(2**20)
+    analysis = rebooted(data[:2000], data)
+    assert (analysis.alarm.predictor, analysis.alarm.at_bit) == ("boot", 128)
+    analysis.boot(FAIR, certain=False)
+    assert not analysis.feed(fair_bytes(2**20, 1), exact=False)
+    analysis.boot(FAIR, certain=True)
+    assert [event.change for event in analysis.feed(fair_bytes(2**20, 2))] == ["cleared"]
+
+
+def test_a_repeated_boot_from_an_earlier_run_is_held_too():
+    alarm = rebooted(noise(1), noise(1)).alarm
+    analysis = Analysis("device", AnalysisSettings(), FAIR)
+    analysis.resume(alarm)
+    assert not analysis.feed(fair_bytes(2**20), exact=False)
+    assert analysis.alarm == alarm
+
+
+def test_a_start_that_is_stuck_each_time_is_called_stuck_and_can_clear():
+    analysis = rebooted(bytes(64) + noise(1), bytes(64) + noise(2))
+    assert analysis.alarm.predictor == "repetition count"
+    analysis.feed(fair_bytes(2**20), exact=False)
+    assert not analysis.alarm
+
+
+def test_streams_that_began_alike_are_paired():
+    streams = {name: Boots(b"key") for name in "abc"}
+    for name, seed in zip("abc", (1, 2, 1), strict=True):
+        boot(streams[name], noise(seed))
+    assert shared_starts({name: b.starts for name, b in streams.items()}) == {"a": "c", "c": "a"}

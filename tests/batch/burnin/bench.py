@@ -27,7 +27,7 @@ class Bench:
     def __init__(self, setup, stored=None):
         self.setup, self.source_up = setup, True
         self.tray = Tray(setup.config, setup.plan, setup.listing, stored or Checkpoint(setup.terms))
-        self.analyses, self.events, self._records = {}, {}, {}
+        self.analyses, self.events = {}, {}
         self._repeats = SharedRepeats()
         self._received, self._messages = Counter(), Counter()
 
@@ -35,12 +35,12 @@ class Bench:
         settings = self.setup.config.resolve([])
         for name, data in arrivals.items():
             if name not in self.analyses:
-                record = self._records[name] = Record(b"")
+                record = Record(b"")
                 record.is_recording = name.endswith("_file")
                 self.analyses[name] = self.tray.examine(name, settings, self._repeats, record)
-                record.boot(self.analyses[name], settings.expect, certain=True)
-            analysis = self.analyses[name]
-            self._records[name].review(analysis, data, analysis.feed(data, exact=False))
+                if not record.is_recording:
+                    self.analyses[name].boot(settings.expect, certain=True)
+            self.analyses[name].feed(data, exact=False)
             self._received[name] += len(data)
             self._messages[name] += 1
         streams = tuple(map(self._status, self.analyses))

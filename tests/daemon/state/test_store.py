@@ -56,7 +56,7 @@ async def test_a_file_of_version_1_opens(sample):
     assert from_text(saved.baselines["rng/2"]).bits
     assert [each.receiver for each in saved.undelivered] == ["webhook"]
     boots = Boots(saved.key, saved.starts["rng/1"])
-    boots.begin(0, Fair(), 1e18)
+    boots.begin(0, Fair().surprise, 1e18)
     assert boots.feed(bytes(range(16)))
 
 
@@ -166,7 +166,7 @@ async def test_the_records_of_absent_streams_are_bounded(tmp_path):
     records = Records(opened, opened.open(), limit=2)
     for name in "abcd":
         boots = records.take(name).boots
-        boots.begin(0, Fair(), 1e18)
+        boots.begin(0, Fair().surprise, 1e18)
         boots.feed(bytes(16))
         records.leave(name)
     await opened.close()
@@ -180,7 +180,7 @@ async def test_a_start_that_a_broker_may_send_again_is_saved_later(monkeypatch):
     records = Records(opened, opened.open(), limit=2)
     boots = records.take("a").boots
     for byte in b"ab":
-        boots.begin(0, Fair(), 1e18)
+        boots.begin(0, Fair().surprise, 1e18)
         boots.feed(bytes([byte] * 16))
         records.save("a", may_come_again=True)
     assert not saves

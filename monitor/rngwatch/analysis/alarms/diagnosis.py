@@ -123,13 +123,17 @@ class Diagnosis:
             if not self._best or rival.period or not (same or fills_sight):
                 self._since_bit = rival.onset_bit
         self._best = rival
-        critical = rival.criticality > 0 or (alarm is not None and alarm.severity == "critical")
-        severity: Severity = "critical" if critical else "warning"
-        summary = (
-            f"{rival.statement}, since about bit {self._since_bit:,}{self._advice(rival, onset)}"
-        )
+        new = alarm_for(replace(rival, onset_bit=self._since_bit), self._advice(rival, onset))
+        severity = "critical" if alarm and alarm.severity == "critical" else new.severity
         at_bit = alarm.at_bit if alarm else at_bit
-        self.alarm = Alarm("quality", severity, rival.predictor, at_bit, onset, summary)
+        self.alarm = replace(new, severity=severity, at_bit=at_bit, onset_bit=onset)
+
+
+def alarm_for(finding: Finding, advice: str = "") -> Alarm:
+    """Return the quality alarm that one finding makes. No other code builds one."""
+    severity: Severity = "critical" if finding.criticality > 0 else "warning"
+    summary = f"{finding.statement}, since about bit {finding.onset_bit:,}{advice}"
+    return Alarm("quality", severity, finding.predictor, finding.at_bit, finding.onset_bit, summary)
 
 
 def _stretched(repeat: Finding, onset_bit: int, at_bit: int) -> Finding:

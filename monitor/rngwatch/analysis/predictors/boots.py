@@ -1,20 +1,25 @@
 """Catches a generator that begins as it did on an earlier boot. It has no I/O and no clock.
 
-docs/state.md shows how its false alarms are charged to the budget.
+docs/method.md shows how its false alarms are charged to the budget.
 """
 
 import hashlib
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.analysis.models.expectation import Expectation
+from rngwatch.analysis.finding import Finding, Nature
+from rngwatch.analysis.history import History
 from rngwatch.analysis.predictors.shares import BOOTS
+from rngwatch.config.formats import MAX_SAMPLE_BITS
 
 PREDICTOR = "boot"
+_STATEMENT = (
+    "the generator gives the same first bytes as on an earlier boot, so its seed does not change"
+)
 MARKS = (0, 64, 256)
 """Where, in bytes from a start, the windows begin that are remembered.
 
@@ -28,6 +33,9 @@ LEAST_SURPRISE = 128 * math.log(2)
 """Whoever holds the key must still be unable to find a window's bytes by trying them all."""
 LONGEST_WINDOW = 2**14
 
+Surprise = Callable[[bytes], float]
+"""The least nats that healthy output holds in so many bytes."""
+
 
 class Start(NamedTuple):
     certain: bool
@@ -35,7 +43,7 @@ class Start(NamedTuple):
     """Of the windows at as many of the marks as it reached."""
 
 
-def window_bytes(expect: Expectation, budget: float) -> int | None:
+def window_bytes(surprise: Surprise, budget: float) -> int | None:
     """The shortest window that healthy output repeats rarely enough, if there is one.
 
     At most one window ends at each byte, and it is compared with all that are remembered.
@@ -44,7 +52,7 @@ def window_bytes(expect: Expectation, budget: float) -> int | None:
     remembered = 2 * STARTS * len(MARKS)
     needed = max(LEAST_SURPRISE, math.log(remembered * budget / (8 * BOOTS / 2)))
     size = bisect_left(
-        range(LONGEST_WINDOW + 1), needed - 1e-9, key=lambda size: expect.surprise(bytes(size))
+        range(LONGEST_WINDOW + 1), needed - 1e-9, key=lambda size: surprise(bytes(size))
     )
     return size if size <= LONGEST_WINDOW else None
 
@@ -64,11 +72,12 @@ class _Opening:
 class Boots:
     """One stream's starts. One thread at a time may use it; any may read `starts`.
 
+    >>> from rngwatch.analysis.models.fair import Fair
     >>> boots = Boots(key=b"secret")
     >>> for bit in 0, 8000:
-    ...     boots.begin(bit, Fair(), budget=1e18)
-    ...     alarm = boots.feed(b"the same at each power-on")
-    >>> alarm.onset_bit, alarm.at_bit
+    ...     boots.begin(bit, Fair().surprise, budget=1e18)
+    ...     finding = boots.feed(b"the same at each power-on")
+    >>> finding.onset_bit, finding.at_bit
     (8000, 8128)
     """
 
@@ -78,26 +87,31 @@ class Boots:
         self._keyed = hashlib.blake2b(key=key, digest_size=FINGERPRINT_BYTES)
         self._opening: _Opening | None = None
 
-    def begin(self, bit: int, expect: Expectation, budget: float, certain: bool = True) -> None:
+    @property
+    def is_opening(self) -> bool:
+        """Whether the latest start still wants bytes."""
+        return self._opening is not None
+
+    def begin(self, bit: int, surprise: Surprise, budget: float, certain: bool = True) -> None:
         """The generator may have started anew at this bit. A mere pause is not `certain`."""
         opening = self._opening
         if opening and not opening.start:
             # Too few bytes to tell by. They pass for a prefix, so tiny connections add up.
             opening.certain |= certain
             opening.bit = bit - 8 * len(opening.data)
-        elif window := window_bytes(expect, budget):
-            earlier = {mark for start in self.starts for mark in _split(start.fingerprints)}
+        elif window := window_bytes(surprise, budget):
+            earlier = set(_fingerprints(self.starts))
             self._opening = _Opening(certain, bit, window, earlier)
 
-    def feed(self, packed: bytes | memoryview) -> Alarm | None:
-        """The stream's next bytes. A start raises at most one alarm, however it is chunked."""
+    def feed(self, packed: bytes | memoryview) -> Finding | None:
+        """Take the stream's next bytes. A start gives at most one finding, however chunked."""
         opening = self._opening
         if not opening:
             return None
         data, window = opening.data, opening.window
         first = max(0, len(data) - window + 1)
         data += packed[: MARKS[-1] + window - len(data)]
-        alarm = None
+        finding = None
         for offset in range(first, len(data) - window + 1):
             if not opening.earlier and offset not in MARKS:
                 continue
@@ -107,10 +121,10 @@ class Boots:
             if offset in MARKS:
                 self._remember(opening, fingerprint)
             if fingerprint in opening.earlier:
-                alarm, opening.earlier = _alarm(opening, offset), set()
+                finding, opening.earlier = _finding(opening, offset), set()
         if len(data) == MARKS[-1] + window:
             self._opening = None
-        return alarm
+        return finding
 
     def _remember(self, opening: _Opening, fingerprint: bytes) -> None:
         before = opening.start
@@ -124,16 +138,95 @@ class Boots:
         self.starts = tuple(starts)
 
 
-def _split(fingerprints: bytes) -> list[bytes]:
-    size = FINGERPRINT_BYTES
-    return [fingerprints[at : at + size] for at in range(0, len(fingerprints), size)]
+class RepeatedBoot:
+    """The detector that compares one analysis's starts with those that `Boots` remembers.
+
+    What follows a repeated start is a replay too, however fair it looks. So the finding is made
+    again in each span, until the next certain start.
+    """
+
+    def __init__(self, boots: Boots) -> None:
+        self._boots = boots
+        self._position = 0
+        self._replay: Finding | None = None
+        self._due_bit: int | None = None
+
+    def begin(self, history: History, surprise: Surprise, budget: float, certain: bool) -> None:
+        """Note that the generator may have started anew here."""
+        if certain and history.bits:
+            self._replay = None
+        self._boots.begin(history.bits, surprise, budget, certain)
+
+    def resume(self, alarm: Alarm, history: History) -> None:
+        """Carry on an earlier run's alarm, if it was this detector's."""
+        if alarm.predictor == PREDICTOR:
+            self._replay = repeated_boot(alarm.onset_bit, history.bits)
+            self.restart(history)
+
+    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+        start, self._position = self._position, history.size
+        findings = []
+        if self._replay and self._due_bit is not None and self._due_bit <= history.bits:
+            findings.append(replace(self._replay, at_bit=self._due_bit))
+            self._due_bit = None
+        if self._boots.is_opening and (
+            found := self._boots.feed(history.between(start, history.size).data)
+        ):
+            self._replay = found if found.nats else self._replay
+            findings.append(found)
+        return findings
+
+    def restart(self, history: History) -> None:
+        self._due_bit = history.bits + 1
+
+    def evidence(self) -> list[tuple[str, float]]:
+        return []
 
 
-def _alarm(opening: _Opening, offset: int) -> Alarm:
-    onset = max(0, opening.bit)
-    summary = (
-        "the generator gives the same first bytes as on an earlier boot, so its seed does not"
-        f" change, since about bit {onset:,}"
+def repeated_boot(onset_bit: int, at_bit: int, statement: str = _STATEMENT) -> Finding:
+    """Return the finding that a seed is fixed. That explains every bit which follows."""
+    return Finding(
+        PREDICTOR,
+        PREDICTOR,
+        statement,
+        onset_bit,
+        at_bit,
+        math.inf,
+        Nature.EXACT_REPEAT,
+        sporadic=True,
     )
-    at_bit = opening.bit + 8 * (offset + opening.window)
-    return Alarm("quality", "critical", PREDICTOR, at_bit, onset, summary)
+
+
+def shared_starts(starts: Mapping[str, Iterable[Start]]) -> dict[str, str]:
+    """Map each stream that began like another to that other's name. All must have one key."""
+    first: dict[bytes, str] = {}
+    twins = {}
+    for name, own in starts.items():
+        for fingerprint in _fingerprints(own):
+            if (other := first.setdefault(fingerprint, name)) != name:
+                twins[name], twins[other] = other, name
+    return twins
+
+
+def twin_finding(other: str, at_bit: int) -> Finding:
+    """Return the finding for a stream that `shared_starts` pairs with `other`."""
+    statement = f"it began with the same bytes as {other!r}, as from a clone"
+    return replace(repeated_boot(0, at_bit, statement), family="match", predictor="match")
+
+
+def _fingerprints(starts: Iterable[Start]) -> list[bytes]:
+    size = FINGERPRINT_BYTES
+    marks = b"".join(start.fingerprints for start in starts)
+    return [marks[at : at + size] for at in range(0, len(marks), size)]
+
+
+def _finding(opening: _Opening, offset: int) -> Finding:
+    end = offset + opening.window
+    finding = repeated_boot(max(0, opening.bit), opening.bit + 8 * end)
+    # Output that is stuck begins alike whatever its seed, and may recover.
+    return replace(finding, nats=0) if _is_stuck(opening.data[offset:end]) else finding
+
+
+def _is_stuck(window: bytearray) -> bool:
+    bits = f"{int.from_bytes(window):0{8 * len(window)}b}"
+    return any(bits[width:] == bits[:-width] for width in range(1, MAX_SAMPLE_BITS + 1))

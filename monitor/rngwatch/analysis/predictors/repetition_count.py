@@ -9,6 +9,7 @@ from rngwatch.analysis.history import History, bits_before, sample_before
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.simd import as_mask, shift_in, splat, trailing_zeros, view, words_at
 
+STUCK = "repetition count"  # the predictor that its alarms name
 _FILTERED_RUN = 31  # so many unchanged bits cover a whole 16-bit lane, wherever they start
 
 
@@ -55,7 +56,7 @@ class RepetitionCount:
         )
         return Finding(
             "health",
-            "repetition count",
+            STUCK,
             f"the output is stuck at {value}: {cutoff:,} or more equal {unit} in a row",
             onset_bit=self._next_end - cutoff * width,
             at_bit=self._next_end,

@@ -48,7 +48,7 @@ class Examination(Analysis):
         boots: Boots,
         earlier: Findings,
     ) -> None:
-        super().__init__(name, settings.analysis, settings.expect, repeats)
+        super().__init__(name, settings.analysis, settings.expect, repeats, boots)
         self.settings = settings
         self.meter = FigureMeter(settings.form.sample_bits, earlier.totals)
         self._plan, self._earlier = plan, earlier
@@ -111,10 +111,6 @@ class Examination(Analysis):
             return self._kept(super().finish(spare, spare_bits))
 
     def resume(self, alarm: Alarm) -> None:
-        """The daemon also tells it so of a boot that began like an earlier one."""
-        with self._lock:
-            if self.bits and not self._alarms:
-                self._kept([AlarmEvent("opened", alarm)])
         super().resume(alarm)
         self._inherited = alarm.at_bit
 

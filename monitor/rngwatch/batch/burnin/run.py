@@ -23,7 +23,6 @@ from rngwatch.cli.serving import serve
 from rngwatch.daemon.config import Config
 from rngwatch.daemon.core import Daemon
 from rngwatch.daemon.incidents import Incident
-from rngwatch.daemon.state.starts import outlives_daemon
 from rngwatch.support.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -62,7 +61,7 @@ class Run:
     def __init__(self, setup: Setup, tray: Tray, folder: Folder) -> None:
         self.finished = tray.finished
         self._setup, self._tray, self._folder = setup, tray, folder
-        self._broker_resends = any(outlives_daemon(each.source) for each in setup.config.sources)
+        self._broker_resends = any(each.source.outlives_daemon for each in setup.config.sources)
         self._due = asyncio.Event()
         self._saving: asyncio.Task[None] | None = None
 

@@ -2,7 +2,7 @@
 
 import threading
 
-from rngwatch.analysis.predictors.boots import FINGERPRINT_BYTES
+from rngwatch.analysis.predictors.boots import shared_starts
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.batch.burnin.checkpoint import Checkpoint
@@ -104,13 +104,10 @@ class Tray:
 
     def find_twins(self) -> None:
         """Clones that were not heard in the same sitting: the daemon's tables end with it."""
-        first: dict[str, Unit] = {}
-        size = 2 * FINGERPRINT_BYTES
-        for unit in self.units:
-            for _, marks in unit.findings().starts:
-                for at in range(0, len(marks), size):
-                    if (other := first.setdefault(marks[at : at + size], unit)) is not unit:
-                        unit.record.twin, other.record.twin = other.name, unit.name
+        units = {unit.name: unit for unit in self.units}
+        starts = {name: unit.findings().boots(b"").starts for name, unit in units.items()}
+        for name, twin in shared_starts(starts).items():
+            units[name].record.twin = twin
 
     def _unit(self, name: str) -> Unit:
         with self._lock:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rngwatch.analysis.alarms.alarm import Alarm, Severity
+from rngwatch.analysis.alarms.diagnosis import alarm_for
+from rngwatch.analysis.predictors.boots import repeated_boot, twin_finding
 from rngwatch.batch.burnin.attendance import Pause
 from rngwatch.batch.burnin.plan import Plan
 from rngwatch.batch.burnin.tray import Tray
@@ -54,11 +56,11 @@ def _quality(unit: Unit) -> Iterator[Objection]:
     if unit.quality_alarms:
         yield Objection("fail", unit.quality_alarms[0][0].summary)
     elif unit.record.twin:
-        phrase = f"it began with the same bytes as {unit.record.twin!r}, as from a clone"
-        yield Objection("fail", phrase, Alarm("quality", "critical", "match", unit.bits, 0, phrase))
+        finding = twin_finding(unit.record.twin, unit.bits)
+        yield Objection("fail", finding.statement, alarm_for(finding))
     elif unit.record.delivery.replayed_from_start:
         phrase = "after a pause it repeated all its messages from the first, as from a fixed seed"
-        yield Objection("fail", phrase, Alarm("quality", "critical", "boot", unit.bits, 0, phrase))
+        yield Objection("fail", phrase, alarm_for(repeated_boot(0, unit.bits, phrase)))
 
 
 def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Objection]:

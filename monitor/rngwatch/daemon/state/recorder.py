@@ -4,7 +4,7 @@ from rngwatch.analysis.alarms.alarm import AlarmEvent
 from rngwatch.daemon.inbox import BOOT, PAUSE, Item
 from rngwatch.daemon.incidents import Ending, Incident
 from rngwatch.daemon.state.records import Records
-from rngwatch.daemon.state.starts import Arrivals, is_recording, outlives_daemon
+from rngwatch.daemon.state.starts import Arrivals
 from rngwatch.formats.words import Packed
 from rngwatch.sources.base import Source
 
@@ -22,11 +22,11 @@ class Recorder:
         certain = self.arrivals.hear(now, silence_timeout)
         if certain is None:
             return None
-        self.record.is_recording = is_recording(source)
+        self.record.is_recording = bool(source and source.is_recording)
         return BOOT if certain else PAUSE
 
     def save(self, source: Source | None) -> None:
-        self._records.save(self._name, may_come_again=outlives_daemon(source))
+        self._records.save(self._name, may_come_again=bool(source and source.outlives_daemon))
 
     def keep_bytes(
         self, decoded: list[Packed], bits: int, events: list[AlarmEvent], active: Incident | None

@@ -26,6 +26,10 @@ class MqttSource(BrokerSource):
     client_id: str | None = Field(None, min_length=1)
     keepalive: int = Field(15, ge=1, le=65_535)
 
+    @property
+    def outlives_daemon(self) -> bool:
+        return bool(self.client_id)
+
     def check(self) -> None:
         super().check()
         if self.url.path.startswith(_SHARED_PREFIXES):

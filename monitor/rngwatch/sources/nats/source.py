@@ -34,6 +34,10 @@ class NatsSource(BrokerSource):
             [*words, hashlib.sha256(self.url.path.encode()).hexdigest()[:8]]
         )
 
+    @property
+    def outlives_daemon(self) -> bool:
+        return True
+
     def check(self) -> None:
         super().check()
         if "" in self.url.path.split(".") or re.search(r"\s", self.url.path):
