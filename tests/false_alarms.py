@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rngwatch.analysis.cusum.panel import panels
+from rngwatch.analysis.cusum.group import groups
 from rngwatch.analysis.history import History
 from rngwatch.analysis.models.fair import Fair, fair_predictors
 from rngwatch.analysis.predictors import shares
@@ -21,7 +21,7 @@ def _detectors(family):
     if family == "ctw":
         return [ExactTree(8, 2048)]
     if tallied := [each for each in fair_predictors(None) if each.family == family]:
-        return panels(tallied)
+        return groups(tallied)
     shared = SharedRepeats()
     detectors = Fair().detectors(shared.join("test"), shared)
     return [detector for detector in detectors if detector.evidence()[0][0] == family]

@@ -6,12 +6,12 @@ from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.diagnosis import Diagnosis
 from rngwatch.analysis.alarms.lifecycle import Lifecycle
 from rngwatch.analysis.blocks import LONG_BLOCK
-from rngwatch.analysis.cusum.panel import Panel
+from rngwatch.analysis.cusum.group import PredictorGroup
 from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.history import SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.baseline import Baseline
-from rngwatch.analysis.models.baseline.learning import Learning, Lesson, Refusal
-from rngwatch.analysis.models.baseline.weighing import WeighedPanel
+from rngwatch.analysis.models.baseline.entropy_loss import MeteredGroup
+from rngwatch.analysis.models.baseline.learning import Learning, Refusal, TrainingBuffer
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.boots import Boots, RepeatedBoot
 from rngwatch.analysis.predictors.repetition_count import STUCK
@@ -48,7 +48,7 @@ class Analysis:
         self._boot = RepeatedBoot(boots or Boots(b""))
         self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree, self._boot]
         self._lifecycle = Lifecycle(self._diagnose)
-        self._lesson = Lesson(expect) if isinstance(expect, Learning) else None
+        self._training = TrainingBuffer(expect) if isinstance(expect, Learning) else None
         self._finished = False
 
     def feed(
@@ -59,12 +59,12 @@ class Analysis:
         self._tree.abstaining = not exact
         events = []
         while True:
-            room = min(history.room, self._lesson.room) if self._lesson else history.room
+            room = min(history.room, self._training.room) if self._training else history.room
             piece, data = data[:room], data[room:]
             history.append(piece, 8 * len(piece))
             events += self._watch(final=False)
-            if self._lesson:
-                events += self._learn(self._lesson, piece)
+            if self._training:
+                events += self._learn(self._training, piece)
             if len(piece) and history.room == SPAN_BYTES and self._lifecycle.fired:
                 events += self._lifecycle.close_span(history.bits)
                 for detector in self._detectors:
@@ -96,8 +96,8 @@ class Analysis:
         """Carry on an alarm from an earlier run: it clears only after a quiet stretch."""
         self._lifecycle.resume(alarm, self.bits)
         self._boot.resume(alarm, self.history)
-        if self._lesson:
-            self._lesson.spoil("an earlier alarm is still active")
+        if self._training:
+            self._training.spoil("an earlier alarm is still active")
 
     def close(self) -> None:
         self._repeats.leave(self.owner)
@@ -129,8 +129,8 @@ class Analysis:
     @property
     def learning(self) -> float | None:
         """From 0 to 1, while a baseline is being learned from the stream's start."""
-        lesson = self._lesson
-        return lesson.progress if lesson else None
+        training = self._training
+        return training.progress if training else None
 
     @property
     def baseline(self) -> Baseline | None:
@@ -146,22 +146,24 @@ class Analysis:
         return highest
 
     def pyramids(self) -> dict[str, Pyramid]:
-        """The panels' CUSUMs, under names by which a later run can restore them."""
-        panels = [each for each in self._detectors if isinstance(each, Panel | WeighedPanel)]
-        members = [member for panel in panels for member in panel.pyramids()]
+        """The groups' CUSUMs, under names by which a later run can restore them."""
+        groups = [
+            each for each in self._detectors if isinstance(each, PredictorGroup | MeteredGroup)
+        ]
+        members = [member for group in groups for member in group.pyramids()]
         return {f"{family} {index}": pyramid for index, (family, pyramid) in enumerate(members)}
 
     def _diagnose(self, earlier: Alarm | None) -> Diagnosis:
         review = partial(self.expect.review, self.history)
         return Diagnosis(self.history, review, self.expect.advice, earlier)
 
-    def _learn(self, lesson: Lesson, piece: Bytes) -> list[AlarmEvent]:
-        lesson.add(piece, self.history)
+    def _learn(self, training: TrainingBuffer, piece: Bytes) -> list[AlarmEvent]:
+        training.add(piece, self.history)
         if self.alarm:
-            lesson.spoil("it is stuck" if self.alarm.predictor == STUCK else "it is replayed")
-        if lesson.room:
+            training.spoil("it is stuck" if self.alarm.predictor == STUCK else "it is replayed")
+        if training.room:
             return []
-        outcome = lesson.outcome()
+        outcome = training.outcome()
         if isinstance(outcome, Refusal):
             self._detectors = [outcome, *self._detectors]
         else:
@@ -172,7 +174,7 @@ class Analysis:
                 self._tree,
                 self._boot,
             ]
-        self._lesson = None
+        self._training = None
         return self._watch(final=False)
 
     def _watch(self, final: bool) -> list[AlarmEvent]:
@@ -182,4 +184,4 @@ class Analysis:
         events = []
         for finding in sorted(findings, key=lambda each: each.at_bit):
             events += self._lifecycle.found(finding)
-        return events + self._lifecycle.reach(self.bits)
+        return events + self._lifecycle.advance(self.bits)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.diagnosis import alarm_for
-from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.cusum.power import Sensitivity
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.match import clone_finding
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
@@ -28,7 +28,7 @@ class Result:
     stream: str
     bits: int
     alarms: list[Alarm]
-    reach: Reach
+    sensitivity: Sensitivity
     exact_bits: int
     ctw_hits: int
     notes: list[str]
@@ -40,15 +40,17 @@ class Result:
     def verdict(self) -> Verdict:
         if any(alarm.kind == "quality" for alarm in self.alarms):
             return "fail"
-        unsure = self.reach.more_bits_needed or self.alarms or self.doubtful or self.interrupted
+        unsure = (
+            self.sensitivity.more_bits_needed or self.alarms or self.doubtful or self.interrupted
+        )
         return "inconclusive" if unsure else "pass"
 
     @property
     def shortfall(self) -> str:
         """The sentence for an input with too few bits."""
         return (
-            f"Too few bits to rule out {self.reach.serious_fault}:"
-            f" it needs {self.reach.more_bits_needed:,} more."
+            f"Too few bits to rule out {self.sensitivity.serious_fault}:"
+            f" it needs {self.sensitivity.more_bits_needed:,} more."
         )
 
     def with_later_clones(self) -> "Result":
@@ -93,7 +95,9 @@ class Checker:
             stream=source.name,
             bits=analysis.bits,
             alarms=[*alarms.values(), *_decoding_alarms(source, analysis.bits)],
-            reach=self._expect.reach(analysis.bits, self._settings.budget, CATCH_CHANCE),
+            sensitivity=self._expect.sensitivity(
+                analysis.bits, self._settings.budget, CATCH_CHANCE
+            ),
             exact_bits=analysis.exact_bits,
             ctw_hits=analysis.ctw_hits,
             notes=source.notes + ([doubt] if doubt else []) + [_INTERRUPTED] * interrupted,

@@ -16,8 +16,8 @@ def as_json_line(result: Result) -> str:
             "verdict": result.verdict,
             "bits": result.bits,
             "alarms": [asdict(alarm) for alarm in result.alarms],
-            "smallest_bias": result.reach.smallest_bias,
-            "more_bits_needed": result.reach.more_bits_needed,
+            "smallest_bias": result.sensitivity.smallest_bias,
+            "more_bits_needed": result.sensitivity.more_bits_needed,
             "ctw": {
                 "bits": guesses,
                 "coverage": guesses / result.bits if result.bits else None,
@@ -38,10 +38,10 @@ def as_text(result: Result) -> str:
         lines += [f"  {alarm.summary}"]
     if result.verdict == "pass":
         lines.append(
-            f"No alarm. {result.reach.smallest_fault} would have"
+            f"No alarm. {result.sensitivity.smallest_fault} would have"
             f" been caught {CATCH_CHANCE:.0%} of the time."
         )
-    elif result.verdict == "inconclusive" and result.reach.more_bits_needed:
+    elif result.verdict == "inconclusive" and result.sensitivity.more_bits_needed:
         lines.append(result.shortfall)
     lines += result.notes
     if result.exact_bits:

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from rngwatch.analysis.cusum.ladder import COST, GAIN, OFFSET, tunings
+from rngwatch.analysis.cusum.bank import COST, GAIN, OFFSET, tunings
 from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.cusum.tallies import Columns
 from rngwatch.analysis.models.fair import fair_predictors
@@ -14,8 +14,8 @@ BLOCK = 256
 def slow_first_crossing(columns, hits, log_budget):
     """(end, column, onset) from the definition: one plain CUSUM after another."""
     crossings = []
-    for rung, sides in enumerate(tunings(columns, BLOCK)[:8]):
-        size = 4 ** max(0, rung - columns.rungs + 1)
+    for strength, sides in enumerate(tunings(columns, BLOCK)[:8]):
+        size = 4 ** max(0, strength - columns.strengths + 1)
         for side in sides:
             for column in np.flatnonzero(columns.share):
                 chance = columns.chance[column]
@@ -61,7 +61,7 @@ def test_every_cusum_is_a_fair_bet_and_their_shares_fit(predictor):
         -gain * chance - cost
     )
     assert payoff == pytest.approx(1, abs=1e-12)
-    looks = block * 4.0 ** np.maximum(np.arange(len(constants)) - columns.rungs + 1, 0)
+    looks = block * 4.0 ** np.maximum(np.arange(len(constants)) - columns.strengths + 1, 0)
     spent = (np.exp(-constants[:, :, OFFSET]) / looks[:, None, None]).sum(axis=(0, 1))
     assert np.all(spent <= columns.share)
     assert np.all(spent >= 0.9 * columns.share)

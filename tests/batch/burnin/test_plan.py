@@ -28,7 +28,7 @@ def test_every_run_from_the_stated_length_on_reaches_the_bias(bias):
     setup = setup_for(for_=60, smallest_bias=bias)
 
     def reached(bits):
-        return Fair().reach(bits, setup.plan.budget(bits, Fair()), 0.99).smallest_bias <= bias
+        return Fair().sensitivity(bits, setup.plan.budget(bits, Fair()), 0.99).smallest_bias <= bias
 
     later = [(FIRST_BITS << stage) + 1 for stage in range(30)]
     assert not reached(setup.bits_needed - 1)

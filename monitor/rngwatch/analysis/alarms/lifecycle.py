@@ -34,7 +34,7 @@ class Lifecycle:
         self._longest_wait, self._watching_since = alarm.at_bit - alarm.onset_bit, at_bit
 
     def found(self, finding: Finding) -> list[AlarmEvent]:
-        events = self.reach(finding.at_bit - 1)
+        events = self.advance(finding.at_bit - 1)
         wait = finding.at_bit - (
             finding.at_bit if self._watching_since is None else self._watching_since
         )
@@ -62,7 +62,7 @@ class Lifecycle:
             self._diagnosis.close_span()
         return self._news(before, None)
 
-    def reach(self, at_bit: int) -> list[AlarmEvent]:
+    def advance(self, at_bit: int) -> list[AlarmEvent]:
         """Nothing more was found up to here."""
         alarm = self.alarm
         if (

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rngwatch.analysis.cusum.ladder import COST, GAIN, OFFSET
+from rngwatch.analysis.cusum.bank import COST, GAIN, OFFSET
 from rngwatch.analysis.cusum.tallies import NARROW, NARROW_ROW, WIDE, Floats, Tally
 from rngwatch.support.jit import inline, kernel
 from rngwatch.support.simd import (

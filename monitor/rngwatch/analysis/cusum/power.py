@@ -11,12 +11,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from rngwatch.analysis.cusum.ladder import tunings
+from rngwatch.analysis.cusum.bank import tunings
 from rngwatch.analysis.cusum.tallies import Columns, Floats
 
 
 @dataclass(frozen=True)
-class Reach:
+class Sensitivity:
     """What a run without an alarm shows."""
 
     smallest_bias: float  # that would have been caught, as a difference of two chances

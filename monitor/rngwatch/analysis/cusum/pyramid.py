@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from rngwatch.analysis.cusum.bank import GAIN, LEVELS, bank_for
 from rngwatch.analysis.cusum.cusum import FAN_IN, SUM, Singles, judge
-from rngwatch.analysis.cusum.ladder import GAIN, LEVELS, ladder_for
 from rngwatch.analysis.cusum.predictor import Score
 from rngwatch.analysis.cusum.tallies import WIDE, Columns, Tally, scratch_tally
 from rngwatch.support.simd import aligned_zeros
@@ -25,7 +25,7 @@ class Pyramid:
         self.crossed = False
         self._width = len(columns.share)
         self._block_bits = block_bits
-        self._ladder = ladder_for(columns, block_bits)
+        self._bank = bank_for(columns, block_bits)
         self._seen = self._capacity = 0  # in blocks
         self._cusums: Singles = np.zeros((0, 3, WIDE), np.float32)
         self._pending: Tally = np.zeros((0, 2, 1), np.float32)
@@ -41,7 +41,7 @@ class Pyramid:
     ) -> Score | None:
         """Judge the blocks between two positions; the last of a stream may be short, or empty."""
         rows, _, stride = tally.shape
-        seen, ladder = self._seen, self._ladder
+        seen, bank = self._seen, self._bank
         self._seen += rows
         if self._seen >= self._capacity:
             self._add_levels(stride)
@@ -50,9 +50,9 @@ class Pyramid:
             seen,
             final,
             log_budget,
-            ladder.constants,
-            ladder.first_column,
-            ladder.bounds,
+            bank.constants,
+            bank.first_column,
+            bank.bounds,
             self._cusums,
             self._pending,
             self._peaks,
@@ -62,11 +62,11 @@ class Pyramid:
             return None
         self.evidence, self.crossed = 1.0, True
         vector, lane = divmod(cusum, WIDE)
-        gain, cost, _ = ladder.constants[vector, :, lane].tolist()
+        gain, cost, _ = bank.constants[vector, :, lane].tolist()
         total, age, trials = self._cusums[vector, :, lane].tolist()
         block_end = start_bit + (end - seen) * self._block_bits
         return Score(
-            column=int(ladder.first_column[vector]) + lane % self._width,
+            column=int(bank.first_column[vector]) + lane % self._width,
             excess=(total + cost * trials) / gain,
             trials=trials,
             nats=total,
@@ -102,13 +102,13 @@ class Pyramid:
 
     @property
     def _tuning(self) -> str:
-        gains = self._ladder.constants[:, GAIN]
+        gains = self._bank.constants[:, GAIN]
         return f"{self._block_bits} {self._width} {len(gains)} {np.abs(gains).sum():.4g}"
 
     def _add_levels(self, stride: int) -> None:
         levels = min((self._seen.bit_length() + 1) // 2, LEVELS)
         self._capacity = FAN_IN**levels
-        cusums = aligned_zeros((self._ladder.bounds[levels], 3, WIDE), np.float32)
+        cusums = aligned_zeros((self._bank.bounds[levels], 3, WIDE), np.float32)
         pending = aligned_zeros((levels, 2, stride), np.float32)
         cusums[: len(self._cusums)] = self._cusums
         pending[: len(self._pending)] = self._pending

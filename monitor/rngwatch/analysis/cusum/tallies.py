@@ -29,7 +29,7 @@ class Columns:
     share: Floats  # of the budget; 0 for a column that is not used
     two_sided: bool  # whether too few hits are a fault too
     strongest: float  # nats a block of the strongest fault that gets a CUSUM of its own
-    rungs: int  # CUSUMs a side at the lowest level, each for a quarter of the last one's nats
+    strengths: int  # CUSUMs a side at the lowest level, each for a quarter of the last one's nats
 
     @classmethod
     def of(
@@ -40,7 +40,7 @@ class Columns:
         chance: ArrayLike = 0.5,
         two_sided: bool = True,
         strongest: float = 12.0,
-        rungs: int = 2,
+        strengths: int = 2,
     ) -> "Columns":
         """Divide `share` between the columns by `weights`, and pad them to a tally's width."""
         weights = np.asarray(weights, float)
@@ -48,7 +48,9 @@ class Columns:
         spare = (0, NARROW - used if used <= NARROW else -used % WIDE)
         chance, trials = (np.pad(np.broadcast_to(v, used), spare, "edge") for v in (chance, trials))
         shares = np.pad(share * weights / weights.sum(), spare)
-        return cls(chance.astype(float), trials.astype(float), shares, two_sided, strongest, rungs)
+        return cls(
+            chance.astype(float), trials.astype(float), shares, two_sided, strongest, strengths
+        )
 
     def nats(self, excess: Floats, trials: Floats) -> Floats:
         """ln of how much likelier each column's tally is at its own hit rate than at p₀."""

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.cusum.power import Sensitivity
 from rngwatch.analysis.finding import Detector, Finding
 from rngwatch.analysis.history import History
 from rngwatch.analysis.models.baseline.baseline import Baseline
@@ -36,7 +36,7 @@ class Expectation(Protocol):
     def surprise(self, message: bytes) -> float:
         """−ln of the highest chance that healthy output gives these packed bytes next."""
 
-    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+    def sensitivity(self, bits: int, budget: float, chance: float) -> Sensitivity:
         """What so many bits would have caught with the given chance."""
 
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from rngwatch.analysis.alarms.review import review
-from rngwatch.analysis.cusum.panel import panels
-from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.cusum.group import groups
+from rngwatch.analysis.cusum.power import Sensitivity
 from rngwatch.analysis.cusum.predictor import CRITICAL_BIAS, Predictor
 from rngwatch.analysis.finding import Detector, Finding, Nature
 from rngwatch.analysis.history import History
@@ -61,7 +61,7 @@ class Fair:
             *(RepetitionCount(bits, bits, share) for bits in (1, width or 8)),
             *(AdaptiveProportion(bits, bits, share) for bits in (1, width) if bits),
             Match(owner, shared),
-            *panels(fair_predictors(self.sample_bits)),
+            *groups(fair_predictors(self.sample_bits)),
         ]
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
@@ -73,11 +73,13 @@ class Fair:
     def surprise(self, message: bytes) -> float:
         return 8 * len(message) * math.log(2)
 
-    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+    def sensitivity(self, bits: int, budget: float, chance: float) -> Sensitivity:
         power = bias_power(budget, chance)
         bias = power.smallest_bias(bits)
         more = max(0, power.bits_needed(CRITICAL_BIAS) - bits)
-        return Reach(bias, f"A bias of {100 * bias:.2g} percentage points", more, "a critical bias")
+        return Sensitivity(
+            bias, f"A bias of {100 * bias:.2g} percentage points", more, "a critical bias"
+        )
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
         """Raw noise is far from fair from its first bit, but is neither stuck nor a replay."""

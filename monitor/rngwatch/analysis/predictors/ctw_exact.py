@@ -25,7 +25,7 @@ class ExactTree(Guesser):
     family = "ctw"
     nature = Nature.LEARNED_RULE
     columns = Columns.of(
-        shares.EXACT_TREE, [1], _BLOCK_BITS, two_sided=False, strongest=96, rungs=5
+        shares.EXACT_TREE, [1], _BLOCK_BITS, two_sided=False, strongest=96, strengths=5
     )
 
     def __init__(self, depth: int, window: int, judged: bool = True) -> None:

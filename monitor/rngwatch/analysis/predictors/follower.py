@@ -27,7 +27,7 @@ class Follower(Predictor):
     block_bytes = SHORT_BLOCK
     nature = Nature.LEARNED_RULE
     columns = Columns.of(
-        shares.FOLLOWER, [1, 1, 1, 1], 8 * SHORT_BLOCK, two_sided=False, strongest=12, rungs=5
+        shares.FOLLOWER, [1, 1, 1, 1], 8 * SHORT_BLOCK, two_sided=False, strongest=12, strengths=5
     )
 
     def __init__(self) -> None:

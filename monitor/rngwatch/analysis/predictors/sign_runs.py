@@ -31,7 +31,7 @@ _PER_BIT = np.array([[-0.5, 0.5, 0, 0], [1, 1, 0, 0]], np.float32)
 class SignRuns(Predictor):
     family = "sign_runs"
     block_bytes = SHORT_BLOCK
-    columns = Columns.of(shares.SIGN_RUNS, [1, 1], 8 * SHORT_BLOCK, strongest=96, rungs=4)
+    columns = Columns.of(shares.SIGN_RUNS, [1, 1], 8 * SHORT_BLOCK, strongest=96, strengths=4)
 
     def tally(self, blocks: Blocks) -> Tally:
         return blocks.shared(sign_runs_tally)

@@ -40,7 +40,7 @@ class LongWords(Predictor):
         _CELL_CHANCE,
         two_sided=False,
         strongest=24,
-        rungs=8,
+        strengths=8,
     )
 
     def tally(self, blocks: Blocks) -> Tally:
@@ -69,7 +69,7 @@ class ShortWords(Predictor):
         LONG_BLOCK / np.array([2, 2, 2, 1]),
         _SHORT_CHANCES,
         strongest=24,
-        rungs=4,
+        strengths=4,
     )
 
     def tally(self, blocks: Blocks) -> Tally:

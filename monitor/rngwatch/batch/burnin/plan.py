@@ -73,8 +73,11 @@ class Plan:
 
     def _suffice(self, bits: int, expect: Expectation) -> bool:
         budget = self._budget_to(max(bits, self.settings.for_bits or 0))
-        reach, bias = expect.reach(bits, budget, CATCH_CHANCE), self.settings.smallest_bias
-        return reach.smallest_bias <= bias if bias else not reach.more_bits_needed
+        sensitivity, bias = (
+            expect.sensitivity(bits, budget, CATCH_CHANCE),
+            self.settings.smallest_bias,
+        )
+        return sensitivity.smallest_bias <= bias if bias else not sensitivity.more_bits_needed
 
 
 def _doublings(bits: int) -> int:

@@ -51,12 +51,12 @@ def _unit_report(unit: Unit, tray: Tray, finished: bool) -> UnitReport:
     if not unit.bits:
         return report
     budget, figures = plan.budget(unit.bits, expect), unit.figures()
-    reach = expect.reach(unit.weighed_bits, budget, CATCH_CHANCE)
+    sensitivity = expect.sensitivity(unit.weighed_bits, budget, CATCH_CHANCE)
     silence = 0 if record.complete else record.attendance.silent_for
     return replace(
         report,
-        smallest_bias=reach.smallest_bias,
-        smallest_fault=reach.smallest_fault,
+        smallest_bias=sensitivity.smallest_bias,
+        smallest_fault=sensitivity.smallest_fault,
         budget=budget,
         rate=record.attendance.rate,
         loss=record.delivery.loss,

@@ -111,9 +111,9 @@ class FileReporter:
             _reason(result),
             result.bits,
             alarms=[SeenAlarm(alarm, place=alarm.at_bit) for alarm in result.alarms],
-            smallest_bias=result.reach.smallest_bias if result.bits else None,
-            smallest_fault=result.reach.smallest_fault if result.bits else None,
-            more_bits_needed=result.reach.more_bits_needed,
+            smallest_bias=result.sensitivity.smallest_bias if result.bits else None,
+            smallest_fault=result.sensitivity.smallest_fault if result.bits else None,
+            more_bits_needed=result.sensitivity.more_bits_needed,
             budget=self._settings.budget,
             figures=figures,
             points=figures.ending(source.timeline.even_points()),
@@ -125,6 +125,6 @@ def _reason(result: Result) -> str:
     if result.alarms:
         worst = min(result.alarms, key=lambda alarm: alarm.kind != "quality")
         return sentence(worst.summary)
-    if result.reach.more_bits_needed:
+    if result.sensitivity.more_bits_needed:
         return result.shortfall
     return "The input may have been misread." if result.doubtful else "No alarm."

@@ -4,8 +4,8 @@ from scipy.signal import lfilter
 
 from rngwatch.analysis.history import SPAN_BYTES
 from rngwatch.analysis.models.baseline.capture import MOST_KEPT_BYTES, Capture
+from rngwatch.analysis.models.baseline.entropy_loss import LossMeter
 from rngwatch.analysis.models.baseline.training import UnfitCaptureError
-from rngwatch.analysis.models.baseline.weighing import Scales
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.config.analysis import AnalysisSettings
@@ -116,7 +116,7 @@ def test_several_captures_cover_their_spread():
 
 def test_the_change_that_a_pass_names_is_caught():
     baseline = learned(biased(10**6, 0.3))
-    change = baseline.reach(100_000, 1e18, 0.9).smallest_bias
+    change = baseline.sensitivity(100_000, 1e18, 0.9).smallest_bias
     streams = (biased(100_000, 0.3 + change * (-1) ** seed, seed) for seed in range(1, 21))
     assert sum(alarm_of(baseline, data) is not None for data in streams) >= 16
 
@@ -155,8 +155,10 @@ def test_a_long_capture_is_kept_in_part_from_start_to_end():
     assert packed[0] >= 38
 
 
-def test_a_lasting_fault_is_weighed_once_for_all_panels(ring, monkeypatch):
-    stops, weigh = [], Scales._weigh
-    monkeypatch.setattr(Scales, "_weigh", lambda *given: stops.append(given[3]) or weigh(*given))
+def test_a_lasting_fault_is_measured_once_for_all_groups(ring, monkeypatch):
+    stops, weigh = [], LossMeter._measure
+    monkeypatch.setattr(
+        LossMeter, "_measure", lambda *given: stops.append(given[3]) or weigh(*given)
+    )
     alarm_of(ring, np.random.default_rng(0).bytes(25 * SPAN_BYTES))
     assert [stop // SPAN_BYTES for stop in stops if stop > 4 * SPAN_BYTES] == [8, 16, 24]

@@ -173,6 +173,6 @@ def test_surprise_counts_whole_samples_only():
 
 
 def test_the_fault_that_a_pass_names_is_caught():
-    reach = Claim(0.5).reach(200_000, 1e18, 0.9)
+    reach = Claim(0.5).sensitivity(200_000, 1e18, 0.9)
     streams = (biased(200_000, 2**-0.5 + reach.smallest_bias, seed) for seed in range(20))
     assert sum(alarm_of(Claim(0.5), data) is not None for data in streams) >= 16

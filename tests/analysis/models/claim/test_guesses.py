@@ -39,7 +39,7 @@ def slow_commonest(samples, width, rule):
         value = (sample - rule.relative * past[-1]) % (1 << width)
         hits += value == guess
         past.append(sample)
-        if index % BLOCK_SAMPLES >= BLOCK_SAMPLES - rule.lesson:
+        if index % BLOCK_SAMPLES >= BLOCK_SAMPLES - rule.training:
             counts[context][value] += 1
             if counts[context][value] > counts[context][leaders[context]]:
                 leaders[context] = value

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rngwatch.analysis.alarms.review import review
-from rngwatch.analysis.cusum.panel import panels
-from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.cusum.group import groups
+from rngwatch.analysis.cusum.power import Sensitivity
 from rngwatch.analysis.finding import Detector, Finding
 from rngwatch.analysis.history import History
-from rngwatch.analysis.models.baseline.departures import DOWN, UP, Departures
+from rngwatch.analysis.models.baseline.entropy_loss import LossMeter, MeteredGroup
 from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, counters
-from rngwatch.analysis.models.baseline.limits import Limits
+from rngwatch.analysis.models.baseline.range_check import DOWN, UP, RangeCheck
+from rngwatch.analysis.models.baseline.ranges import HealthyRange
 from rngwatch.analysis.models.baseline.tree import MOST_COST, FrozenTree
-from rngwatch.analysis.models.baseline.weighing import Scales, WeighedPanel
 from rngwatch.analysis.models.claim.claim import PREDICTOR_SHARE, SERIOUS_LOSS
 from rngwatch.analysis.models.claim.repeats import Floor
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
@@ -26,7 +26,7 @@ _SMALLEST_SERIOUS_LOSS = 0.05  # bits a bit that a pass must rule out, even at a
 @dataclass(frozen=True, eq=False)
 class Baseline:
     tree: FrozenTree
-    limits: Mapping[str, Limits]  # by gauge
+    limits: Mapping[str, HealthyRange]  # by gauge
     sample_bits: int | None
     bits: int  # that it was learned from
     captures: int
@@ -50,18 +50,18 @@ class Baseline:
         return Floor(width * 2 ** (math.floor(2 * math.log2(self.min_entropy)) / 2 - 1), width)
 
     @cached_property
-    def predictors(self) -> list[Departures]:
+    def predictors(self) -> list[RangeCheck]:
         """The code length first, and then the share of ones."""
         found = counters(self.tree)
-        return [Departures(each, self.limits, PREDICTOR_SHARE / len(found)) for each in found]
+        return [RangeCheck(each, self.limits, PREDICTOR_SHARE / len(found)) for each in found]
 
     def detectors(
         self, owner: Owner, shared: SharedRepeats | None, start: int = 0
     ) -> list[Detector]:
-        scales = Scales(self.tree, self.limits)
+        meter = LossMeter(self.tree, self.limits)
         return [
             *self.floor.detectors(owner, shared, start),
-            *(WeighedPanel(panel, scales) for panel in panels(self.predictors, start)),
+            *(MeteredGroup(group, meter) for group in groups(self.predictors, start)),
         ]
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
@@ -69,8 +69,8 @@ class Baseline:
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         rivals = review(self.predictors, history, onset_bit, at_bit)
-        scales = Scales(self.tree, self.limits)
-        return [scales.weighed(rival, history) for rival in rivals]
+        meter = LossMeter(self.tree, self.limits)
+        return [meter.with_entropy(rival, history) for rival in rivals]
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
         return ""
@@ -78,7 +78,7 @@ class Baseline:
     def surprise(self, message: bytes) -> float:
         return self.floor.surprise(len(message))
 
-    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+    def sensitivity(self, bits: int, budget: float, chance: float) -> Sensitivity:
         code_length, ones, *_ = self.predictors
         loss = max(SERIOUS_LOSS * self.entropy, min(_SMALLEST_SERIOUS_LOSS, self.entropy / 2))
         needed = code_length.bits_needed(DOWN, loss / MOST_COST, budget, chance)
@@ -86,7 +86,7 @@ class Baseline:
             min(max(each.smallest_change(side, bits, budget, chance) for side in (UP, DOWN)), 1)
             for each in (ones, code_length)
         )
-        return Reach(
+        return Sensitivity(
             bias,
             f"A change of {100 * bias:.2g} percentage points in the share of ones, or of"
             f" {MOST_COST * cost:.2g} bit a bit in the code length,",

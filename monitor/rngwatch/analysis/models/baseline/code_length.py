@@ -14,7 +14,7 @@ from rngwatch.analysis.models.baseline.tree import (
     SURPRISE_PLACE,
     FrozenTree,
 )
-from rngwatch.analysis.models.claim.recast import joins_near
+from rngwatch.analysis.models.claim.tally_map import joins_near
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.simd import word_at
 

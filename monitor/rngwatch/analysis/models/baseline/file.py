@@ -13,7 +13,7 @@ import numpy as np
 
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.gauges import counters
-from rngwatch.analysis.models.baseline.limits import Limits
+from rngwatch.analysis.models.baseline.ranges import HealthyRange
 from rngwatch.analysis.models.baseline.tree import CONTEXTS, FrozenTree
 from rngwatch.config.formats import MAX_SAMPLE_BITS
 from rngwatch.support.errors import UserError
@@ -107,7 +107,7 @@ def _baseline(fields: dict[str, Any]) -> Baseline:
     if tree.period not in ((1, 8) if width is None else (width,)) or not tree.period:
         raise ValueError("the tree is for another width")
     names = [gauge.name for counter in counters(tree) for gauge in counter.gauges]
-    limits = {name: Limits(*map(float, fields["limits"][name])) for name in names}
+    limits = {name: HealthyRange(*map(float, fields["limits"][name])) for name in names}
     for each in limits.values():
         finite = math.isfinite(sum(astuple(each)))
         if not (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from rngwatch.analysis.blocks import LONG_BLOCK
-from rngwatch.analysis.cusum.power import Reach
+from rngwatch.analysis.cusum.power import Sensitivity
 from rngwatch.analysis.finding import Detector, Finding, Nature
 from rngwatch.analysis.history import SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.baseline import Baseline
@@ -58,8 +58,10 @@ class Learning:
     def surprise(self, message: bytes) -> float:
         return least_floor(self.sample_bits).surprise(len(message))
 
-    def reach(self, bits: int, budget: float, chance: float) -> Reach:
-        return Reach(0.5, "Only stuck or replayed output", max(1, self.bits - bits), "a change")
+    def sensitivity(self, bits: int, budget: float, chance: float) -> Sensitivity:
+        return Sensitivity(
+            0.5, "Only stuck or replayed output", max(1, self.bits - bits), "a change"
+        )
 
 
 class Refusal:
@@ -88,7 +90,7 @@ class Refusal:
         return []
 
 
-class Lesson:
+class TrainingBuffer:
     """One stream's start, while it is being gathered."""
 
     def __init__(self, plan: Learning) -> None:

@@ -12,7 +12,7 @@ from rngwatch.analysis.history import History
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.capture import Capture
 from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, LONGEST_LAG, SURPRISING, counters
-from rngwatch.analysis.models.baseline.limits import Reading, limits, memory_of, readings
+from rngwatch.analysis.models.baseline.ranges import Reading, limits, memory_of, readings
 from rngwatch.analysis.models.baseline.tree import (
     CONTEXT_BYTES,
     MOST_COST,

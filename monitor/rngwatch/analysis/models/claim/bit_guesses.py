@@ -8,7 +8,7 @@ from rngwatch.analysis.blocks import Blocks
 from rngwatch.analysis.cusum.predictor import Predictor
 from rngwatch.analysis.cusum.tallies import Tally
 from rngwatch.analysis.models.claim.claimed import Claimed
-from rngwatch.analysis.models.claim.recast import Recast
+from rngwatch.analysis.models.claim.tally_map import TallyMap
 from rngwatch.analysis.predictors.ctw_blocks import DEPTHS, BlockTrees
 from rngwatch.analysis.predictors.follower import MEMORY, Follower
 from rngwatch.analysis.predictors.lag import LAGS, Lag
@@ -27,7 +27,7 @@ class BitGuesses(Claimed):
         self._fair = fair
         self.family, self.block_bytes = fair.family, fair.block_bytes
         self.nature = fair.nature
-        self._recast = Recast(
+        self._map = TallyMap(
             [guess[0] for guess in guesses],
             len(self.columns.share),
             excess_per_excess=[guess[1] for guess in guesses],
@@ -36,7 +36,7 @@ class BitGuesses(Claimed):
         )
 
     def tally(self, blocks: Blocks) -> Tally:
-        return self._recast(self._fair.tally(blocks), blocks)
+        return self._map(self._fair.tally(blocks), blocks)
 
     def forget(self) -> None:
         self._fair.forget()

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from rngwatch.analysis.alarms.review import review
-from rngwatch.analysis.cusum.panel import panels
-from rngwatch.analysis.cusum.power import BiasPower, Reach
+from rngwatch.analysis.cusum.group import groups
+from rngwatch.analysis.cusum.power import BiasPower, Sensitivity
 from rngwatch.analysis.cusum.predictor import CRITICAL_BIAS, Predictor
 from rngwatch.analysis.finding import Detector, Finding, Nature
 from rngwatch.analysis.history import History
@@ -43,7 +43,7 @@ class Claim:
         return [
             *Floor(self.min_entropy, self.width).detectors(owner, shared),
             AdaptiveProportion(self.width, self.min_entropy, shares.HEALTH / 2),
-            *panels(self.predictors()),
+            *groups(self.predictors()),
         ]
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
@@ -62,7 +62,7 @@ class Claim:
     def surprise(self, message: bytes) -> float:
         return Floor(self.min_entropy, self.width).surprise(len(message))
 
-    def reach(self, bits: int, budget: float, chance: float) -> Reach:
+    def sensitivity(self, bits: int, budget: float, chance: float) -> Sensitivity:
         """By the simplest guesses. Those that learn take a little longer."""
         simplest, samples = self.predictors()[0], bits // self.width
         allowed = 2**-self.min_entropy
@@ -72,7 +72,7 @@ class Claim:
         spread = max(math.sqrt(rate * (1 - rate)) for rate in (allowed, serious))
         power = BiasPower(simplest.columns, 8 * simplest.block_bytes, budget, chance, spread=spread)
         excess = power.smallest_bias(samples)
-        return Reach(
+        return Sensitivity(
             excess,
             f"A min-entropy of {abs(math.log2(min(allowed + excess, 1))):.4g} bits a sample, from"
             " bias or from repeated samples,",

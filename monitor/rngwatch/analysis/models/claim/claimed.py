@@ -37,5 +37,5 @@ def broken_claim(guess: str, rate: float, min_entropy: float) -> str:
 @lru_cache(maxsize=256)
 def claimed_columns(min_entropy: float, count: int, share: float, samples: int) -> Columns:
     return Columns.of(
-        share, [1] * count, samples, 2**-min_entropy, two_sided=False, strongest=96, rungs=4
+        share, [1] * count, samples, 2**-min_entropy, two_sided=False, strongest=96, strengths=4
     )

@@ -20,7 +20,7 @@ class Rule(NamedTuple):
     relative: bool  # whether it guesses the step from the last sample
     memory: int  # samples between halvings of the counts
     count_bits: int  # the table has 2 to this power counts, which values share if they must
-    lesson: int = BLOCK_SAMPLES  # of each block that it learns from, if it has no context
+    training: int = BLOCK_SAMPLES  # of each block that it learns from, if it has no context
 
 
 def rules(width: int) -> dict[tuple[str, str], Rule]:
@@ -76,7 +76,7 @@ class Commonest(SampleGuesses):
                 rule.order,
                 rule.relative,
                 rule.memory,
-                rule.lesson,
+                rule.training,
                 self._seen,
                 *tables,
                 self._chance,

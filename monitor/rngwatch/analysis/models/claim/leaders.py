@@ -21,7 +21,7 @@ def guess_and_learn(
     order: int,
     relative: bool,
     memory: int,
-    lesson: int,
+    training: int,
     seen: int,
     counts: Counts,
     leaders: Values,
@@ -43,7 +43,7 @@ def guess_and_learn(
         elif order:
             hits = _by_context(values, start, stop, width, order, counts, leaders)
         else:
-            hits = _by_count(values, start, stop, width, relative, lesson, counts, leaders)
+            hits = _by_count(values, start, stop, width, relative, training, counts, leaders)
         tally[row, EXCESS, column] = hits - chance * (stop - start)
         tally[row, TRIALS, column] = stop - start
 
@@ -55,18 +55,18 @@ def _by_count(
     stop: int,
     width: int,
     relative: bool,
-    lesson: int,
+    training: int,
     counts: Counts,
     leaders: Values,
 ) -> int:
-    """Keeps to one guess for a block, and then learns from its last `lesson` samples."""
+    """Keeps to one guess for a block, and then learns from its last `training` samples."""
     slots, whole = np.uint16(len(counts) - 1), np.uint16((1 << width) - 1)
     last_mask = whole if relative else np.uint16(0)
     leader, hits = leaders[0], np.int32(0)
     for index in range(np.uint64(start), np.uint64(stop)):
         hits = np.int32(hits + (_step(values, index, last_mask, whole) == leader))
     lead = counts[leader & slots]
-    for index in range(np.uint64(max(start, stop - lesson)), np.uint64(stop)):
+    for index in range(np.uint64(max(start, stop - training)), np.uint64(stop)):
         value = _step(values, index, last_mask, whole)
         counts[value & slots] += 1
         if counts[value & slots] > lead:

@@ -24,7 +24,7 @@ class Samples(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Unpacker:
+class SampleSplitter:
     """Equal for equal widths, so that `Blocks.shared` calls it once."""
 
     width: int
@@ -44,7 +44,7 @@ class SampleGuesses(Claimed):
     ) -> None:
         super().__init__(min_entropy, guesses, share, BLOCK_SAMPLES)
         self.block_bytes = BLOCK_SAMPLES * width // 8
-        self._unpack = Unpacker(width)
+        self._unpack = SampleSplitter(width)
         self._chance = 2**-min_entropy
 
 

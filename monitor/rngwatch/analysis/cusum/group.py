@@ -10,7 +10,7 @@ from rngwatch.analysis.finding import Finding
 from rngwatch.analysis.history import History
 
 
-class Panel:
+class PredictorGroup:
     def __init__(self, predictors: Sequence[Predictor], start: int = 0) -> None:
         self._size = predictors[0].block_bytes
         self._members = [(each, Pyramid(each.columns, 8 * self._size)) for each in predictors]
@@ -43,8 +43,9 @@ class Panel:
         return [(predictor.family, pyramid.evidence) for predictor, pyramid in self._members]
 
 
-def panels(predictors: Sequence[Predictor], start: int = 0) -> list[Panel]:
+def groups(predictors: Sequence[Predictor], start: int = 0) -> list[PredictorGroup]:
     sizes = sorted({predictor.block_bytes for predictor in predictors})
     return [
-        Panel([each for each in predictors if each.block_bytes == size], start) for size in sizes
+        PredictorGroup([each for each in predictors if each.block_bytes == size], start)
+        for size in sizes
     ]

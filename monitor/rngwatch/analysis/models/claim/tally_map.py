@@ -10,7 +10,7 @@ from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Floats, Tally, scrat
 from rngwatch.support.jit import kernel
 
 
-class Recast:
+class TallyMap:
     """Each new column is a weighted sum of one old column and the block's bits and joins."""
 
     def __init__(
@@ -35,10 +35,10 @@ class Recast:
             self._weights[:, index] = weight
 
     def __call__(self, tally: Tally, blocks: Blocks) -> Tally:
-        recast = scratch_tally(blocks.count, self._width, "recast")
+        mapped = scratch_tally(blocks.count, self._width, "mapped")
         joins = joins_near(blocks)
-        _recast(tally, self._sources, self._weights, blocks.size, joins, recast)
-        return recast
+        _map(tally, self._sources, self._weights, blocks.size, joins, mapped)
+        return mapped
 
 
 def joins_near(blocks: Blocks, before: int = 0) -> NDArray[np.int64]:
@@ -51,16 +51,16 @@ def joins_near(blocks: Blocks, before: int = 0) -> NDArray[np.int64]:
 
 
 @kernel
-def _recast(
+def _map(
     tally: Tally,
     sources: NDArray[np.uint32],
     weights: Floats,
     size: int,
     joins: NDArray[np.int64],
-    recast: Tally,
+    mapped: Tally,
 ) -> None:
     passed = 0
-    for row in range(len(recast)):
+    for row in range(len(mapped)):
         joined = 0
         while passed < len(joins) and joins[passed] < (row + 1) * size:
             passed, joined = passed + 1, joined + 1
@@ -69,11 +69,11 @@ def _recast(
                 tally[row, EXCESS, sources[column]],
                 tally[row, TRIALS, sources[column]],
             )
-            recast[row, EXCESS, column] = (
+            mapped[row, EXCESS, column] = (
                 weights[column, 0] * excess
                 + weights[column, 1] * trials
                 + (weights[column, 2] * (8 * size) + weights[column, 3] * joined)
             )
-            recast[row, TRIALS, column] = weights[column, 4] * trials + weights[column, 5] * (
+            mapped[row, TRIALS, column] = weights[column, 4] * trials + weights[column, 5] * (
                 8 * size
             )

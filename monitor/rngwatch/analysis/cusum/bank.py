@@ -14,12 +14,14 @@ from rngwatch.analysis.cusum.tallies import NARROW, WIDE, Columns, Floats
 
 GAIN, COST, OFFSET = 0, 1, 2
 LEVELS = 24  # the last sums 4²³ blocks: centuries of any generator
-_RUNG_DECAY = 0.9  # rung r has 0.1 × 0.9ʳ of its column's share, so all rungs have less than 1
+_STRENGTH_DECAY = (
+    0.9  # strength r has 0.1 × 0.9ʳ of its column's share, so all strengths have less than 1
+)
 _NEVER = 1e30
 
 
 @dataclass(frozen=True)
-class Ladder:
+class CusumBank:
     """CUSUMs in vectors of `WIDE`. Lane i reads the column `first_column + i % width`."""
 
     constants: NDArray[
@@ -30,11 +32,11 @@ class Ladder:
 
 
 @lru_cache(maxsize=64)  # each learned baseline has columns of its own
-def ladder_for(columns: Columns, block_bits: int) -> Ladder:
+def bank_for(columns: Columns, block_bits: int) -> CusumBank:
     constants = tunings(columns, block_bits)
-    levels = [_as_vectors(np.concatenate(constants[: columns.rungs]))]
-    levels += [_as_vectors(rung) for rung in constants[columns.rungs :]]
-    return Ladder(
+    levels = [_as_vectors(np.concatenate(constants[: columns.strengths]))]
+    levels += [_as_vectors(strength) for strength in constants[columns.strengths :]]
+    return CusumBank(
         np.concatenate([vectors for vectors, _ in levels]).astype(np.float32, order="C"),
         np.concatenate([first for _, first in levels]),
         np.cumsum([0] + [len(first) for _, first in levels]),
@@ -42,13 +44,18 @@ def ladder_for(columns: Columns, block_bits: int) -> Ladder:
 
 
 def tunings(columns: Columns, block_bits: int) -> Floats:
-    """[rung, side, GAIN | COST | OFFSET, column]"""
+    """[strength, side, GAIN | COST | OFFSET, column]"""
     sides = (1, -1) if columns.two_sided else (1,)
-    rung = np.arange(columns.rungs - 1 + LEVELS)[:, None]
-    level = np.maximum(rung - (columns.rungs - 1), 0)
-    divergence = columns.strongest / 4.0**rung / columns.trials
+    strength = np.arange(columns.strengths - 1 + LEVELS)[:, None]
+    level = np.maximum(strength - (columns.strengths - 1), 0)
+    divergence = columns.strongest / 4.0**strength / columns.trials
     used = columns.share > 0
-    share = np.where(used, columns.share, 1) / len(sides) * (1 - _RUNG_DECAY) * _RUNG_DECAY**rung
+    share = (
+        np.where(used, columns.share, 1)
+        / len(sides)
+        * (1 - _STRENGTH_DECAY)
+        * _STRENGTH_DECAY**strength
+    )
     offset = np.where(used, -np.log(block_bits * 4.0**level * share), _NEVER)
     by_side = []
     for side in sides:

@@ -18,7 +18,7 @@ _LEAST_GROUPS = 32
 
 
 @dataclass(frozen=True)
-class Limits:
+class HealthyRange:
     """Rates a trial. A long sum's variance is about `variance` × its trials."""
 
     usual: float
@@ -86,7 +86,7 @@ def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats, joins: int) 
     ]
 
 
-def limits(captures: Sequence[Reading], memory: float, optimism: float) -> Limits:
+def limits(captures: Sequence[Reading], memory: float, optimism: float) -> HealthyRange:
     """Covers every capture.
 
     `memory` is for how many trials the source may stay in a rare state that no capture shows, and
@@ -101,7 +101,7 @@ def limits(captures: Sequence[Reading], memory: float, optimism: float) -> Limit
         max(each.variance for each in captures) + memory * unseen,
         max(memory, *(each.burst for each in captures)),
     )
-    return Limits(*(float(f"{figure:.5g}") for figure in figures))
+    return HealthyRange(*(float(f"{figure:.5g}") for figure in figures))
 
 
 def memory_of(measured: Iterable[Reading]) -> float:

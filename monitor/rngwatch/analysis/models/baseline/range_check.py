@@ -14,17 +14,17 @@ from rngwatch.analysis.cusum.power import BiasPower
 from rngwatch.analysis.cusum.predictor import Predictor, Score
 from rngwatch.analysis.cusum.tallies import Columns, Tally
 from rngwatch.analysis.models.baseline.gauges import Counter
-from rngwatch.analysis.models.baseline.limits import Limits
-from rngwatch.analysis.models.claim.recast import Recast
+from rngwatch.analysis.models.baseline.ranges import HealthyRange
+from rngwatch.analysis.models.claim.tally_map import TallyMap
 
 _RARE = 2.0**-24
 SIDES = UP, DOWN = 1, -1
 
 
-class Departures(Predictor):
+class RangeCheck(Predictor):
     """Remembers nothing, so all streams with one baseline can share it."""
 
-    def __init__(self, counter: Counter, limits: Mapping[str, Limits], share: float) -> None:
+    def __init__(self, counter: Counter, limits: Mapping[str, HealthyRange], share: float) -> None:
         self.family, self.block_bytes = counter.family, counter.block_bytes
         self.nature = counter.nature
         self._count = counter.count
@@ -41,7 +41,7 @@ class Departures(Predictor):
         )
         trials = self._stretch * [8 * self.block_bytes * gauge.coverage for gauge in gauges]
         self.columns = Columns.of(share, [1] * len(sides), trials, _RARE, two_sided=False)
-        self._recast = Recast(
+        self._map = TallyMap(
             [gauge.column for gauge in gauges],
             len(self.columns.share),
             excess_per_excess=self._weights,
@@ -51,7 +51,7 @@ class Departures(Predictor):
         )
 
     def tally(self, blocks: Blocks) -> Tally:
-        return self._recast(self._count(blocks), blocks)
+        return self._map(self._count(blocks), blocks)
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         gauge, limits, _ = self._sides[column]

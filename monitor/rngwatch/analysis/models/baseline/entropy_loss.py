@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from rngwatch.analysis.ctw.grams import shorten
-from rngwatch.analysis.cusum.panel import Panel
+from rngwatch.analysis.cusum.group import PredictorGroup
 from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.finding import Finding
 from rngwatch.analysis.history import SPAN_BITS, SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, ONES, REPEATS
-from rngwatch.analysis.models.baseline.limits import Limits
+from rngwatch.analysis.models.baseline.ranges import HealthyRange
 from rngwatch.analysis.models.baseline.tree import MOST_COST, FrozenTree, count_places, growing_cost
 from rngwatch.analysis.models.claim.claim import SERIOUS_LOSS
 
-_WEIGHED_BYTES = 1 << 15  # at most
+_MEASURED_BYTES = 1 << 15  # at most
 _SURELY = 3  # standard errors: the stretch was picked for being unusual
 
 
@@ -32,15 +32,15 @@ class _Figures:
 
 
 @dataclass
-class Scales:
-    """One stream's. Its panels ask about the same stretches, so the last answer is kept."""
+class LossMeter:
+    """One stream's. Its groups ask about the same stretches, so the last answer is kept."""
 
     tree: FrozenTree
-    limits: Mapping[str, Limits]
+    limits: Mapping[str, HealthyRange]
     _stretch: tuple[int, int] | None = None
     _last: _Figures | None = None
 
-    def weighed(self, finding: Finding, history: History) -> Finding:
+    def with_entropy(self, finding: Finding, history: History) -> Finding:
         figures = self.figures(history, finding.onset_bit // 8, finding.at_bit // 8)
         # Only an exact repeat explains all of its bits, and so a stuck source is called stuck.
         whole = (finding.at_bit - finding.onset_bit) * math.log(2)
@@ -49,12 +49,12 @@ class Scales:
         return figures.added_to(finding, finding.nats * whole / (abs(finding.nats) + whole))
 
     def figures(self, history: History, start: int, stop: int) -> _Figures | None:
-        start = max(start, stop - _WEIGHED_BYTES, history.first)
+        start = max(start, stop - _MEASURED_BYTES, history.first)
         if (start, stop) != self._stretch:
-            self._stretch, self._last = (start, stop), self._weigh(history, start, stop)
+            self._stretch, self._last = (start, stop), self._measure(history, start, stop)
         return self._last
 
-    def _weigh(self, history: History, start: int, stop: int) -> _Figures | None:
+    def _measure(self, history: History, start: int, stop: int) -> _Figures | None:
         grams = count_places([(history.between(start, stop), start)], self.tree.period)
         if not grams.any():
             return None
@@ -72,35 +72,35 @@ class Scales:
         return _Figures(phrases, (critical - entropy) / error - _SURELY)
 
 
-class WeighedPanel:
-    """Weighing is slow. A fault that is found in span after span is weighed only now and then, on
+class MeteredGroup:
+    """Measuring is slow. A fault that is found in span after span is measured only now and then, on
     the end of the span before, and its findings serve only to keep or escalate the alarm."""
 
-    def __init__(self, panel: Panel, scales: Scales) -> None:
-        self._panel, self._scales = panel, scales
-        self._interval = max(8, 2 * scales.tree.period)  # spans; each place has a tree to train
+    def __init__(self, group: PredictorGroup, meter: LossMeter) -> None:
+        self._group, self._meter = group, meter
+        self._interval = max(8, 2 * meter.tree.period)  # spans; each place has a tree to train
         self._last_span = -2  # that had findings
         self._lasting: _Figures | None = None
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
-        findings = self._panel.watch(history, budget, final)
+        findings = self._group.watch(history, budget, final)
         if not findings:
             return []
         span = (history.bits - 1) // SPAN_BITS
         if span > self._last_span + 1:
             self._lasting = None
         elif span > self._last_span and (not self._lasting or span % self._interval == 0):
-            self._lasting = self._scales.figures(history, 0, span * SPAN_BYTES)
+            self._lasting = self._meter.figures(history, 0, span * SPAN_BYTES)
         self._last_span = span
         if self._lasting:
             return [self._lasting.added_to(finding, nats=0) for finding in findings]
-        return [self._scales.weighed(finding, history) for finding in findings]
+        return [self._meter.with_entropy(finding, history) for finding in findings]
 
     def restart(self, history: History) -> None:
-        self._panel.restart(history)
+        self._group.restart(history)
 
     def pyramids(self) -> list[tuple[str, Pyramid]]:
-        return self._panel.pyramids()
+        return self._group.pyramids()
 
     def evidence(self) -> list[tuple[str, float]]:
-        return self._panel.evidence()
+        return self._group.evidence()
