@@ -1,15 +1,50 @@
-"""The daemon at one moment, as plain values for metrics, pages and reports. Times are Unix."""
+"""What the daemon tells its outputs, as plain values: events and snapshots. Times are Unix."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, Protocol
 
-from rngwatch.analysis.alarms.alarm import Kind
-from rngwatch.daemon.incidents import Incident
-from rngwatch.daemon.state.writer import WriterStatus
-from rngwatch.daemon.transport import Reason
+from rngwatch.analysis.alarms.alarm import Alarm, Change, Kind
 from rngwatch.entropy.figures import EntropyFigures
-from rngwatch.outputs.notifications.outbox import ReceiverStatus
+
+Reason = Literal[
+    "crash",
+    "undecodable",
+    "doubt",
+    "overflow",
+    "oversize",
+    "lost",
+    "repeat",
+    "gap",
+    "duplicate",
+    "reordered",
+    "restart",
+    "wrap",
+]
+
+Ending = Literal["reset", "retired", "forgotten"]
+"""Ways in which an incident ends although its fault was not seen to go."""
+
+
+@dataclass(frozen=True)
+class Incident:
+    """One fault of one stream, however often it comes and goes. Times are Unix seconds."""
+
+    id: str
+    stream: str
+    alarm: Alarm
+    onset: float
+    opened: float
+    cleared: float | None = None
+    reopenings: int = 0
+
+
+@dataclass(frozen=True)
+class IncidentEvent:
+    change: Change | Ending
+    incident: Incident
+    time: float
+
 
 State = Literal["alarm", "silent", "unchecked", "learning", "healthy"]
 """Worst first. `unchecked` has a transport alarm, or too few bits yet to have judged any."""
@@ -71,6 +106,40 @@ class SourceStatus:
     up: bool
     reason: str
     refused: Mapping[str, int]
+
+
+class Notification(NamedTuple):
+    number: int
+    """Rises from each to the next, over all receivers."""
+    receiver: str
+    body: str
+
+
+class Journal(Protocol):
+    """Keeps undelivered notifications across a restart. Neither method waits."""
+
+    def keep(self, notification: Notification) -> None: ...
+
+    def discard(self, notification: Notification) -> None: ...
+
+
+@dataclass
+class ReceiverStatus:
+    name: str
+    up: bool = True
+    """Whether the last attempt, if any, succeeded."""
+    queued: int = 0
+    sent: int = 0
+    failures: int = 0
+    dropped: int = 0
+
+
+@dataclass(frozen=True)
+class WriterStatus:
+    name: str
+    up: bool
+    pending: int
+    failures: int
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import pytest
 
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.analysis.stream import Analysis
-from rngwatch.daemon.incidents import Incident
 from rngwatch.simulation.catalogue import stream
+from rngwatch.status import Incident
 from rngwatch.support.errors import UserError
 from tests.running import daemon_running, eventually
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.daemon.history import AlarmHistory
-from rngwatch.daemon.incidents import Incident, IncidentEvent
+from rngwatch.status import Incident, IncidentEvent
 
 
 def opened(number, stream="a"):

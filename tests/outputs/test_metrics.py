@@ -5,12 +5,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.daemon.incidents import Incident
-from rngwatch.daemon.state.writer import WriterStatus
 from rngwatch.entropy.figures import EntropyFigures, Figure
 from rngwatch.outputs.metrics import render_metrics, render_snapshot
-from rngwatch.outputs.notifications.outbox import ReceiverStatus
-from rngwatch.status import Progress, Snapshot, SourceStatus, StreamStatus
+from rngwatch.status import (
+    Incident,
+    Progress,
+    ReceiverStatus,
+    Snapshot,
+    SourceStatus,
+    StreamStatus,
+    WriterStatus,
+)
 from tests.programs import find_program
 
 BIASED = Alarm("quality", "critical", "sign", 9000, 2000, "too many ones")

@@ -12,7 +12,6 @@ from rngwatch.config.daemon import STANDARD_OUTPUT
 from rngwatch.daemon.allowance import ExactAllowance
 from rngwatch.daemon.config import Config
 from rngwatch.daemon.history import AlarmHistory
-from rngwatch.daemon.incidents import Incident
 from rngwatch.daemon.listeners import Announcer, Listener
 from rngwatch.daemon.pipeline import Analyst, Shared, plain_analysis
 from rngwatch.daemon.roster import Roster
@@ -23,7 +22,7 @@ from rngwatch.daemon.surveys import survey_entropy
 from rngwatch.daemon.timeline import Timelines
 from rngwatch.daemon.warming import warm_up
 from rngwatch.daemon.workers import Workers
-from rngwatch.status import Snapshot, StreamStatus
+from rngwatch.status import Incident, Snapshot, StreamStatus
 from rngwatch.support.errors import UserError
 
 log = logging.getLogger(__name__)

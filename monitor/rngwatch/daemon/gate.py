@@ -1,9 +1,9 @@
 """Lets a stream's decoded bytes through once they have been judged."""
 
-from rngwatch.daemon.incidents import Incident
 from rngwatch.daemon.outlet import Outlet
 from rngwatch.daemon.pipeline import Outcome
 from rngwatch.formats.words import Packed
+from rngwatch.status import Incident
 
 
 class Gate:

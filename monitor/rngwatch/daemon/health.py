@@ -7,11 +7,11 @@ from dataclasses import replace
 from rngwatch.analysis.alarms.alarm import AlarmEvent
 from rngwatch.analysis.models.fair import FROM_THE_START
 from rngwatch.config.daemon import WatchSettings
-from rngwatch.daemon.incidents import Ending, IncidentEvent, Incidents
+from rngwatch.daemon.incidents import Incidents
 from rngwatch.daemon.pace import BitTimes, Pace, wall_time
 from rngwatch.daemon.pipeline import Outcome
 from rngwatch.daemon.transport import TransportFaults
-from rngwatch.status import Progress, State
+from rngwatch.status import Ending, IncidentEvent, Progress, State
 
 
 class Health:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rngwatch.daemon.incidents import IncidentEvent
+from rngwatch.status import IncidentEvent
 
 KEPT = 5000
 

@@ -5,35 +5,12 @@ import uuid
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm, Change, Kind
+from rngwatch.status import Ending, Incident, IncidentEvent
 
 REOPEN_WITHIN = 600.0
 LONGEST_HOLD = 3600.0
-
-Ending = Literal["reset", "retired", "forgotten"]
-"""Ways in which an incident ends although its fault was not seen to go."""
-
-
-@dataclass(frozen=True)
-class Incident:
-    """One fault of one stream, however often it comes and goes. Times are Unix seconds."""
-
-    id: str
-    stream: str
-    alarm: Alarm
-    onset: float
-    opened: float
-    cleared: float | None = None
-    reopenings: int = 0
-
-
-@dataclass(frozen=True)
-class IncidentEvent:
-    change: Change | Ending
-    incident: Incident
-    time: float
 
 
 @dataclass

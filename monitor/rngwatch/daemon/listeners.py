@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterable
 from typing import Protocol
 
-from rngwatch.daemon.incidents import IncidentEvent
+from rngwatch.status import IncidentEvent
 from rngwatch.support.errors import describe_crash
 
 log = logging.getLogger(__name__)

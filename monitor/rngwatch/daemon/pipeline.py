@@ -15,12 +15,11 @@ from rngwatch.daemon.decoding import Decoding
 from rngwatch.daemon.inbox import BOOT, END, PAUSE, Item
 from rngwatch.daemon.redelivery import Attribution, Redeliveries, too_long_for_chance
 from rngwatch.daemon.state.record import Record
-from rngwatch.daemon.transport import Reason
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.window import EntropyWindow
 from rngwatch.formats.sequence import SequenceTracker
 from rngwatch.formats.words import Packed, join
-from rngwatch.status import Progress
+from rngwatch.status import Progress, Reason
 from rngwatch.support.errors import describe_crash
 
 Analyst = Callable[[str, StreamSettings, SharedRepeats, Record], Analysis]

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from rngwatch.daemon.config import Config, Layer, StreamSettings
 from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.inbox import Memory
-from rngwatch.daemon.incidents import Ending, IncidentEvent
 from rngwatch.daemon.outlet import Outlet
 from rngwatch.daemon.pipeline import Shared
 from rngwatch.daemon.state.recorder import Recorder
 from rngwatch.daemon.state.records import Records
 from rngwatch.daemon.stream import Stream
 from rngwatch.sources.base import numbered
+from rngwatch.status import Ending, IncidentEvent
 from rngwatch.support.errors import UserError
 from rngwatch.support.text import encodable
 

@@ -9,15 +9,13 @@ from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.health import Health
 from rngwatch.daemon.inbox import BREAK, END, SENDER_HIGH_WATER, Inbox, Item, Memory
-from rngwatch.daemon.incidents import Ending, Incident, IncidentEvent
 from rngwatch.daemon.ledger import Ledger
 from rngwatch.daemon.pace import wall_time
 from rngwatch.daemon.pipeline import Batch, Outcome, Pipeline, Shared
 from rngwatch.daemon.state.recorder import Recorder
-from rngwatch.daemon.transport import Reason
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.sources.base import Source
-from rngwatch.status import StreamStatus
+from rngwatch.status import Ending, Incident, IncidentEvent, Reason, StreamStatus
 
 log = logging.getLogger(__name__)
 

@@ -1,24 +1,9 @@
 """Faults of the way from the generator to the analysis, gathered into one alarm a stream."""
 
 from collections import Counter, deque
-from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm
-
-Reason = Literal[
-    "crash",
-    "undecodable",
-    "doubt",
-    "overflow",
-    "oversize",
-    "lost",
-    "repeat",
-    "gap",
-    "duplicate",
-    "reordered",
-    "restart",
-    "wrap",
-]
+from rngwatch.status import Reason
 
 _SENTENCES: dict[Reason, str] = {
     "crash": "the analysis crashed and began again, which is a bug in rngwatch; see its log",

@@ -12,9 +12,14 @@ from typing import Generic, NamedTuple, TypeVar, get_args
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
 from rngwatch.analysis.alarms.alarm import Kind, Severity
-from rngwatch.daemon.state.writer import WriterStatus
-from rngwatch.outputs.notifications.outbox import ReceiverStatus
-from rngwatch.status import Snapshot, SourceStatus, State, StreamStatus
+from rngwatch.status import (
+    ReceiverStatus,
+    Snapshot,
+    SourceStatus,
+    State,
+    StreamStatus,
+    WriterStatus,
+)
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 

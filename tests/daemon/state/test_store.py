@@ -12,11 +12,11 @@ from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.analysis.models.baseline.file import from_text
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors.boots import Boots
-from rngwatch.daemon.incidents import Incident, IncidentEvent
 from rngwatch.daemon.state import records as records_module
 from rngwatch.daemon.state import schema, store, writer
 from rngwatch.daemon.state.records import Records
 from rngwatch.daemon.state.store import Store
+from rngwatch.status import Incident, IncidentEvent
 from rngwatch.support.errors import UserError
 from tests.running import eventually
 

@@ -1,7 +1,5 @@
-from rngwatch.daemon.state.writer import WriterStatus
-from rngwatch.outputs.notifications.outbox import ReceiverStatus
 from rngwatch.outputs.web.notices import notices
-from rngwatch.status import Snapshot, SourceStatus
+from rngwatch.status import ReceiverStatus, Snapshot, SourceStatus, WriterStatus
 
 
 def snapshot(well):

@@ -22,7 +22,7 @@ from rngwatch.batch.report.wording import duration, percent
 from rngwatch.cli.serving import serve
 from rngwatch.daemon.config import Config
 from rngwatch.daemon.core import Daemon
-from rngwatch.daemon.incidents import Incident
+from rngwatch.status import Incident
 from rngwatch.support.errors import UserError
 
 log = logging.getLogger(__name__)

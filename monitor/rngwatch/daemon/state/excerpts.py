@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from rngwatch.daemon.incidents import Incident
 from rngwatch.daemon.state.database import open_private
 from rngwatch.daemon.state.writer import Writer
 from rngwatch.formats.words import Packed
+from rngwatch.status import Incident
 
 FOLDER_NAME = "alarms"
 KEPT_FILES = 100

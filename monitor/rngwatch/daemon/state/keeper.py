@@ -4,13 +4,11 @@ import asyncio
 from itertools import count
 
 from rngwatch.daemon.config import Config
-from rngwatch.daemon.incidents import IncidentEvent
 from rngwatch.daemon.state.excerpts import ExcerptFiles
 from rngwatch.daemon.state.records import Records
 from rngwatch.daemon.state.store import Store
-from rngwatch.daemon.state.writer import WriterStatus
 from rngwatch.outputs.notifications.notifier import Notifier
-from rngwatch.outputs.notifications.outbox import ReceiverStatus
+from rngwatch.status import IncidentEvent, ReceiverStatus, WriterStatus
 from rngwatch.support.errors import UserError
 
 _EVENTS_A_BREATH = 100

@@ -2,11 +2,11 @@
 
 from rngwatch.analysis.alarms.alarm import AlarmEvent
 from rngwatch.daemon.inbox import BOOT, PAUSE, Item
-from rngwatch.daemon.incidents import Ending, Incident
 from rngwatch.daemon.state.records import Records
 from rngwatch.daemon.state.starts import Arrivals
 from rngwatch.formats.words import Packed
 from rngwatch.sources.base import Source
+from rngwatch.status import Ending, Incident
 
 
 class Recorder:

@@ -8,10 +8,9 @@ from typing import get_args
 from rngwatch.analysis.alarms.alarm import Alarm, Kind, Severity
 from rngwatch.analysis.models.baseline.file import from_text
 from rngwatch.analysis.predictors.boots import Start
-from rngwatch.daemon.incidents import Incident, IncidentEvent
 from rngwatch.daemon.state.database import Row
 from rngwatch.daemon.state.schema import Table
-from rngwatch.outputs.notifications.outbox import Notification
+from rngwatch.status import Incident, IncidentEvent, Notification
 
 KEY_NAME = "fingerprint key"
 KEY_BYTES = 32

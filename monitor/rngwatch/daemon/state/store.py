@@ -5,12 +5,11 @@ from pathlib import Path
 
 from rngwatch.analysis.predictors.boots import Start
 from rngwatch.daemon.history import KEPT
-from rngwatch.daemon.incidents import IncidentEvent
 from rngwatch.daemon.state.database import Changes, Database, Row
 from rngwatch.daemon.state.rows import KEY_NAME, Saved, event_row, saved_from, starts_text
 from rngwatch.daemon.state.schema import Table
 from rngwatch.daemon.state.writer import Writer
-from rngwatch.outputs.notifications.outbox import Notification
+from rngwatch.status import IncidentEvent, Notification
 from rngwatch.support.errors import UserError
 
 

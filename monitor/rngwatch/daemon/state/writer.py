@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from rngwatch.status import WriterStatus
 from rngwatch.support.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -21,14 +21,6 @@ FLUSH_SECONDS = 5.0
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class WriterStatus:
-    name: str
-    up: bool
-    pending: int
-    failures: int
 
 
 class Writer(Generic[Key, Value]):

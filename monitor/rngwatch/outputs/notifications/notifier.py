@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from rngwatch.analysis.alarms.alarm import Kind, Severity
-from rngwatch.daemon.incidents import IncidentEvent
-from rngwatch.outputs.notifications.outbox import Journal, Notification, Outbox, ReceiverStatus
+from rngwatch.outputs.notifications.outbox import Outbox
 from rngwatch.outputs.notifications.payload import payload
 from rngwatch.outputs.notifications.settings import NotifySettings
+from rngwatch.status import IncidentEvent, Journal, Notification, ReceiverStatus
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ import contextlib
 import logging
 import random
 from collections import deque
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from dataclasses import replace
 
 from rngwatch.outputs.notifications.receiver import Receiver, Rejected
 from rngwatch.sources.retry import Down, explain, stop_if_cancelled
+from rngwatch.status import Journal, Notification, ReceiverStatus
 from rngwatch.support.errors import UserError, describe_crash
 
 log = logging.getLogger(__name__)
@@ -19,32 +19,6 @@ FIRST_DELAY = 0.25
 LONGEST_DELAY = 15.0
 REJECTIONS = 3
 """After so many a notification is given up, or it would hold back all that follow."""
-
-
-class Notification(NamedTuple):
-    number: int
-    """Rises from each to the next, over all receivers."""
-    receiver: str
-    body: str
-
-
-class Journal(Protocol):
-    """Keeps undelivered notifications across a restart. Neither method waits."""
-
-    def keep(self, notification: Notification) -> None: ...
-
-    def discard(self, notification: Notification) -> None: ...
-
-
-@dataclass
-class ReceiverStatus:
-    name: str
-    up: bool = True
-    """Whether the last attempt, if any, succeeded."""
-    queued: int = 0
-    sent: int = 0
-    failures: int = 0
-    dropped: int = 0
 
 
 class Outbox:

@@ -3,7 +3,7 @@
 import socket
 from datetime import UTC, datetime
 
-from rngwatch.daemon.incidents import IncidentEvent
+from rngwatch.status import IncidentEvent
 from rngwatch.support.text import printable
 
 VERSION = 1

@@ -3,9 +3,8 @@
 import math
 from typing import Any, get_args
 
-from rngwatch.daemon.incidents import Incident, IncidentEvent
 from rngwatch.daemon.timeline import Point
-from rngwatch.status import State, StreamStatus
+from rngwatch.status import Incident, IncidentEvent, State, StreamStatus
 
 Document = dict[str, Any]
 
