@@ -165,7 +165,7 @@ async def test_a_device_that_keeps_rebooting_into_the_same_few_messages_is_a_rep
         assert list(kinds(await running.until("unit-7"))) == ["transport"]
         for each in boot * 3:
             running.intake.deliver("topic", each)
-        assert kinds(await running.until("unit-7"))["quality"].predictor == "match"
+        assert kinds(await running.until("unit-7"))["quality"].predictor == "boot"
 
 
 @pytest.mark.parametrize(("config", "advised"), [("", True), ("defaults: {format: binary}", False)])
