@@ -10,7 +10,8 @@ from rngwatch.config.document import read_document
 from rngwatch.config.sections import anchored, at, mapping, read_section, refuse_unknown
 from rngwatch.config.state import StateSettings
 from rngwatch.daemon.config import STREAM_GROUPS, Config, Layer, SourceEntry, build, keys_of, merge
-from rngwatch.outputs.notifications.settings import read_notify
+from rngwatch.outputs.notifications.mqtt import MqttTopic
+from rngwatch.outputs.notifications.settings import check_against, overridden, read_notify
 from rngwatch.sources.catalogue import check_together, split_entry
 from rngwatch.sources.model import SourceModel
 from rngwatch.sources.security import TlsOptions
@@ -34,7 +35,7 @@ def load_config(
         config,
         daemon=build(DaemonSettings, {**vars(config.daemon), **options}),
         state=build(StateSettings, {**vars(config.state), **options}),
-        notify=config.notify.overridden(options),
+        notify=overridden(config.notify, options),
         defaults=merge([config.defaults, stream_options]),
         sources=(*config.sources, *map(_read_url, urls)),
     )
@@ -58,6 +59,7 @@ def check_files(config: Config) -> None:
                 entry.source.check_files()
     for name, topic in config.notify.topics.items():
         with at(f"notify: {name}"):
+            assert isinstance(topic, MqttTopic)
             topic.broker.check_files()
     for pipe in {layer.get("forward") for layer in config.layers} - {STANDARD_OUTPUT}:
         if pipe and os.path.exists(pipe) and not pipe.is_fifo():  # noqa: PTH110
@@ -137,7 +139,7 @@ def _anchored_source(source: SourceModel, folder: Path) -> SourceModel:
 def _check(config: Config) -> None:
     """Try the settings together, and load every baseline."""
     check_together(entry.source for entry in config.sources)
-    config.notify.check_against(entry.source for entry in config.sources)
+    check_against(config.notify, (entry.source for entry in config.sources))
     config.state.check()
     for entry in config.sources:
         with at(f"settings for {entry.source.name}"):

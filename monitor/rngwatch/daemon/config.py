@@ -12,8 +12,8 @@ from rngwatch.analysis.models.expectation import Expectation, expectation
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.daemon import DaemonSettings, Limits, WatchSettings
 from rngwatch.config.formats import FormatSettings
+from rngwatch.config.notify import NotifySettings
 from rngwatch.config.state import StateSettings
-from rngwatch.outputs.notifications.settings import NotifySettings
 from rngwatch.sources.base import Source
 from rngwatch.support.errors import UserError
 

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from rngwatch.outputs.notifications.receiver import Send
+from rngwatch.config.notify import Send
 from rngwatch.sources.mqtt.client import Subscriber, as_down
 from rngwatch.sources.mqtt.source import MqttSource
 from rngwatch.support.errors import UserError

@@ -7,7 +7,8 @@ import random
 from collections import deque
 from dataclasses import replace
 
-from rngwatch.outputs.notifications.receiver import Receiver, Rejected
+from rngwatch.config.notify import Receiver
+from rngwatch.outputs.notifications.receiver import Rejected
 from rngwatch.sources.retry import Down, explain, stop_if_cancelled
 from rngwatch.status import Journal, Notification, ReceiverStatus
 from rngwatch.support.errors import UserError, describe_crash

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from rngwatch.config.fields import SettingError, setting
+from rngwatch.config.fields import SettingError
+from rngwatch.config.notify import NotifySettings as NotifySettings
+from rngwatch.config.notify import Receiver
 from rngwatch.config.sections import at, mapping, read_section, refuse_unknown
-from rngwatch.config.units import parse_duration
-from rngwatch.daemon.incidents import REOPEN_WITHIN
 from rngwatch.outputs.notifications.mqtt import OPTIONS, MqttTopic
-from rngwatch.outputs.notifications.receiver import Receiver
 from rngwatch.outputs.notifications.webhook import Webhook
 from rngwatch.sources.base import Source
 from rngwatch.sources.catalogue import parse_entry
@@ -23,49 +22,33 @@ from rngwatch.support.errors import UserError
 _NAME = re.compile(r"[\w. -]{1,64}")  # nothing that a metric's label would have to escape
 
 
-@dataclass(frozen=True)
-class _Scalars:
-    json_logs: bool = setting(False, "Log one JSON object a line.")
-    settle: float = setting(
-        REOPEN_WITHIN, "How long a fault that came back must stay away.", parse_duration
-    )
+def overridden(settings: NotifySettings, options: Mapping[str, Any]) -> NotifySettings:
+    """Return the settings under `run`'s options, which replace the first receiver of each sort."""
+    receivers = dict(settings.receivers)
+    for sort, key in ("webhook", "webhook"), ("mqtt", "notify_mqtt"):
+        try:
+            if options.get(key) is not None:
+                receivers[sort] = _READERS[sort]({"url": options[key]}, Path())
+        except UserError as error:
+            raise SettingError(key, str(error)) from None
+    json_logs = options.get("json_logs", settings.json_logs)
+    return replace(settings, receivers=receivers, json_logs=json_logs)
 
 
-@dataclass(frozen=True)
-class NotifySettings(_Scalars):
-    receivers: Mapping[str, Receiver] = field(default_factory=dict)
-    """By a name that holds no secret: their label in logs, metrics and the state."""
-
-    @property
-    def topics(self) -> dict[str, MqttTopic]:
-        return {name: each for name, each in self.receivers.items() if isinstance(each, MqttTopic)}
-
-    def overridden(self, options: Mapping[str, Any]) -> "NotifySettings":
-        """By the options of `run`. Each takes the place of the file's unnamed first of its sort."""
-        receivers = dict(self.receivers)
-        for sort, key in ("webhook", "webhook"), ("mqtt", "notify_mqtt"):
-            try:
-                if options.get(key) is not None:
-                    receivers[sort] = _READERS[sort]({"url": options[key]}, Path())
-            except UserError as error:
-                raise SettingError(key, str(error)) from None
-        return replace(
-            self, receivers=receivers, json_logs=options.get("json_logs", self.json_logs)
-        )
-
-    def check_against(self, sources: Iterable[Source]) -> None:
-        brokers = [source for source in sources if isinstance(source, MqttSource)]
-        for name, each in self.topics.items():
-            for source in brokers:
-                if source.url.path == each.topic:
-                    raise UserError(f"notify: {name}: its topic is also watched, by {source.name}")
-                if source.claims() & each.broker.claims():
-                    raise UserError(f"notify: {name}: its client_id is also that of {source.name}")
+def check_against(settings: NotifySettings, sources: Iterable[Source]) -> None:
+    brokers = [source for source in sources if isinstance(source, MqttSource)]
+    for name, each in settings.topics.items():
+        assert isinstance(each, MqttTopic)
+        for source in brokers:
+            if source.url.path == each.topic:
+                raise UserError(f"notify: {name}: its topic is also watched, by {source.name}")
+            if source.claims() & each.broker.claims():
+                raise UserError(f"notify: {name}: its client_id is also that of {source.name}")
 
 
 def read_notify(section: object, folder: Path) -> NotifySettings:
     given = mapping(section)
-    _refuse_unknown(given, [*_READERS, *vars(_Scalars())])
+    _refuse_unknown(given, [*_READERS, "json_logs", "settle"])
     receivers: dict[str, Receiver] = {}
     for sort, read in _READERS.items():
         value = given.get(sort) or []
@@ -79,7 +62,7 @@ def read_notify(section: object, folder: Path) -> NotifySettings:
                     )
                 receivers[name] = read(entry, folder)
     scalars = {key: value for key, value in given.items() if key not in _READERS}
-    return NotifySettings(receivers=receivers, **read_section(scalars, [_Scalars], folder))
+    return NotifySettings(receivers=receivers, **read_section(scalars, [NotifySettings], folder))
 
 
 def _webhook(entry: dict[str, Any], folder: Path) -> Receiver:

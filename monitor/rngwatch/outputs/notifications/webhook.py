@@ -12,7 +12,8 @@ import aiohttp
 from pydantic import BaseModel, Field
 from yarl import URL
 
-from rngwatch.outputs.notifications.receiver import Rejected, Send
+from rngwatch.config.notify import Send
+from rngwatch.outputs.notifications.receiver import Rejected
 from rngwatch.sources.model import Duration, File, SourceModel
 from rngwatch.sources.retry import Down, explain
 from rngwatch.support.errors import UserError
@@ -37,6 +38,10 @@ class Webhook(BaseModel):
     token_file: File | None = None
     ca_file: File | None = None
     timeout: Duration = Field(10, gt=0)
+
+    @property
+    def topic(self) -> str:
+        return ""
 
     def check(self) -> None:
         if sum(map(bool, (self.url, self.url_file, self.url_env))) != 1:
