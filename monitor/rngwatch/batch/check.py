@@ -2,63 +2,42 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.diagnosis import alarm_for
-from rngwatch.analysis.cusum.power import Sensitivity
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.match import clone_finding
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
 from rngwatch.analysis.stream import Analysis
+from rngwatch.batch.verdict import Reason, Result
+from rngwatch.batch.verdict import Verdict as Verdict
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.formats.input import Input
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
-
-Verdict = Literal["pass", "fail", "inconclusive"]
 
 EXACT_BYTES = 1 << 19  # that the exact tree sees, unless it is asked to see all
 CATCH_CHANCE = 0.9  # what "would have caught" means for a file
 _INTERRUPTED = "Interrupted before the end of the input."
 
 
-@dataclass(frozen=True)
-class Result:
-    stream: str
-    bits: int
-    alarms: list[Alarm]
-    sensitivity: Sensitivity
+@dataclass(frozen=True, kw_only=True)
+class CheckResult(Result):
     exact_bits: int
     ctw_hits: int
-    notes: list[str]
-    doubtful: bool  # whether the input may have been misread
     owner: Owner = field(repr=False)
     interrupted: bool = False
 
     @property
-    def verdict(self) -> Verdict:
-        if any(alarm.kind == "quality" for alarm in self.alarms):
-            return "fail"
-        unsure = (
-            self.sensitivity.more_bits_needed or self.alarms or self.doubtful or self.interrupted
-        )
-        return "inconclusive" if unsure else "pass"
+    def alarms(self) -> list[Alarm]:
+        return [reason.alarm for reason in self.reasons if reason.alarm]
 
-    @property
-    def shortfall(self) -> str:
-        """The sentence for an input with too few bits."""
-        return (
-            f"Too few bits to rule out {self.sensitivity.serious_fault}:"
-            f" it needs {self.sensitivity.more_bits_needed:,} more."
-        )
-
-    def with_later_clones(self) -> "Result":
+    def with_later_clones(self) -> "CheckResult":
         """Of two inputs with the same bytes neither is good, but only the second can tell."""
         if self.verdict == "fail" or not self.owner.copied:
             return self
         alarm = alarm_for(clone_finding(self.owner.copied[0], self.bits))
-        return replace(self, alarms=[*self.alarms, alarm])
+        return replace(self, reasons=[*self.reasons, Reason.from_alarm(alarm)])
 
 
 class Checker:
@@ -68,7 +47,7 @@ class Checker:
         self._settings, self._expect, self._exact = settings, expect, exact
         self._repeats = SharedRepeats()
 
-    def check(self, source: Input, observe: Callable[[Packed, Analysis], None]) -> Result:
+    def check(self, source: Input, observe: Callable[[Packed, Analysis], None]) -> CheckResult:
         """`observe` is told of each chunk once it is judged. Ctrl-C gives the result so far."""
         analysis = Analysis(source.name, self._settings, self._expect, self._repeats)
         alarms: dict[int, Alarm] = {}
@@ -91,17 +70,24 @@ class Checker:
                 f"{source.name}: the baseline is for {width}-bit samples, and this seems to hold"
                 f" one in each byte: give --bits {width}"
             )
-        return Result(
+        sensitivity = self._expect.sensitivity(analysis.bits, self._settings.budget, CATCH_CHANCE)
+        doubts = ([doubt] if doubt else []) + [_INTERRUPTED] * interrupted
+        found = [*alarms.values(), *_decoding_alarms(source, analysis.bits)]
+        reasons = [*map(Reason.from_alarm, found), *(Reason("inconclusive", d) for d in doubts)]
+        if more := sensitivity.more_bits_needed:
+            phrase = f"too few bits to rule out {sensitivity.serious_fault}: it needs {more:,} more"
+            reasons.append(Reason("inconclusive", phrase))
+        return CheckResult(
             stream=source.name,
             bits=analysis.bits,
-            alarms=[*alarms.values(), *_decoding_alarms(source, analysis.bits)],
-            sensitivity=self._expect.sensitivity(
-                analysis.bits, self._settings.budget, CATCH_CHANCE
-            ),
+            reasons=reasons,
+            more_bits_needed=more,
+            smallest_bias=sensitivity.smallest_bias,
+            smallest_fault=sensitivity.smallest_fault,
+            catch_chance=CATCH_CHANCE,
             exact_bits=analysis.exact_bits,
             ctw_hits=analysis.ctw_hits,
-            notes=source.notes + ([doubt] if doubt else []) + [_INTERRUPTED] * interrupted,
-            doubtful=doubt is not None,
+            notes=source.notes + doubts,
             owner=analysis.owner,
             interrupted=interrupted,
         )

@@ -3,12 +3,11 @@
 import json
 from dataclasses import asdict
 
-from rngwatch.batch.check import CATCH_CHANCE, Result
+from rngwatch.batch.check import CheckResult
 from rngwatch.support.binomial import upper_tail
-from rngwatch.support.text import printable
 
 
-def as_json_line(result: Result) -> str:
+def as_json_line(result: CheckResult) -> str:
     guesses = result.exact_bits
     return json.dumps(
         {
@@ -16,8 +15,8 @@ def as_json_line(result: Result) -> str:
             "verdict": result.verdict,
             "bits": result.bits,
             "alarms": [asdict(alarm) for alarm in result.alarms],
-            "smallest_bias": result.sensitivity.smallest_bias,
-            "more_bits_needed": result.sensitivity.more_bits_needed,
+            "smallest_bias": result.smallest_bias,
+            "more_bits_needed": result.more_bits_needed,
             "ctw": {
                 "bits": guesses,
                 "coverage": guesses / result.bits if result.bits else None,
@@ -29,27 +28,11 @@ def as_json_line(result: Result) -> str:
     )
 
 
-def as_text(result: Result) -> str:
-    lines = [f"{result.stream}: {result.verdict.upper()} ({result.bits:,} bits)"]
-    for alarm in result.alarms:
-        lines += [
-            f"{alarm.severity} {alarm.kind} alarm at bit {alarm.at_bit:,} ({alarm.predictor}):"
-        ]
-        lines += [f"  {alarm.summary}"]
-    if result.verdict == "pass":
-        lines.append(
-            f"No alarm. {result.sensitivity.smallest_fault} would have"
-            f" been caught {CATCH_CHANCE:.0%} of the time."
-        )
-    elif result.verdict == "inconclusive" and result.sensitivity.more_bits_needed:
-        lines.append(result.shortfall)
-    lines += result.notes
-    if result.exact_bits:
-        lines.append(_paper_test(result))
-    return "\n  ".join(map(printable, lines))
+def as_text(result: CheckResult) -> str:
+    return str(result) + (f"\n  {_paper_test(result)}" if result.exact_bits else "")
 
 
-def _paper_test(result: Result) -> str:
+def _paper_test(result: CheckResult) -> str:
     guesses = result.exact_bits
     p_value = upper_tail(result.ctw_hits, guesses)
     seen = "all bits" if guesses == result.bits else f"the first {guesses:,} bits"

@@ -11,9 +11,10 @@ from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.batch.report.folder import report_folder
 from rngwatch.batch.report.html import as_html
 from rngwatch.batch.report.junit import as_junit
-from rngwatch.batch.report.model import Report, SeenAlarm, UnitReport
+from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
 from rngwatch.batch.report.outliers import standing_out
 from rngwatch.batch.report.records import as_csv, as_json
+from rngwatch.batch.verdict import Reason
 from rngwatch.config.labels import Labels
 from rngwatch.support.errors import UserError
 
@@ -30,11 +31,10 @@ NAMES = [
 
 def report_on(names):
     units = [
-        UnitReport(
-            name,
-            ("fail", "pass", "inconclusive")[index % 3],
-            name,
-            1,
+        UnitResult(
+            stream=name,
+            bits=1,
+            reasons=[[Reason("fail", name)], [], [Reason("inconclusive", name)]][index % 3],
             serial=name,
             alarms=[SeenAlarm(Alarm("quality", "critical", "match", 1, 0, name))],
         )
@@ -85,7 +85,7 @@ def test_an_empty_batch_is_not_green():
 
 def test_a_unit_stands_out_only_if_far_from_the_rest():
     rates = {"a": 1000, "b": 1000, "c": 1000, "d": 1030, "slow": 600}
-    units = [UnitReport(name, "pass", "", 1, rate=rate) for name, rate in rates.items()]
+    units = [UnitResult(stream=name, bits=1, reasons=[], rate=rate) for name, rate in rates.items()]
     assert standing_out(units) == {"slow": ["rate 600 bit/s (batch median 1 kbit/s)"]}
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rngwatch.batch.report.model import Report, UnitReport
+from rngwatch.batch.report.model import Report, UnitResult
 from rngwatch.config.units import scaled
 
 WIDTH, HEIGHT = 340, 104
@@ -31,14 +31,14 @@ class Chart:
     threshold: float | None = None
 
 
-def evidence_chart(report: Report, unit: UnitReport) -> Chart | None:
+def evidence_chart(report: Report, unit: UnitResult) -> Chart | None:
     """Evidence restarts after an alarm, so the samples may have missed it at the threshold."""
     series = [(point.time, min(point.evidence, 1)) for point in unit.points]
     series += [(seen.place, 1) for seen in unit.alarms if seen.alarm.kind == "quality"]
     return _chart(report, unit, {"evidence": sorted(series)}, (0, 1), "{:.0%}".format, 1)
 
 
-def entropy_chart(report: Report, unit: UnitReport) -> Chart | None:
+def entropy_chart(report: Report, unit: UnitResult) -> Chart | None:
     series = {
         name: [(point.time, getattr(point, name)) for point in unit.points]
         for name in ("ctw", "min_entropy")
@@ -50,7 +50,7 @@ def entropy_chart(report: Report, unit: UnitReport) -> Chart | None:
 
 def _chart(
     report: Report,
-    unit: UnitReport,
+    unit: UnitResult,
     series: dict[str, list[tuple[float, float]]],
     limits: tuple[float, float],
     label: Callable[[float], str],

@@ -3,15 +3,16 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
 
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.stream import Analysis
-from rngwatch.batch.check import CATCH_CHANCE, Result
+from rngwatch.batch.check import CATCH_CHANCE, CheckResult
 from rngwatch.batch.report.figures import FigureMeter
 from rngwatch.batch.report.folder import Folder
-from rngwatch.batch.report.model import Report, SeenAlarm, UnitReport
-from rngwatch.batch.report.wording import baseline_digests, sentence, settings_text
+from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
+from rngwatch.batch.report.wording import baseline_digests, settings_text
+from rngwatch.batch.verdict import Reason, Result
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
@@ -70,7 +71,7 @@ class FileReporter:
         self._folder = folder
         self._started = time.time()
         self._inputs: dict[str, ChartedInput] = {}
-        self._unread: list[UnitReport] = []
+        self._unread: list[UnitResult] = []
 
     def open(self, name: str) -> ChartedInput:
         self._inputs[name] = ChartedInput(name, self._form)
@@ -86,9 +87,10 @@ class FileReporter:
         return observe
 
     def note_unread(self, name: str, problem: str) -> None:
-        self._unread.append(UnitReport(name, "inconclusive", f"Could not be read: {problem}", 0))
+        reason = Reason("inconclusive", f"could not be read: {problem}")
+        self._unread.append(UnitResult(stream=name, bits=0, reasons=[reason]))
 
-    def write(self, results: Iterable[Result], expect: Expectation) -> None:
+    def write(self, results: Iterable[CheckResult], expect: Expectation) -> None:
         given = {**asdict(self._settings), **asdict(self._form), "exact": self._exact}
         report = Report(
             "check",
@@ -102,29 +104,14 @@ class FileReporter:
         )
         self._folder.write_report(report)
 
-    def _unit(self, result: Result) -> UnitReport:
+    def _unit(self, result: CheckResult) -> UnitResult:
         source = self._inputs[result.stream]
         figures = source.meter.figures()
-        return UnitReport(
-            result.stream,
-            result.verdict,
-            _reason(result),
-            result.bits,
+        unit = UnitResult(
+            **{each.name: getattr(result, each.name) for each in fields(Result)},
             alarms=[SeenAlarm(alarm, place=alarm.at_bit) for alarm in result.alarms],
-            smallest_bias=result.sensitivity.smallest_bias if result.bits else None,
-            smallest_fault=result.sensitivity.smallest_fault if result.bits else None,
-            more_bits_needed=result.sensitivity.more_bits_needed,
             budget=self._settings.budget,
             figures=figures,
             points=figures.ending(source.timeline.even_points()),
-            notes=result.notes,
         )
-
-
-def _reason(result: Result) -> str:
-    if result.alarms:
-        worst = min(result.alarms, key=lambda alarm: alarm.kind != "quality")
-        return sentence(worst.summary)
-    if result.sensitivity.more_bits_needed:
-        return result.shortfall
-    return "The input may have been misread." if result.doubtful else "No alarm."
+        return unit if unit.bits else replace(unit, smallest_bias=None)

@@ -6,10 +6,9 @@ from markupsafe import Markup
 from rngwatch.batch.report import charts, wording
 from rngwatch.batch.report.model import CAVEATS, Report, utc
 from rngwatch.batch.report.outliers import LEAST_UNITS, standing_out
+from rngwatch.batch.verdict import WORST_FIRST
 from rngwatch.config.units import scaled
 from rngwatch.support.text import printable
-
-_WORST_FIRST = ("fail", "inconclusive", "pass")
 
 
 def as_html(report: Report) -> str:
@@ -34,7 +33,7 @@ def as_html(report: Report) -> str:
         report=report,
         noun="unit" if report.command == "burn-in" else "file",
         numbered=numbered,
-        worst_first=sorted(numbered, key=lambda each: _WORST_FIRST.index(each[1].verdict)),
+        worst_first=sorted(numbered, key=lambda each: WORST_FIRST.index(each[1].verdict)),
         outliers=standing_out(report.units),
         least_units=LEAST_UNITS,
         caveats=CAVEATS,

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.batch.check import Verdict
 from rngwatch.batch.report.figures import Figures
+from rngwatch.batch.verdict import Reason, Result, Verdict, worst
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point
 
@@ -25,29 +25,33 @@ class SeenAlarm:
     place: float = 0.0  # on the axis of the unit's charts
 
 
-@dataclass(frozen=True)
-class UnitReport:
-    stream: str
-    verdict: Verdict
-    reason: str
-    bits: int
+@dataclass(frozen=True, kw_only=True)
+class UnitResult(Result):
+    """A result with all else that a report shows of its unit or file."""
+
     serial: str | None = None
     alarms: Sequence[SeenAlarm] = ()
-    smallest_bias: float | None = None
-    smallest_fault: str | None = None  # the subject of "… would have been caught"
-    more_bits_needed: int = 0
     budget: float | None = None
     rate: float | None = None
     loss: float | None = None
     downtime: float | None = None
     figures: Figures = field(default_factory=Figures)
     points: Sequence[Point] = ()
-    notes: Sequence[str] = ()
+
+
+class UnitReport(UnitResult):
+    """A UnitResult made from a ready verdict, as burn-in still gives it."""
+
+    def __init__(self, stream: str, *ready: Any, **fields: Any) -> None:
+        if ready:
+            verdict, phrase, bits = ready
+            fields |= {"bits": bits, "reasons": [Reason(verdict, phrase)] * (verdict != "pass")}
+        super().__init__(stream=stream, **{"catch_chance": 0.99, **fields})
 
 
 @dataclass(frozen=True)
 class Gap:
-    """rngwatch was not running. `place` is the time watched until then."""
+    """A time in which rngwatch was not running. `place` is the time watched until then."""
 
     stopped: float
     resumed: float
@@ -63,7 +67,7 @@ class Report:
     settings: Mapping[str, str]
     baselines: Mapping[str, str]  # digests, by file
     catch_chance: float
-    units: Sequence[UnitReport]
+    units: Sequence[UnitResult]
     finished: bool = True
     watched: float | None = None  # seconds
     gaps: Sequence[Gap] = ()
@@ -76,10 +80,7 @@ class Report:
 
     @property
     def verdict(self) -> Verdict:
-        counts = self.counts
-        if counts["fail"]:
-            return "fail"
-        return "pass" if counts["pass"] and not counts["inconclusive"] else "inconclusive"
+        return worst(unit.verdict for unit in self.units) if self.units else "inconclusive"
 
 
 def utc(time: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from rngwatch.batch.report.model import UnitReport
+from rngwatch.batch.report.model import UnitResult
 from rngwatch.config.units import scaled
 
 LEAST_UNITS = 4
@@ -19,32 +19,32 @@ class _Value(NamedTuple):
     noise: float  # by which it would differ between identical units
 
 
-def _rate(unit: UnitReport) -> _Value | None:
+def _rate(unit: UnitResult) -> _Value | None:
     return _Value(unit.rate, 0.02 * unit.rate) if unit.rate else None
 
 
-def _mean(unit: UnitReport) -> _Value | None:
+def _mean(unit: UnitResult) -> _Value | None:
     ent = unit.figures.ent
     if not ent or ent.mean is None:
         return None
     return _Value(ent.mean, _BYTE_DEVIATION / math.sqrt(ent.bytes))
 
 
-def _correlation(unit: UnitReport) -> _Value | None:
+def _correlation(unit: UnitResult) -> _Value | None:
     ent = unit.figures.ent
     if not ent or ent.serial_correlation is None:
         return None
     return _Value(ent.serial_correlation, 1 / math.sqrt(ent.bytes))
 
 
-def _entropy(unit: UnitReport) -> _Value | None:
+def _entropy(unit: UnitResult) -> _Value | None:
     entropy = unit.figures.entropy
     if not entropy or entropy.ctw is None:
         return None
     return _Value(entropy.ctw, 1 / math.sqrt(entropy.bits))
 
 
-_FIGURES: list[tuple[str, Callable[[UnitReport], _Value | None], Callable[[float], str]]] = [
+_FIGURES: list[tuple[str, Callable[[UnitResult], _Value | None], Callable[[float], str]]] = [
     ("rate", _rate, lambda rate: scaled(rate, "bit/s")),
     ("mean byte", _mean, "{:.2f}".format),
     ("serial correlation", _correlation, "{:.4f}".format),
@@ -52,7 +52,7 @@ _FIGURES: list[tuple[str, Callable[[UnitReport], _Value | None], Callable[[float
 ]
 
 
-def standing_out(units: Sequence[UnitReport]) -> dict[str, list[str]]:
+def standing_out(units: Sequence[UnitResult]) -> dict[str, list[str]]:
     """Phrases, by unit. The median and its deviation are not moved by the outliers themselves."""
     found: dict[str, list[str]] = {}
     for title, read, show in _FIGURES:

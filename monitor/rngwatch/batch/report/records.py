@@ -6,7 +6,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from rngwatch.batch.report.model import CAVEATS, Report, UnitReport, utc
+from rngwatch.batch.report.model import CAVEATS, Report, UnitResult, utc
 from rngwatch.batch.report.outliers import standing_out
 from rngwatch.support.text import printable
 
@@ -29,7 +29,7 @@ def unit_records(report: Report) -> list[dict[str, Any]]:
     return [_record(unit, outliers.get(unit.stream, [])) for unit in report.units]
 
 
-def _record(unit: UnitReport, stands_out: list[str]) -> dict[str, Any]:
+def _record(unit: UnitResult, stands_out: list[str]) -> dict[str, Any]:
     return {
         **{key: getattr(unit, key) for key in _OWN_COLUMNS},
         "alarms": [

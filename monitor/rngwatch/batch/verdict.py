@@ -1,0 +1,88 @@
+"""The verdict on one input or unit. It passes only if there is no reason against it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.batch.report.wording import counted, percent, sentence
+from rngwatch.support.text import printable
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+_MOST_SENTENCES = 4  # in a table's cell; a long file may hold hundreds of alarms
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the worst of the verdicts, or a pass if there are none."""
+    return min(verdicts, key=WORST_FIRST.index, default="pass")
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One thing that stands against a pass, and the alarm that it is, if any."""
+
+    verdict: Literal["fail", "inconclusive"]
+    phrase: str
+    alarm: Alarm | None = None
+
+    @staticmethod
+    def from_alarm(alarm: Alarm) -> "Reason":
+        """Return the alarm as a reason. Only bad bits fail; bad delivery leaves them in doubt."""
+        return Reason("fail" if alarm.kind == "quality" else "inconclusive", alarm.summary, alarm)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What was found in one stream. `str()` gives the text that the commands print.
+
+    >>> print(Result(stream="u7", bits=8, reasons=[Reason("inconclusive", "too few bits")]))
+    u7: INCONCLUSIVE (8 bits)
+      Too few bits.
+    """
+
+    stream: str
+    bits: int
+    reasons: Sequence[Reason]
+    notes: Sequence[str] = ()
+    more_bits_needed: int = 0
+    smallest_bias: float | None = None  # that would have been caught, with `catch_chance`
+    smallest_fault: str | None = None  # the same, as the subject of "… would have been caught"
+    catch_chance: float | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(reason.verdict for reason in self.reasons)
+
+    @property
+    def reason(self) -> str:
+        """The reasons that decide the verdict, in one line."""
+        verdict = self.verdict
+        phrases = dict.fromkeys(each.phrase for each in self.reasons if each.verdict == verdict)
+        sentences = [sentence(phrase) for phrase in phrases]
+        if rest := sentences[_MOST_SENTENCES:]:
+            sentences[_MOST_SENTENCES:] = [f"And {counted(len(rest), 'more reason')}."]
+        return " ".join(sentences) or "No fault found."
+
+    @property
+    def assurance(self) -> str:
+        """A sentence on the least fault that would have been caught; empty if none would."""
+        if not (self.smallest_fault and self.catch_chance) or (self.smallest_bias or 0) >= 0.5:
+            return ""
+        chance = percent(self.catch_chance)
+        return f"{self.smallest_fault} would have been caught {chance} of the time."
+
+    def __str__(self) -> str:
+        verdict = self.verdict
+        lines = [f"{self.stream}: {verdict.upper()} ({self.bits:,} bits)"]
+        for reason in self.reasons:
+            if alarm := reason.alarm:
+                where = f"at bit {alarm.at_bit:,} ({alarm.predictor})"
+                lines += [f"{alarm.severity} {alarm.kind} alarm {where}:", f"  {reason.phrase}"]
+            elif reason.verdict == verdict:
+                lines.append(sentence(reason.phrase))
+        if verdict == "pass":
+            lines.append(f"{self.reason} {self.assurance}".rstrip())
+        lines += [note for note in self.notes if note not in lines]
+        return "\n  ".join(map(printable, lines))
