@@ -21,7 +21,7 @@ _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).a
 
 
 def lane_bytes(sample_bits: int) -> int:
-    """Segments must start at multiples of this, to keep lanes and samples in step."""
+    """Return the bytes that a segment's start must be a multiple of, to keep lanes in step."""
     return math.lcm(_LANE_BITS, sample_bits) // 8
 
 
@@ -58,7 +58,7 @@ class BitGuesses:
 
 
 def _follower_lead(words: Words) -> int:
-    """Guess that each word leans as the words just before it did."""
+    """Return the lead of guessing that each word leans as the words just before it did."""
     lean = 2 * np.bitwise_count(words).astype(np.int64) - 64
     before = np.cumsum(lean) - lean
     before[_FOLLOWED_WORDS:] -= before[:-_FOLLOWED_WORDS].copy()
@@ -66,7 +66,7 @@ def _follower_lead(words: Words) -> int:
 
 
 def _repeat_lead(text: bytes, words: Words, start: int, stop: int) -> int:
-    """If the block's first bytes occurred before, guess that the rest goes on as it did then."""
+    """Return the lead of guessing that the block goes on as its first bytes did before."""
     key_stop = start + _REPEAT_KEY_WORDS
     found = text.rfind(text[8 * start : 8 * key_stop], 0, 8 * key_stop - 1)
     lead = np.zeros(1, np.int64)

@@ -1,4 +1,4 @@
-"""The neighbour estimate against the predictors.
+"""A check of the nearest-neighbour estimate against what the predictors achieved.
 
 Its own interval allows for a short memory. A memory nearly as long as the neighbours' common
 prefix biases it in a way that agreement across k does not show.
@@ -15,7 +15,7 @@ _SLACK = 0.01
 
 
 def cross_check(estimate: Figure, tree: TreeResult, hit_rate: float, in_words: bool) -> Figure:
-    """Withhold an estimate that is plainly too high; widen any other to take in the tree's."""
+    """Return the estimate, widened to take in the tree's range, or withheld if far too high."""
     if estimate.value is None or estimate.low is None or estimate.high is None:
         return estimate
     # The entropy is at most a code's length, and at most that of any predictor's hits (Fano).

@@ -12,7 +12,10 @@ _FEWEST_SAVED = 1024
 
 
 class Ent:
-    """Feed it packed bytes in any chunking. A figure is None where it is undefined."""
+    """The figures that ent gives for packed bytes, fed in any chunking.
+
+    A figure is None where it is undefined.
+    """
 
     def __init__(self) -> None:
         self._counts = np.zeros(256, np.int64)
@@ -30,18 +33,18 @@ class Ent:
 
     @property
     def size(self) -> int:
-        """Bytes so far."""
+        """The number of bytes fed so far."""
         return int(self._counts.sum())
 
     @property
     def entropy(self) -> float | None:
-        """Bits a byte; a perfect source nears 8."""
+        """The entropy in bits a byte; a perfect source nears 8."""
         shares = self._counts[self._counts > 0] / self.size
         return float(shares @ np.log2(1 / shares)) if self.size else None
 
     @property
     def chi_square(self) -> float | None:
-        """With 255 degrees of freedom, so a perfect source scores about 255."""
+        """The chi-square of the byte counts; with 255 degrees of freedom, ideally about 255."""
         squares, size = sum(count * count for count in self._counts.tolist()), self.size
         return (256 * squares - size * size) / size if size else None
 
@@ -54,25 +57,28 @@ class Ent:
 
     @property
     def mean(self) -> float | None:
-        """A perfect source nears 127.5."""
+        """The mean byte; a perfect source nears 127.5."""
         return self._moment(1) / self.size if self.size else None
 
     @property
     def serial_correlation(self) -> float | None:
-        """Of each byte with the next, the last being followed by the first; ideally near 0."""
+        """The correlation of each byte with the next, and the last with the first; ideally 0."""
         size, squared_sum = self.size, self._moment(1) ** 2
         spread = size * self._moment(2) - squared_sum
         return (size * self._cyclic_products - squared_sum) / spread if spread else None
 
     def totals(self) -> dict[str, Any]:
-        """For JSON: sums only."""
+        """Return the sums to save as JSON."""
         if self.size < _FEWEST_SAVED:
             return {"counts": [0] * 256, "products": 0}
         return {"counts": self._counts.tolist(), "products": self._cyclic_products}
 
     @classmethod
     def from_totals(cls, totals: dict[str, Any]) -> Self:
-        """Count on. For the serial correlation, each stretch is followed by its own first byte."""
+        """Return a counter that goes on from saved totals.
+
+        For the serial correlation, each stretch is followed by its own first byte.
+        """
         ent = cls()
         ent._counts[:], ent._products = totals["counts"], totals["products"]
         return ent

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Figure:
-    """In bits per bit."""
+    """One entropy estimate, in bits per bit."""
 
     value: float | None  # None where the method does not apply
     ideal: float | None = None  # what fair bits of the same length typically score

@@ -21,7 +21,10 @@ Ints = NDArray[np.int64]
 
 
 class Fips:
-    """Feed it packed bytes in any chunking. As in rngtest, the first 32 bits only prime it."""
+    """The FIPS 140-2 block counts of packed bytes, fed in any chunking.
+
+    As in rngtest, the first 32 bits only prime it.
+    """
 
     def __init__(self) -> None:
         self._counts = np.zeros(2 + len(TESTS), np.int64)  # blocks, failed blocks, then by test
@@ -52,7 +55,7 @@ class Fips:
 
     @property
     def failures(self) -> int:
-        """Blocks that failed at least one test."""
+        """The number of blocks that failed at least one test."""
         return int(self._counts[1])
 
     @property
@@ -65,12 +68,12 @@ class Fips:
         return self.blocks * FAIR_FAILURE_RATE
 
     def totals(self) -> dict[str, Any]:
-        """For JSON. The unfinished block is raw bits, so it is left out."""
+        """Return the counts to save as JSON, without the unfinished block, which is raw bits."""
         return {"blocks": self.blocks, "failures": self.failures, **self.failures_by_test}
 
     @classmethod
     def from_totals(cls, totals: dict[str, Any]) -> Self:
-        """Count on as if rngtest had been started again and its counts added."""
+        """Return a counter that goes on from saved totals, as if rngtest had started again."""
         fips = cls()
         fips._counts[:] = [totals[key] for key in ("blocks", "failures", *TESTS)]
         return fips
@@ -78,7 +81,7 @@ class Fips:
 
 @inline
 def _ones(word: np.uint64) -> int:
-    """LLVM knows this idiom, and makes one instruction of it."""
+    """Return the number of ones in `word`, by an idiom that LLVM makes one instruction of."""
     word -= word >> _U(1) & _U(0x5555555555555555)
     word = (word & _U(0x3333333333333333)) + (word >> _U(2) & _U(0x3333333333333333))
     word = word + (word >> _U(4)) & _U(0x0F0F0F0F0F0F0F0F)
@@ -87,7 +90,7 @@ def _ones(word: np.uint64) -> int:
 
 @inline
 def _count_runs(words: NDArray[np.uint64], runs: Ints) -> bool:
-    """Count the runs of ones of length 1 to 5 and longer. Gives whether one reaches 26.
+    """Count the runs of ones of length 1 to 5 and longer, and return whether one reaches 26.
 
     With n(k) the places where k ones start, n(k) − n(k + 1) runs are at least k long.
     """
@@ -115,7 +118,7 @@ def _count_runs(words: NDArray[np.uint64], runs: Ints) -> bool:
 
 @inline
 def _runs_fail(runs: Ints, first_bit: int, last_word: int, bit_before: int) -> bool:
-    """Apply the bounds to the counts as rngtest keeps them, which are off in two ways."""
+    """Return whether the runs test fails on rngtest's counts, which are off in two ways."""
     last_bit, length = last_word & 1, 1
     while length < 6 and last_word >> length & 1 == last_bit:
         length += 1

@@ -13,12 +13,15 @@ _SIGNIFICANCE = 1e-3
 
 
 def spread(tally: Counts, beta: Floats, errors: Floats) -> float:
-    """χ² of the η about their mean; `errors` are their standard errors."""
+    """Return the χ² of the η about their mean; `errors` are their standard errors."""
     return float(np.sum(_residuals(inverse_entropies(tally, beta), errors) ** 2))
 
 
 def fit_beta(tally: Counts, errors: Floats) -> Floats:
-    """The β near the closed form with the least spread. η is linear in λ, so this is a ridge."""
+    """Return the β near the closed form with the least spread.
+
+    η is linear in λ, so this is a ridge regression.
+    """
     shares = tally[:, : CELLS - 1] / strings_in(tally)  # the last cell's λ is always 0
     slopes = -np.diff(shares.T) * np.arange(1, RANKS) * np.log(2)
     design = _residuals(slopes, errors)
@@ -29,7 +32,7 @@ def fit_beta(tally: Counts, errors: Floats) -> Floats:
 
 
 def choose_beta(tally: Counts, errors: Floats) -> Floats:
-    """The closed form, unless the η disagree under it and a fit at least halves their spread."""
+    """Return the closed form, or a fit if the η disagree and the fit halves their spread."""
     before = spread(tally, FAIR_BETA, errors)
     if before <= chdtri(len(errors) - 1, _SIGNIFICANCE):
         return FAIR_BETA

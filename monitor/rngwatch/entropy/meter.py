@@ -18,7 +18,9 @@ LEAST_BITS = 256
 
 
 class EntropyMeter:
-    """Every bit counts, one segment at a time; neighbours and repeats are sought within each.
+    """A meter for the three entropy figures of one input, which it takes a segment at a time.
+
+    Neighbours and repeats are sought within each segment.
 
     Bits after the first `limit` are ignored. The figures do not depend on how the input is divided
     between calls.
@@ -51,7 +53,10 @@ class EntropyMeter:
             del self._held[: self._segment_bytes]
 
     def finish(self, spare: int = 0, spare_bits: int = 0) -> EntropyFigures:
-        """End the input. `spare` holds its last 0 to 7 bits, in its top places."""
+        """End the input and return its figures.
+
+        `spare` holds its last 0 to 7 bits, in its top places.
+        """
         bits = min(8 * len(self._held) + spare_bits, self._limit - self._bits)
         self._add(self._held + bytes([spare]), bits)
         self._held.clear()
@@ -74,7 +79,7 @@ class EntropyMeter:
                 part.add(as_bytes(segment), bits)
 
     def _contests(self, tree_rate: float) -> list[Contest]:
-        """That of the bit predictors, and then that of the sample predictors if there is one."""
+        """Return the bit predictors' contest, and then the sample predictors' if there is one."""
         rates = {"context tree": tree_rate, **self._bit_guesses.hit_rates()}
         contests = [Contest(rates, self._bits, 1)]
         if self._sample_guesses and self._sample_bits:

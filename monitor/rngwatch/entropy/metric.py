@@ -15,7 +15,10 @@ CELLS = 1 << TAIL_BITS
 
 
 def bonuses(beta: Floats) -> Floats:
-    """λ for each cell (equation 3): an agreeing bit keeps the part above β, a mismatch below."""
+    """Return λ for each cell (equation 3).
+
+    An agreeing bit keeps the part above β, and a mismatch the part below.
+    """
     floor, span = np.zeros(1), np.ones(1)
     for level in range(TAIL_BITS):
         cut = span * beta[2**level - 1 : 2 ** (level + 1) - 1]
@@ -25,7 +28,7 @@ def bonuses(beta: Floats) -> Floats:
 
 
 def beta_for(bonus: Floats) -> Floats:
-    """The β that give this λ, which must fall from at most 1 to 0 (proposition 7)."""
+    """Return the β that give this λ, which must fall from at most 1 to 0 (proposition 7)."""
     edges = np.append(1.0, bonus)
     levels = []
     for level in range(TAIL_BITS):

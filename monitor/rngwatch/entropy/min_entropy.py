@@ -19,11 +19,11 @@ class Contest:
     width: int
 
     def entropy(self, hit_rate: float) -> float:
-        """In bits per bit. No predictor counts as worse than a blind guess."""
+        """Return the min-entropy in bits per bit that a hit rate shows, at most 1."""
         return math.log2(1 / max(hit_rate, 2.0**-self.width)) / self.width
 
     def ideal(self, predictors: int) -> float:
-        """What the luckiest of so many predictors reaches on fair bits, half of the time."""
+        """Return the median min-entropy that the luckiest of so many predictors gives fair bits."""
         # Beyond this many guesses the binomial's quantile loses accuracy, and it is normal anyway.
         guesses, chance = min(self.guesses, 10**9), 2.0**-self.width
         luck = (bdtrik(0.5 ** (1 / predictors), guesses, chance) + 0.5) / guesses - chance
@@ -36,7 +36,7 @@ def binary_entropy(chance: float) -> float:
 
 
 def min_entropy(contests: list[Contest]) -> Figure:
-    """The lowest figure. Of predictors that are as good as each other, the first is named."""
+    """Return the lowest figure of any predictor. Of equally good ones, the first is named."""
     entries = [
         (contest.entropy(rate), name, rate, "bits" if contest.width == 1 else "samples")
         for contest in contests

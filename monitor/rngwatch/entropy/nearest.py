@@ -33,7 +33,7 @@ _MOST_DISAGREEMENT = 0.1
 
 
 class NeighbourEstimate:
-    """Neighbours are sought within each segment, and the segments' tallies are added.
+    """The nearest-neighbour estimate of an input, from the summed tallies of its segments.
 
     Strings share neighbours and overlap, so their own scatter says little about the error. That
     comes from the same estimate made on separate short pieces of each segment.
@@ -96,14 +96,14 @@ class NeighbourEstimate:
         return Figure(value, 1.0, low, high, note)
 
     def _errors(self, by_piece: Floats) -> Floats:
-        """Standard errors for the whole input; variance falls as 1 / strings (proposition 5)."""
+        """Return the whole input's standard errors; variance is ∝ 1 / strings (proposition 5)."""
         share = strings_in(self._pieces[0]) / strings_in(self._whole)
         errors: Floats = by_piece.std(axis=0, ddof=1) * np.sqrt(share)
         return errors
 
 
 def bias_allowance(entropy: float, strings: float) -> float:
-    """An envelope of the exact bias on Bernoulli sources, which a test recomputes.
+    """Return an envelope of the exact bias on Bernoulli sources, which a test recomputes.
 
     The chances of a poor source's strings bunch at few values, so r(k) climbs with ln n in waves.
     They are too long for β to smooth, and die away more slowly the lower the entropy.
@@ -112,7 +112,7 @@ def bias_allowance(entropy: float, strings: float) -> float:
 
 
 def _wave_allowance(entropy: float, eta: Floats, errors: Floats) -> float:
-    """In words, entropy comes a word at a time, which makes waves that never die away.
+    """Return the allowance for the waves that arise when entropy comes a word at a time.
 
     The k span a part of one wave and show its height, except at a crest; the floor covers that.
     """

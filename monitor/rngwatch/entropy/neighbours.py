@@ -29,7 +29,7 @@ def string_count(bits: int) -> int:
 
 
 def cut_strings(data: Bytes, bits: int) -> Words:
-    """The strings' first and second words, in two rows."""
+    """Return the first and second words of the strings in `data`, as two rows."""
     count = string_count(bits)
     words = np.zeros(len(data) // 8 + 2, ">u8")
     words.view(np.uint8)[: len(data)] = data
@@ -39,7 +39,10 @@ def cut_strings(data: Bytes, bits: int) -> Words:
 
 
 def tally_neighbours(strings: Words) -> Counts:
-    """There must be more than RANKS strings. Tallies of separate sets may be added."""
+    """Return the tally of how close each string is to its neighbours, by rank.
+
+    There must be more than RANKS strings. Tallies of separate sets may be added.
+    """
     high, low = _sorted(strings)
     steps = np.zeros((RANKS + 1, COLUMNS), np.int64)
     _visit_forks(high, low, steps)
@@ -56,7 +59,7 @@ def strings_in(tally: Counts) -> Counts:
 
 
 def inverse_entropies(tally: Counts, beta: Floats) -> Floats:
-    """η for k = 1 to RANKS − 1 (equation 10), scaled to estimate 1/h with h in bits."""
+    """Return η for k = 1 to RANKS − 1 (equation 10), scaled to estimate 1/h with h in bits."""
     closeness = tally[..., PREFIX] + tally[..., :CELLS] @ bonuses(beta)
     r = closeness / strings_in(tally)[..., None]
     eta: Floats = -np.diff(r) * np.arange(1, RANKS) * np.log(2)
@@ -75,7 +78,7 @@ def _sorted(strings: Words) -> tuple[Words, Words]:
 
 @inline
 def _word_at(first: np.uint64, second: np.uint64, offset: int) -> np.uint64:
-    """The 64 bits from `offset`, 0 to 63, into two words."""
+    """Return the 64 bits that start `offset` bits, 0 to 63, into two words."""
     return (first << np.uint64(offset)) | (second >> np.uint64(1) >> np.uint64(63 - offset))
 
 
@@ -89,7 +92,7 @@ def _cut(words: Words, strings: Words) -> None:
 
 @inline
 def _common_prefix(high: Words, low: Words, index: int) -> np.int64:
-    """Of the string at `index` and the one before it."""
+    """Return the length of the prefix that the string at `index` shares with the one before."""
     first = high[index - 1] ^ high[index]
     second = low[index - 1] ^ low[index]
     return np.int64(leading_zeros(first) if first else np.uint64(64) + leading_zeros(second))
@@ -97,7 +100,7 @@ def _common_prefix(high: Words, low: Words, index: int) -> np.int64:
 
 @inline
 def _tail(high: Words, low: Words, index: int, offset: int) -> np.uint64:
-    """The TAIL_BITS bits of a string from `offset`, with zeros past its end."""
+    """Return the TAIL_BITS bits of a string from `offset`, with zeros past its end."""
     if offset < 64:
         word = _word_at(high[index], low[index], offset)
     else:
@@ -109,7 +112,7 @@ def _tail(high: Words, low: Words, index: int, offset: int) -> np.uint64:
 def _meet(
     high: Words, low: Words, own: range, other: range, prefix: int, cells: Counts, steps: Counts
 ) -> None:
-    """At a fork, the strings on the `other` side are the next nearest to each on the `own` side.
+    """Tally a fork's `other` strings as the next nearest to each string on its `own` side.
 
     `steps` is the tally's difference from one rank to the next.
     """
@@ -138,7 +141,10 @@ def _meet(
 
 @allocating_kernel
 def _visit_forks(high: Words, low: Words, steps: Counts) -> None:
-    """Sorted strings are the leaves of a trie (proposition 2), with a fork between each two."""
+    """Tally the neighbours at every fork of the strings' trie.
+
+    Sorted strings are its leaves (proposition 2), with a fork between each two.
+    """
     count = len(high)
     cells = np.empty(CELLS, np.int64)
     # The forks whose right side is still growing: where that starts, and their common prefix.

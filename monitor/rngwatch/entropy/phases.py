@@ -1,4 +1,4 @@
-"""Whether the bits come in words, so that a string's chance depends on where in one it starts.
+"""Detection of words, in which a string's chance depends on the place where it starts.
 
 The estimator assumes that it does not. Strings from different places would be each other's
 neighbours by luck alone, and Gaussian bytes of 0.80 bit a bit would score 0.89.
@@ -17,7 +17,7 @@ _CERTAIN = 8
 
 
 def word_width(strings: Words, sample_bits: int) -> int:
-    """The width at which 4-bit patterns depend most on their place, or 1 if at none they do."""
+    """Return the width at which 4-bit patterns depend most on their place, or 1 if none does."""
     first = strings[0, :_LOOKED_AT, None]
     offsets = np.arange(0, STRIDE - 3, 4)
     patterns = (first >> (60 - offsets).astype(np.uint64) & np.uint64(15)).astype(np.int64)

@@ -35,7 +35,10 @@ class SampleGuesses:
 def _count_samples(
     data: Bytes, start: int, stop: int, width: int, grams: Counts, steps: Counts
 ) -> None:
-    """A sample's context is the samples before it, newest first, cut off at the table's size."""
+    """Count each sample by its context, and by its step from the last.
+
+    The context is the samples before it, newest first, cut off at the table's size.
+    """
     mask = (1 << width) - 1
     context_bits = WIDEST_SAMPLE - width
     first = max(start - WIDEST_SAMPLE, 0)

@@ -13,7 +13,10 @@ _BYTES_A_CONTEXT = 32
 
 
 class EntropyWindow:
-    """One thread may call `feed` while another calls `estimate`."""
+    """A stream's latest bytes, kept for estimating their entropy.
+
+    One thread may call `feed` while another calls `estimate`.
+    """
 
     def __init__(self, sample_bits: int | None) -> None:
         self._sample_bits = sample_bits
@@ -30,7 +33,7 @@ class EntropyWindow:
             self._latest += fresh
 
     def estimate(self) -> EntropyFigures | None:
-        """None until about a kilobyte has come. A figure that does not apply has no value."""
+        """Return the window's figures, or None until about a kilobyte has come."""
         latest = bytes(self._latest)
         if 8 * len(latest) < LEAST_BITS:
             return None

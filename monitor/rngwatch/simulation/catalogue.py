@@ -56,14 +56,17 @@ def fault_named(name: str) -> Fault:
 def chunks(
     fault: str | Fault, bits: int | None = None, onset: int = 0, seed: int | None = None
 ) -> Iterator[bytes]:
-    """Packed bits, fair before bit `onset`. Endless without `bits`, which rounds up to bytes."""
+    """Yield packed bits that are fair before bit `onset`, and faulty from there on.
+
+    They are endless without `bits`, which rounds up to bytes.
+    """
     faulty = fault_named(fault) if isinstance(fault, str) else fault
     endless = _switch(faulty, onset, np.random.default_rng(seed))
     return endless if bits is None else _first(endless, -(-bits // 8))
 
 
 def stream(fault: str | Fault, bits: int, onset: int = 0, seed: int = 0) -> bytes:
-    """The same bits in one piece."""
+    """Return the bits of `chunks` in one piece."""
     return b"".join(chunks(fault, bits, onset, seed))
 
 

@@ -50,7 +50,7 @@ def bias(p_one: float) -> Fault:
 
 
 def _periodic(chances: NDArray[np.float64]) -> Fault:
-    """Independent bits whose chance of a one goes round `chances`."""
+    """Return a fault of independent bits whose chance of a one goes round `chances`."""
 
     def chunks(rng: Generator) -> Iterator[bytes]:
         unrolled = np.resize(chances, CHUNK_BITS + chances.size)
@@ -62,14 +62,14 @@ def _periodic(chances: NDArray[np.float64]) -> Fault:
 
 
 def lanes(width: int, p_one: Mapping[int, float]) -> Fault:
-    """The given positions of each `width`-bit word have their own chance of a one."""
+    """Return a fault that gives positions of each `width`-bit word their own chance of a one."""
     chances = np.full(width, 0.5)
     chances[list(p_one)] = list(p_one.values())
     return _periodic(chances)
 
 
 def hum(swing: float, period: int) -> Fault:
-    """The chance of a one follows a sine of `period` bits, `swing` either side of a half."""
+    """Return a fault whose chance of a one is ½ plus a sine of `period` bits and height `swing`."""
     return _periodic(0.5 + swing * np.sin(np.linspace(0, 2 * np.pi, period, endpoint=False)))
 
 
@@ -83,7 +83,7 @@ def _add_echoes(bits: Bytes, known: int, lags: NDArray[np.int64]) -> None:
 
 
 def parity(lags: Sequence[int], agreement: float) -> Fault:
-    """With chance `agreement`, a bit is the XOR of those that lie `lags` before it."""
+    """Return a fault whose bits are, with chance `agreement`, the XOR of those `lags` back."""
     reach = max(lags)
 
     def chunks(rng: Generator) -> Iterator[bytes]:
@@ -97,13 +97,13 @@ def parity(lags: Sequence[int], agreement: float) -> Fault:
 
 
 def echo(lag: int, agreement: float) -> Fault:
-    """With chance `agreement`, a bit equals the one `lag` before it."""
+    """Return a fault whose bits equal, with chance `agreement`, the bit `lag` back."""
     return parity([lag], agreement)
 
 
 @kernel
 def _walk_chain(draws: NDArray[np.uint32], limits: NDArray[np.float64], state: int) -> int:
-    """Replaces each draw by its bit, and returns the last state."""
+    """Replace each draw by its bit, and return the last state."""
     for position in range(draws.size):
         bit = 1 if draws[position] < limits[state] else 0
         draws[position] = bit
@@ -112,7 +112,10 @@ def _walk_chain(draws: NDArray[np.uint32], limits: NDArray[np.float64], state: i
 
 
 def markov(p_one: Sequence[float]) -> Fault:
-    """`p_one[c]` is the chance of a one after the k bits that spell c, oldest first; 2ᵏ entries."""
+    """Return a fault that is a Markov chain of order k.
+
+    `p_one[c]` is the chance of a one after the k bits that spell c, oldest first; 2ᵏ entries.
+    """
     if len(p_one).bit_count() != 1:
         raise ValueError("a Markov source needs one chance for each context: a power of two")
     limits = np.array(p_one, np.float64) * _DRAW_RANGE
@@ -128,14 +131,17 @@ def markov(p_one: Sequence[float]) -> Fault:
 
 
 def context(pattern: str, p_one: float) -> Fault:
-    """Fair but for the bit that follows `pattern`, which is written oldest bit first."""
+    """Return a fault that biases only the bit after `pattern`, which is written oldest first."""
     chances = [0.5] * 2 ** len(pattern)
     chances[int(pattern, 2)] = p_one
     return markov(chances)
 
 
 def oscillator(step: float, jitter: float) -> Fault:
-    """Samples of a square wave whose phase, in periods, gains `step` plus Gaussian `jitter`."""
+    """Return a fault that samples a square wave.
+
+    Its phase, in periods, gains `step` plus Gaussian `jitter` with each sample.
+    """
 
     def chunks(rng: Generator) -> Iterator[bytes]:
         phase = rng.random()
@@ -149,7 +155,10 @@ def oscillator(step: float, jitter: float) -> Fault:
 
 
 def four_phase(excess: float, length: int = 5000) -> Fault:
-    """Too many ones, zeros, repeats and changes in turn, by `excess`, for `length` bits each."""
+    """Return a fault with too many ones, zeros, repeats and changes in turn.
+
+    Each phase lasts `length` bits, and is off by `excess`.
+    """
 
     def chunks(rng: Generator) -> Iterator[bytes]:
         while True:
@@ -167,12 +176,12 @@ def four_phase(excess: float, length: int = 5000) -> Fault:
 
 
 def replay(size: int) -> Fault:
-    """One buffer of `size` bytes, for ever."""
+    """Return a fault that repeats one buffer of `size` bytes for ever."""
     return lambda rng: itertools.repeat(_random_bytes(rng, size) * max(1, CHUNK_BYTES // size))
 
 
 def stale_reads(size: int, share: float, back: int) -> Fault:
-    """That share of the `size`-byte reads returns one of the `back` reads before it."""
+    """Return a fault in which `share` of the `size`-byte reads repeat one of the last `back`."""
 
     def chunks(rng: Generator) -> Iterator[bytes]:
         recent: deque[bytes] = deque(maxlen=back)
@@ -190,7 +199,7 @@ def stale_reads(size: int, share: float, back: int) -> Fault:
 
 
 def zero_words(share: float, size: int = 4) -> Fault:
-    """That share of the `size`-byte words is zero."""
+    """Return a fault in which `share` of the `size`-byte words are zero."""
 
     def chunks(rng: Generator) -> Iterator[bytes]:
         count = max(1, CHUNK_BYTES // size)
@@ -202,5 +211,5 @@ def zero_words(share: float, size: int = 4) -> Fault:
 
 
 def cooked_tty(sent: int = 0x0D, arrives: int = 0x0A) -> Fault:
-    """One byte value arrives as another."""
+    """Return a fault in which one byte value arrives as another."""
     return lambda rng: (chunk.replace(bytes([sent]), bytes([arrives])) for chunk in fair()(rng))

@@ -11,7 +11,7 @@ Grams = NDArray[np.int64]
 
 
 def bit_count(data: Bytes, bits: int | None) -> int:
-    """`bits`, or all that `data` holds. Kernels check no index, so this must."""
+    """Return `bits`, or all that `data` holds. It checks the range, since kernels do not."""
     if bits is None:
         return 8 * len(data)
     if not 0 <= bits <= 8 * len(data):
@@ -28,7 +28,7 @@ def count_grams(packed: Packed, depth: int, bits: int | None = None, start: int 
 
 
 def shorten(grams: Grams, depth: int) -> Grams:
-    """The same bits, counted by their last `depth` bits of context only."""
+    """Return the counts of the same bits by their last `depth` bits of context only."""
     shorter: Grams = grams.reshape(-1, 1 << depth, 2).sum(axis=0)
     return shorter
 

@@ -74,7 +74,7 @@ def recompute(nodes: Nodes) -> None:
 
 @inline
 def settle_close_call(nodes: Nodes, leaf: int, bit: int) -> bool:
-    """Whether `bit`, which has just entered at `leaf`, was the guess.
+    """Return whether `bit`, which has just entered at `leaf`, was the guess.
 
     P_w(bit) − P_w(other bit) is a sum with a term for each node of the path. A node with equal
     counts adds exactly nothing, and the others are scaled to the largest of them, so a term

@@ -31,7 +31,7 @@ _RECOMPUTE_BITS = 1 << 17
 
 @inline
 def _walk(nodes: Nodes, leaf: np.uint64, bit: np.uint64, entering: bool) -> bool:
-    """Count `bit` in or out along its path. True if a mantissa there has left its range."""
+    """Count `bit` in or out along its path, and return whether a mantissa left its range."""
     node, weighted, sibling, strayed = leaf, 0.0, 0.0, np.uint64(0)
     while node:
         count, other = nodes[node, bit], nodes[node, bit ^ _ONE]

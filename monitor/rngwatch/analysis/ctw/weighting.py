@@ -24,12 +24,12 @@ class _Level:
 
 
 def code_length(grams: Grams) -> float:
-    """−log₂ of the tree's probability of the counted bits (equation 7)."""
+    """Return −log₂ of the tree's probability of the counted bits (equation 7)."""
     return -float(_levels(grams)[0].weighted[0]) / _LOG_2
 
 
 def frozen_table(grams: Grams) -> Floats:
-    """P(1 | context) for a tree that has learned `grams`; above ½ exactly where it guesses 1."""
+    """Return P(1 | context) for a tree that has learned `grams`; above ½ just if it guesses 1."""
     # The chance is a mean of the estimates of the path's nodes. Their weights are kept relative to
     # the largest whose counts differ, so that neither a tie nor a tiny lead is lost to rounding.
     log_reach, log_unit = np.zeros(1), np.full(1, -np.finfo(float).max)
@@ -52,12 +52,12 @@ def frozen_table(grams: Grams) -> Floats:
 
 
 def frozen_hits(table: Floats, grams: Grams) -> int:
-    """How many of the counted bits the frozen tree guesses."""
+    """Return how many of the counted bits the frozen tree guesses."""
     return int(np.where(table > 0.5, grams[:, 1], grams[:, 0]).sum())
 
 
 def _levels(grams: Grams) -> list[_Level]:
-    """From the root down."""
+    """Return the tree's levels, from the root down."""
     estimate = _log_estimate(grams)
     levels = [_Level(grams, estimate, np.full(len(grams), -np.inf), estimate)]
     while len(grams) > 1:
@@ -69,7 +69,7 @@ def _levels(grams: Grams) -> list[_Level]:
 
 
 def _log_estimate(grams: Grams) -> Floats:
-    """ln P_e, the Krichevsky–Trofimov probability."""
+    """Return ln P_e, the logarithm of the Krichevsky–Trofimov probability."""
     from scipy.special import gammaln  # slow to import, and the sliding tree does without it
 
     zeros, ones = grams.T + 0.5

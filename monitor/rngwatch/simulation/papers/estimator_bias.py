@@ -34,7 +34,10 @@ _SOURCES = {
 
 
 def bias_waves(trials: int, seed: int) -> Table:
-    """On fair bits the plain metric's bias is periodic in log n, and the closed form removes it."""
+    """Return the table of the bias on fair bits, by the number n of strings.
+
+    The plain metric's bias is periodic in log n, and the closed form removes it.
+    """
     series: dict[str, list[float]] = {"β = 0": [], "β for fair bits": []}
     for step, strings in enumerate(_WAVE_STRINGS):
         tally = _tallies(faults.fair(), strings, trials, seed + step).sum(axis=0)
@@ -54,7 +57,7 @@ def bias_waves(trials: int, seed: int) -> Table:
 
 
 def bias_by_source(trials: int, seed: int) -> Table:
-    """The mean and standard deviation of the estimate that `entropy` reports, for each β."""
+    """Return the table of the bias and deviation of what `entropy` reports, for each β."""
     rows = []
     for step, (fault, chance) in enumerate(_SOURCES.values()):
         tallies = _tallies(fault, STRINGS, trials, seed + step)

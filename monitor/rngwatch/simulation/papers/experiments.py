@@ -1,4 +1,4 @@
-"""Every experiment, at its size."""
+"""The list of experiments, each with its number of trials."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from rngwatch.simulation.papers.table import Table
 
 
 def run_all(trials: int, seed: int) -> Iterator[Table]:
-    """Cheap experiments get more than `trials`, and costly ones fewer."""
+    """Yield each experiment's table. Cheap ones get more than `trials`, and costly ones fewer."""
     yield markov_power(5 * trials, seed)
     yield change_power(2, 2000, trials, seed)
     yield change_power(3, 200, trials, seed)

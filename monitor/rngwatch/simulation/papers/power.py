@@ -28,7 +28,7 @@ _BATCH = 50
 
 
 def markov_power(trials: int, seed: int) -> Table:
-    """Figure 1: a chain that repeats its last bit with chance 0.4."""
+    """Return the table of figure 1: a chain that repeats its last bit with chance 0.4."""
     longest = max(LENGTHS)
     # The first bit of each sequence is only context.
     chain = _sequences(faults.echo(1, 0.4), trials, 1 + TRAINING_BITS + longest, seed)
@@ -48,7 +48,7 @@ def markov_power(trials: int, seed: int) -> Table:
 def change_power(
     figure: int, window: int, trials: int, seed: int, excesses: Sequence[float] = EXCESSES
 ) -> Table:
-    """Figures 2 and 3: too many ones, zeros, repeats and changes in turn, by ε."""
+    """Return the table of figure 2 or 3: too many ones, zeros, repeats and changes in turn."""
     rejected = np.zeros((3, len(excesses)))
     for column, excess in enumerate(excesses):
         for bits in _four_phase_batches(excess, trials, seed + column):
@@ -97,7 +97,7 @@ def _frozen_hits(sequences: Bytes) -> Bytes:
 
 
 def _score(ones: NDArray[np.integer], count: int) -> NDArray[np.float64]:
-    """2√n (S − ½), the statistic of equation 4."""
+    """Return 2√n (S − ½), the statistic of equation 4."""
     return (2 * ones.astype(np.float64) - count) / math.sqrt(count)
 
 
@@ -109,7 +109,7 @@ def _power(flags: Bytes, two_sided: bool = False) -> list[float]:
 
 
 def _any_window_rejects(flags: Bytes, window: int) -> NDArray[np.bool_]:
-    """A two-sided test of every window, with Bonferroni's correction."""
+    """Return whether a two-sided test rejects any window, with Bonferroni's correction."""
     totals = flags.cumsum(axis=1, dtype=np.int16)
     ones = totals[:, window:] - totals[:, :-window]
     farthest = np.maximum(ones.max(axis=1), window - ones.min(axis=1))

@@ -1,4 +1,4 @@
-"""What watches a source that should stay like its known-good captures."""
+"""The model of a source that should stay like its known-good captures, and its detectors."""
 
 import math
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ class Baseline:
 
     @property
     def entropy(self) -> float:
-        """Bits a bit."""
+        """The usual code length, which estimates the entropy, in bits a bit."""
         return MOST_COST * self.limits[CODE_LENGTH].usual
 
     @cached_property
@@ -42,7 +42,7 @@ class Baseline:
 
     @cached_property
     def floor(self) -> Floor:
-        """Half the tree's min-entropy or less, for memory that the tree does not see.
+        """The floor: half the tree's min-entropy or less, for memory that the tree does not see.
 
         It is rounded down to one of few values, so that like devices look for clones alike.
         """
@@ -51,7 +51,7 @@ class Baseline:
 
     @cached_property
     def predictors(self) -> list[RangeCheck]:
-        """The code length first, and then the share of ones."""
+        """The range checks, with the code length first and the share of ones second."""
         found = counters(self.tree)
         return [RangeCheck(each, self.limits, PREDICTOR_SHARE / len(found)) for each in found]
 

@@ -13,7 +13,10 @@ MOST_KEPT_BYTES = 1 << 22
 
 
 class Capture:
-    """All of a short one. Of a long one, stretches spread evenly, chosen by position alone."""
+    """The kept bytes of a capture.
+
+    A short one is kept whole, and a long one as even stretches chosen by position alone.
+    """
 
     def __init__(self, sample_bits: int | None) -> None:
         width = sample_bits or 1
@@ -28,7 +31,7 @@ class Capture:
         return sum(map(len, self._stretches))
 
     def add(self, packed: Bytes, joined: bool = False) -> None:
-        """`joined` if it does not continue what came before."""
+        """Append bytes, which are `joined` if they do not continue what came before."""
         while len(packed):
             index, offset = divmod(self.size, self._stretch_bytes)
             room = self._stretch_bytes - offset
@@ -44,14 +47,14 @@ class Capture:
             self.size, joined = self.size + len(piece), False
 
     def pieces(self) -> Iterator[tuple[Bytes, int]]:
-        """What is kept, cut at each join, with positions that count kept bytes."""
+        """Yield the kept bytes, cut at each join, with positions that count kept bytes."""
         for packed, position, joins in self._with_joins():
             for start, stop in pairwise([0, *joins, len(packed)]):
                 if start < stop:
                     yield packed[start:stop], position + start
 
     def replay(self) -> Iterator[History]:
-        """A history of what is kept, each time that it has grown."""
+        """Yield a history of the kept bytes, each time that it has grown."""
         history = History()
         for packed, position, joins in self._with_joins():
             history.joins += [position + join for join in joins]
@@ -61,7 +64,7 @@ class Capture:
                 yield history
 
     def position_of(self, kept_bit: int) -> int:
-        """In the capture."""
+        """Return the position in the whole capture of a kept bit."""
         index, offset = divmod(kept_bit, 8 * self._stretch_bytes)
         return 8 * self._stretch_bytes * self._stride * index + offset
 

@@ -23,7 +23,10 @@ COST, SURPRISES = 0, 1
 
 
 def code_length_tally(tree: FrozenTree, blocks: Blocks) -> Tally:
-    """In `COST`, `MOST_COST` bits count as one hit. Bits just after a join are left out."""
+    """Return the tally of each block's code length and surprises.
+
+    In `COST`, `MOST_COST` bits count as one hit. Bits just after a join are left out.
+    """
     # A join may lie inside its byte. Whole samples are left out, since places differ in cost.
     cycle = math.lcm(tree.period, 8) // 8
     skip = math.ceil((CONTEXT_BYTES + 1) / cycle) * cycle

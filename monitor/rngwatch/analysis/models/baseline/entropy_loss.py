@@ -1,4 +1,4 @@
-"""Adds to a finding what has become of the entropy, which decides whether it is critical."""
+"""The entropy at the place of a finding, which decides whether the finding is critical."""
 
 import math
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ _SURELY = 3  # standard errors: the stretch was picked for being unusual
 
 @dataclass(frozen=True)
 class _Figures:
-    """Of one stretch of raw bits."""
+    """The entropy and rates of one stretch of raw bits, as phrases, and their criticality."""
 
     phrases: dict[str, str]  # by the gauge that would say the same
     criticality: float
@@ -33,7 +33,10 @@ class _Figures:
 
 @dataclass
 class LossMeter:
-    """One stream's. Its groups ask about the same stretches, so the last answer is kept."""
+    """A meter of one stream's loss of entropy against its baseline.
+
+    The stream's groups ask about the same stretches, so the last answer is kept.
+    """
 
     tree: FrozenTree
     limits: Mapping[str, HealthyRange]
@@ -73,8 +76,11 @@ class LossMeter:
 
 
 class MeteredGroup:
-    """Measuring is slow. A fault that is found in span after span is measured only now and then, on
-    the end of the span before, and its findings serve only to keep or escalate the alarm."""
+    """A predictor group whose findings also state the entropy.
+
+    Measuring is slow. A fault that is found in span after span is measured only now and then, on
+    the end of the span before, and its findings serve only to keep or escalate the alarm.
+    """
 
     def __init__(self, group: PredictorGroup, meter: LossMeter) -> None:
         self._group, self._meter = group, meter

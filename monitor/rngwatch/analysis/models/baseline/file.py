@@ -38,7 +38,10 @@ def to_text(baseline: Baseline) -> str:
 
 
 def from_text(text: str | bytes) -> Baseline:
-    """A UserError's message has no subject: the caller knows where the text is from."""
+    """Return the baseline that `text` holds.
+
+    A UserError's message has no subject: the caller knows where the text is from.
+    """
     fields = _fields(text)
     if fields.get("version") != VERSION:
         raise UserError(
@@ -52,7 +55,7 @@ def from_text(text: str | bytes) -> Baseline:
 
 
 def digest(baseline: Baseline) -> str:
-    """Names a baseline in reports. It depends on what was learned, not on the file's layout."""
+    """Return the hash that names a baseline in reports, whatever its file's layout."""
     limits = sorted((name, astuple(each)) for name, each in baseline.limits.items())
     described = json.dumps([baseline.sample_bits, limits]).encode()
     return hashlib.sha256(described + baseline.tree.log_odds.tobytes()).hexdigest()[:16]
@@ -66,7 +69,7 @@ def load(path: Path) -> Baseline:
 
 
 def require_replaceable(path: Path) -> None:
-    """Only a baseline or an empty file is overwritten: a slip must not cost someone a capture."""
+    """Refuse to overwrite anything but a baseline or an empty file, lest a capture be lost."""
     if not path.parent.is_dir():
         raise UserError(f"{path}: its folder does not exist")
     try:

@@ -102,7 +102,7 @@ def counters(tree: FrozenTree) -> list[Counter]:
 
 
 def _lanes(width: int) -> Counter:
-    """Those of a sample or a byte only, since a gap would shift any others."""
+    """Return the counter of a sample's or a byte's lanes; a gap would shift any others."""
     lane = Lane(USUAL_WIDTHS if width in USUAL_WIDTHS else (width,))
     gauges = [
         Gauge(

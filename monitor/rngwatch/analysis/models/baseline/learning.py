@@ -1,4 +1,4 @@
-"""What watches a stream that is to give its own baseline, until it has."""
+"""The model of a stream while its own baseline is being learned."""
 
 from dataclasses import dataclass, replace
 
@@ -22,14 +22,17 @@ from rngwatch.support.jit import Bytes
 
 
 def least_floor(sample_bits: int | None) -> Floor:
-    """Of any source that could be learned."""
+    """Return the lowest floor of any source that could be learned."""
     width = sample_bits or 1
     return Floor(LEAST_MIN_ENTROPY * width, width)
 
 
 @dataclass(frozen=True)
 class Learning:
-    """Knows only the least min-entropy that could be learned: enough to see a source stick."""
+    """The model of a stream whose first `bits` are to become its baseline.
+
+    It knows only the least min-entropy that could be learned: enough to see a source stick.
+    """
 
     bits: int
     sample_bits: int | None = None
@@ -40,7 +43,7 @@ class Learning:
 
     @property
     def size(self) -> int:
-        """In bytes, of whole blocks."""
+        """The number of bytes to learn from, in whole blocks."""
         return self.bits // 8 // LONG_BLOCK * LONG_BLOCK
 
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
@@ -65,7 +68,7 @@ class Learning:
 
 
 class Refusal:
-    """Keeps the alarm of a start that was refused from ever clearing.
+    """A detector that keeps the alarm of a refused start from ever clearing.
 
     Learning is not tried again: a source that has failed for good is steady, and would be adopted.
     """
@@ -108,11 +111,11 @@ class TrainingBuffer:
         return self._capture.size / self._plan.size
 
     def add(self, piece: Bytes, history: History) -> None:
-        """Up to `room` bytes, which have just entered the history."""
+        """Append up to `room` bytes, which have just entered the history."""
         self._capture.add(piece, joined=history.joins[-1:] == [self._capture.size])
 
     def spoil(self, reason: str) -> None:
-        """It then ends with the span, so that the outcome does not depend on the chunks."""
+        """Mark the start as unfit, and end it with the span so that chunking changes nothing."""
         self._flaw = self._flaw or reason
         self._end = min(self._end, self._capture.size + -self._capture.size % SPAN_BYTES)
 

@@ -1,4 +1,4 @@
-"""Judges a counter's rates against their limits, each on both sides.
+"""A predictor that judges a counter's rates against their limits, each on both sides.
 
 A rate's excess over its limit, counted in bursts, is given to the pyramid as that of a rare event
 with the same variance. By Bennett's inequality no sum of such bursts has a heavier tail.
@@ -22,7 +22,10 @@ SIDES = UP, DOWN = 1, -1
 
 
 class RangeCheck(Predictor):
-    """Remembers nothing, so all streams with one baseline can share it."""
+    """A check that one counter's rates stay in their healthy ranges.
+
+    It remembers nothing, so all streams with one baseline can share it.
+    """
 
     def __init__(self, counter: Counter, limits: Mapping[str, HealthyRange], share: float) -> None:
         self.family, self.block_bytes = counter.family, counter.block_bytes
@@ -62,14 +65,14 @@ class RangeCheck(Predictor):
         return -math.inf  # only the entropy decides
 
     def smallest_change(self, side: int, bits: int, budget: float, chance: float) -> float:
-        """From the first gauge's usual rate, that so many bits would show."""
+        """Return the least change from the first gauge's usual rate that `bits` would show."""
         column, power = self._power(side, budget, chance)
         stretch = self._stretch[column]
         beyond = power.smallest_bias(round(bits * stretch)) * stretch / abs(self._weights[column])
         return float(abs(self._edges[column] - self._sides[column][1].usual) + beyond)
 
     def bits_needed(self, side: int, beyond: float, budget: float, chance: float) -> int:
-        """To show that the first gauge's rate is so far `beyond` its limit."""
+        """Return the bits needed to show that the first gauge's rate is `beyond` its limit."""
         column, power = self._power(side, budget, chance)
         stretch = float(self._stretch[column])
         return math.ceil(power.bits_needed(beyond * abs(self._weights[column]) / stretch) / stretch)

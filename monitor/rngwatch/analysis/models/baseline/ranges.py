@@ -1,4 +1,4 @@
-"""From a gauge's readings in known-good captures to the range that counts as healthy."""
+"""The range that counts as healthy for a gauge, from its readings in known-good captures."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,10 @@ _LEAST_GROUPS = 32
 
 @dataclass(frozen=True)
 class HealthyRange:
-    """Rates a trial. A long sum's variance is about `variance` × its trials."""
+    """A gauge's usual rate and its limits, in hits a trial.
+
+    A long sum's variance is about `variance` × its trials.
+    """
 
     usual: float
     low: float
@@ -30,7 +33,7 @@ class HealthyRange:
 
 @dataclass(frozen=True)
 class Reading:
-    """One gauge over one capture."""
+    """One gauge's measurement over one capture."""
 
     gauge: Gauge
     halves: tuple[float, float]
@@ -60,12 +63,12 @@ class Reading:
 
     @property
     def unsteadiness(self) -> float:
-        """Above 1 if a half lies further from the whole than the tolerance."""
+        """The distance of a half's rate from the whole's, as a multiple of the tolerance."""
         return abs(self.halves[0] - self.rate) / self.tolerance
 
 
 def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats, joins: int) -> list[Reading]:
-    """From [row, gauge] of consecutive stretches of a capture."""
+    """Return each gauge's reading, from counts by [row, gauge] of consecutive stretches."""
     middle, totals = len(hits) // 2, np.maximum(trials.sum(axis=0), 1)
     halves = [
         (hits[rows].sum(axis=0) / np.maximum(trials[rows].sum(axis=0), 1)).clip(0, 1)
@@ -87,7 +90,7 @@ def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats, joins: int) 
 
 
 def limits(captures: Sequence[Reading], memory: float, optimism: float) -> HealthyRange:
-    """Covers every capture.
+    """Return the healthy range that covers every capture.
 
     `memory` is for how many trials the source may stay in a rare state that no capture shows, and
     `optimism` how much higher the rate may be on bits that the tree was not trained on.
@@ -105,13 +108,16 @@ def limits(captures: Sequence[Reading], memory: float, optimism: float) -> Healt
 
 
 def memory_of(measured: Iterable[Reading]) -> float:
-    """From how long a bit's place in the sample keeps its value. Independent samples give 1."""
+    """Return the source's memory, from how long a bit's place in the sample keeps its value.
+
+    Independent samples give 1.
+    """
     bursts = [each.burst for each in measured if each.gauge.name.startswith((ONES, "lane"))]
     return max(1, max(bursts) / 2)
 
 
 def _long_run_variance(rows: Floats) -> Floats:
-    """Of one row, at whichever scale it is largest, so that long memory counts too.
+    """Return one row's variance at the scale where it is largest, so that long memory counts.
 
     It comes from steps between neighbouring groups, less the two largest. So a change or a glitch
     in the capture stands out, and is not taken for noise.

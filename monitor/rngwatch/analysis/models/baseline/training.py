@@ -1,4 +1,4 @@
-"""Learns a baseline from captures, or says why one of them is not known-good material."""
+"""The training of a baseline from captures, and the checks that they are known-good material."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -33,7 +33,7 @@ _LOST_AT_A_JOIN = CONTEXT_BYTES + 1
 
 
 class UnfitCaptureError(UserError):
-    """The message says what is wrong with the capture, and `index` which one it is."""
+    """A capture is unfit to learn from. The message says why, and `index` which one it is."""
 
     def __init__(self, reason: str, index: int | None = None) -> None:
         super().__init__(reason)
@@ -41,7 +41,10 @@ class UnfitCaptureError(UserError):
 
 
 def train(captures: Sequence[Capture], sample_bits: int | None) -> Baseline:
-    """Each capture must make a sound baseline by itself. Together they widen the limits."""
+    """Return the baseline of the captures, which together widen its limits.
+
+    Each must make a sound baseline by itself.
+    """
     alone = []
     for index, capture in enumerate(captures):
         try:
@@ -105,7 +108,7 @@ def _fit(
 
 
 def _folds(captures: Sequence[Capture], period: int) -> tuple[Grams, Grams]:
-    """The counts of the even and of the odd kibibytes."""
+    """Return the counts of the even and of the odd kibibytes."""
     even, odd = (
         count_places(
             (
@@ -138,7 +141,7 @@ def _measure(capture: Capture, tree: FrozenTree) -> Iterator[Reading]:
 
 
 def _require_no_alarm(baseline: Baseline, capture: Capture) -> None:
-    """Whatever would be a fault later is one in the capture too."""
+    """Refuse a capture that would raise an alarm against the baseline."""
     detectors = baseline.detectors(Owner(0, ""), None)
     for history in capture.replay():
         require_quiet(detectors, history, capture.position_of)

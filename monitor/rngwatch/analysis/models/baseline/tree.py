@@ -26,7 +26,7 @@ _PATH_BITS = 384
 
 
 class FrozenTree:
-    """Holds only rounded log-odds of a 1, as [place, context], never the counts behind them."""
+    """A trained tree, as rounded log-odds of a 1 by [place, context], without its counts."""
 
     def __init__(self, log_odds: NDArray[np.int8]) -> None:
         self.log_odds = log_odds
@@ -41,15 +41,15 @@ class FrozenTree:
         return cls(steps.round().clip(-127, 127).astype(np.int8))
 
     def cost(self, grams: Grams) -> float:
-        """The code length of the counted bits, in bits a bit."""
+        """Return the code length of the counted bits, in bits a bit."""
         return float((np.minimum(self._surprise, MOST_COST) * grams).sum() / max(grams.sum(), 1))
 
     def surprises(self, grams: Grams) -> float:
-        """Their share of the counted bits."""
+        """Return the share of the counted bits that cost more than `SURPRISING_COST`."""
         return float(grams[self._surprise > SURPRISING_COST].sum() / max(grams.sum(), 1))
 
     def min_entropy(self) -> float:
-        """Bits a bit of the likeliest long string, by Viterbi's algorithm."""
+        """Return the cost of the likeliest long string in bits a bit, by Viterbi's algorithm."""
         steps = math.ceil(_PATH_BITS / self.period) * self.period
         least = np.zeros(CONTEXTS)
         for step in range(steps):
@@ -59,7 +59,11 @@ class FrozenTree:
 
     @cached_property
     def nibble_costs(self) -> NDArray[np.uint16]:
-        """[n-th nibble of the stream, going round; its context and itself]: four bits at a look."""
+        """The table of costs for four bits at a time.
+
+        It is indexed by the nibble's place in the stream, going round, and by its context and
+        itself.
+        """
         grams = np.arange(CONTEXTS << 4)
         costs = np.minimum(self._surprise, MOST_COST) * COST_UNIT
         costs += (self._surprise > SURPRISING_COST) << SURPRISE_PLACE
@@ -75,7 +79,10 @@ class FrozenTree:
 
 
 def count_places(pieces: Iterable[tuple[Bytes, int]], period: int) -> Grams:
-    """[place, context, bit] of (bytes, their position in the stream). Each starts with context."""
+    """Return the counts by [place, context, bit] of pieces of a stream.
+
+    A piece is its bytes and their position, and its first bytes serve only as context.
+    """
     counts = np.zeros((period, 2 * CONTEXTS), np.int64)
     for packed, position in pieces:
         _count(packed, 8 * (position + CONTEXT_BYTES) % period, counts)
@@ -83,7 +90,7 @@ def count_places(pieces: Iterable[tuple[Bytes, int]], period: int) -> Grams:
 
 
 def growing_cost(grams: Grams) -> float:
-    """Bits a bit that a tree which starts from nothing needs: an upper estimate of the entropy."""
+    """Return the bits a bit that an untrained tree needs: an upper estimate of the entropy."""
     return float(sum(map(code_length, grams)) / max(grams.sum(), 1))
 
 

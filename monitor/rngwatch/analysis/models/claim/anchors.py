@@ -58,7 +58,10 @@ def _scan(
     sparse: Words,
     hits: NDArray[np.int64],
 ) -> tuple[int, int, int]:
-    """The key starts at the anchor and covers the window, so no guessed byte has a say in it."""
+    """Record the anchors and hits in new bytes; return the next window and the two counts.
+
+    The key starts at the anchor and covers the window, so no guessed byte has a say in it.
+    """
     hit_count = sparse_count = 0
     key, window = 2 * step, window - origin
     while window + key <= size - origin:
@@ -82,7 +85,7 @@ def _scan(
 
 @inline
 def _highest(data: Bytes, start: int, length: int) -> int:
-    """The place whose 8 bytes before have the highest hash. The low bits carry the offset."""
+    """Return the place whose 8 preceding bytes hash highest. The low bits carry the offset."""
     best, offsets = np.uint64(0), np.uint64(0xFFFF)
     for offset in range(length):
         best = max(best, word_at(data, start + offset - 8) * SPREAD & ~offsets | np.uint64(offset))
@@ -91,7 +94,7 @@ def _highest(data: Bytes, start: int, length: int) -> int:
 
 @inline
 def _digest(data: Bytes, start: int, stop: int) -> np.uint64:
-    """Of 8 bytes or more. The last word may overlap the one before."""
+    """Return a hash of 8 bytes or more. The last word may overlap the one before."""
     digest = SPREAD
     while start < stop:
         digest = (digest ^ word_at(data, min(start, stop - 8))) * SPREAD

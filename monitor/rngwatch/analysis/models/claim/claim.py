@@ -1,4 +1,4 @@
-"""What watches a source with a claimed min-entropy."""
+"""The model of a source with a claimed min-entropy, and the detectors that watch it."""
 
 import math
 from dataclasses import dataclass
@@ -28,7 +28,10 @@ SERIOUS_LOSS = 0.1  # of the entropy: a file too short to show such a loss is in
 
 @dataclass(frozen=True)
 class Claim:
-    """Given its past, no sample can be guessed with a chance above 2 to the −`min_entropy`."""
+    """A claim that no sample, given its past, can be guessed with a chance above 2⁻ᴴ.
+
+    H is `min_entropy`.
+    """
 
     min_entropy: float
     width: int = 1
@@ -63,7 +66,7 @@ class Claim:
         return Floor(self.min_entropy, self.width).surprise(len(message))
 
     def sensitivity(self, bits: int, budget: float, chance: float) -> Sensitivity:
-        """By the simplest guesses. Those that learn take a little longer."""
+        """Return what the simplest guesses would catch in `bits`. Those that learn take longer."""
         simplest, samples = self.predictors()[0], bits // self.width
         allowed = 2**-self.min_entropy
         serious = allowed ** (1 - SERIOUS_LOSS)

@@ -8,12 +8,15 @@ from rngwatch.analysis.cusum.tallies import Columns
 
 
 class Claimed(Predictor):
-    """Guesses every sample. Only too many hits are a fault, and that fault is always critical."""
+    """A predictor under a claim, which guesses every sample.
+
+    Only too many hits are a fault, and that fault is always critical.
+    """
 
     def __init__(
         self, min_entropy: float, guesses: list[tuple[str, str]], share: float, samples: int
     ) -> None:
-        """`guesses` has each column's name and what it guesses; `samples` are those in a block."""
+        """Make a column for each name and description in `guesses`, with `samples` a block."""
         self._min_entropy, self._guesses = min_entropy, guesses
         self.columns = claimed_columns(min_entropy, len(guesses), share, samples)
 

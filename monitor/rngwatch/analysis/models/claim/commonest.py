@@ -1,4 +1,4 @@
-"""Guesses the sample that has most often followed the same context.
+"""A predictor that guesses the sample which has most often followed the same context.
 
 These are the ideas of SP 800-90B's MultiMCW and MultiMMC predictors (sections 6.3.7 and 6.3.9),
 in tables of a fixed size.

@@ -1,4 +1,4 @@
-"""Keeps the leading guess for each context of whole samples, and counts its hits."""
+"""Kernels that keep the leading guess for each context of samples, and count its hits."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,7 +59,7 @@ def _by_count(
     counts: Counts,
     leaders: Values,
 ) -> int:
-    """Keeps to one guess for a block, and then learns from its last `training` samples."""
+    """Return the hits of one guess over a block, then learn from its last `training` samples."""
     slots, whole = np.uint16(len(counts) - 1), np.uint16((1 << width) - 1)
     last_mask = whole if relative else np.uint16(0)
     leader, hits = leaders[0], np.int32(0)
@@ -84,7 +84,7 @@ def _step(values: Values, index: int, last_mask: np.uint16, whole: np.uint16) ->
 def _by_context(
     values: Values, start: int, stop: int, width: int, order: int, counts: Counts, leaders: Values
 ) -> int:
-    """With a count for each pair of a context and a sample."""
+    """Return the hits of guessing by a count for each pair of a context and a sample."""
     shift, contexts = np.uint64(width), np.uint64(len(leaders) - 1)
     context, hits = _context(values, start, order, shift) & contexts, 0
     for index in range(np.uint64(start), np.uint64(stop)):
@@ -107,7 +107,10 @@ def _by_credit(
     credits: Counts,
     leaders: Values,
 ) -> int:
-    """For pairs too many to count. A hit earns a guess credit, and misses spend it."""
+    """Return the hits of guessing by credit, for pairs that are too many to count.
+
+    A hit earns a guess credit, and misses spend it.
+    """
     contexts = np.uint64(len(leaders) - 1)
     context, hits = _context(values, start, order, shift) & contexts, 0
     for index in range(np.uint64(start), np.uint64(stop)):

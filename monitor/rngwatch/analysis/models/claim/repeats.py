@@ -16,26 +16,29 @@ _STRICTEST_CUTOFF = 210  # bits of surprise, at the largest budget that can be s
 
 @dataclass(frozen=True)
 class Floor:
-    """No sample of `width` bits can be guessed with a chance above 2 to the −`min_entropy`."""
+    """A lower bound on the min-entropy of each `width`-bit sample, given its past."""
 
     min_entropy: float
     width: int
 
     def surprise(self, size: int) -> float:
-        """The least nats in `size` bytes. Samples that they hold only in part count nothing."""
+        """Return the least surprise of `size` bytes, in nats. Partial samples count nothing."""
         samples = (8 * size - self._most_cut_bits) // self.width
         return max(samples, 0) * self.min_entropy * math.log(2)
 
     @property
     def guess_bytes(self) -> int:
-        """So many bytes hold as much surprise as the 8 that are guessed of a fair source."""
+        """The number of bytes that hold as much surprise as the 8 guessed of a fair source."""
         samples = math.ceil(HIT_BITS / self.min_entropy)
         return math.ceil((samples * self.width + self._most_cut_bits) / 8)
 
     def detectors(
         self, owner: Owner, shared: SharedRepeats | None, start: int = 0
     ) -> list[Detector]:
-        """Those that fit in the history, from byte `start` on. They take half the health share."""
+        """Return the repeat detectors that fit in the history, watching from byte `start` on.
+
+        They take half the health share.
+        """
         found: list[Detector] = []
         per_bit = self.min_entropy / self.width
         if _STRICTEST_CUTOFF / per_bit < 8 * PAST_BYTES:

@@ -1,4 +1,4 @@
-"""Guesses the sample k back: catches sampling too fast, crosstalk and short cycles."""
+"""A predictor of the sample k back, which catches fast sampling, crosstalk and short cycles."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -25,7 +25,10 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class SampleSplitter:
-    """Equal for equal widths, so that `Blocks.shared` calls it once."""
+    """A function that unpacks blocks into samples.
+
+    Splitters of one width are equal, so that `Blocks.shared` calls only one.
+    """
 
     width: int
 

@@ -1,4 +1,4 @@
-"""Holds a fair predictor's tally against something other than a fair coin."""
+"""A map that holds a fair predictor's tally against something other than a fair coin."""
 
 from bisect import bisect_left
 
@@ -11,7 +11,10 @@ from rngwatch.support.jit import kernel
 
 
 class TallyMap:
-    """Each new column is a weighted sum of one old column and the block's bits and joins."""
+    """A linear map from one tally to another.
+
+    Each new column is a weighted sum of one old column and the block's bits and joins.
+    """
 
     def __init__(
         self,
@@ -42,7 +45,7 @@ class TallyMap:
 
 
 def joins_near(blocks: Blocks, before: int = 0) -> NDArray[np.int64]:
-    """Offsets from the first block's start, of the joins in the blocks or just `before` them."""
+    """Return the joins in the blocks or just `before` them, as offsets from their start."""
     start, joins = blocks.position, blocks.joins
     first, last = (
         bisect_left(joins, at) for at in (start - before, start + blocks.count * blocks.size)
