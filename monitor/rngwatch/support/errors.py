@@ -6,8 +6,12 @@ import traceback
 class UserError(ValueError):
     """Bad usage or unreadable input. The message names the cause and never holds stream data."""
 
+    def __reduce__(self) -> tuple[type["UserError"], tuple[str]]:
+        # A subclass has other arguments, and a pool of processes would hang on unpickling it.
+        return UserError, (str(self),)
+
 
 def describe_crash(error: BaseException) -> str:
-    """The traceback and the exception's type. Its message is left out, since it may quote input."""
+    """Return the traceback and the exception's type, but not its message, which may quote input."""
     reason = f": {error.strerror}" if isinstance(error, OSError) else ""
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__ + reason
