@@ -9,6 +9,7 @@ from rngwatch.analysis.ctw.grams import count_grams
 from rngwatch.analysis.ctw.tree import ContextTree
 from rngwatch.analysis.ctw.weighting import code_length
 from rngwatch.config.fields import SettingError
+from rngwatch.support.errors import UserError
 from tests.analysis.ctw import reference
 
 
@@ -140,3 +141,23 @@ def test_refuses_what_is_out_of_range():
             ContextTree(depth, window)
     with pytest.raises(ValueError, match="do not hold"):
         ContextTree(8).hits(b"x", 9)
+
+
+@pytest.mark.parametrize(
+    "data", [np.ones(64, np.int64), np.ones(64, bool), np.ones((8, 8), np.uint8), [0, 1], "0110"]
+)
+def test_what_is_not_packed_bits_is_refused(data):
+    with pytest.raises(UserError, match="packbits"):
+        ContextTree(3).hits(data)
+
+
+def test_every_form_of_bytes_is_read_alike():
+    values = np.packbits(random_bits(800))[::2]
+    forms = values, values.tobytes(), bytearray(values.tobytes()), memoryview(values)
+    assert len({ContextTree(3).hits(form).tobytes() for form in forms}) == 1
+
+
+@pytest.mark.parametrize("arguments", [(2.5,), ("8",), (None,), (3, 1.5)])
+def test_a_size_that_is_no_whole_number_is_named(arguments):
+    with pytest.raises(UserError, match="expected a whole number"):
+        ContextTree(*arguments)
