@@ -181,6 +181,8 @@ async def test_raw_bytes_are_stored_only_on_request(tmp_path, keep_bytes):
 async def test_the_bytes_on_each_side_of_an_alarm_are_kept_and_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(excerpts, "KEPT_FILES", 2)
     for seed in range(3):
+        if seed:
+            (tmp_path / "state" / "alarms" / ".cut-short.bin.draft").write_bytes(b"raw")
         data = fair(seed, 1500) + bytes(30) + fair(10 + seed, 1500)
         async with daemon_running(config({"keep_bytes": 1000}), tmp_path) as running:
             for at in range(0, len(data), 700):

@@ -1,6 +1,5 @@
 """The folder that a report goes to. One run uses it at a time, and none overwrites a report."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from rngwatch.batch.report.junit import as_junit
 from rngwatch.batch.report.model import Report
 from rngwatch.batch.report.records import as_csv, as_json
 from rngwatch.support.errors import UserError
-from rngwatch.support.files import write_whole
+from rngwatch.support.files import lock_folder, write_whole
 
 CHECKPOINT, PAGE, RECORD = "checkpoint.json", "report.html", "report.json"
 # The JSON goes last, since it is what marks the report as finished.
@@ -33,23 +32,18 @@ class Folder:
 
 @contextmanager
 def report_folder(path: Path, *, resumable: bool) -> Iterator[Folder]:
-    """Refuses at the start whatever would keep the report from being written at the end."""
+    """Lock the folder, and refuse now whatever would keep the report from being written later."""
     try:
-        path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        lock = lock_folder(path, f"{path}: another rngwatch is writing its report there")
     except FileExistsError:
         raise UserError(f"{path}: is a file; --report takes a folder") from None
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"{path}: another rngwatch is writing its report there") from None
         _require_room(path, resumable)
         yield Folder(path)
     finally:
-        os.close(descriptor)
+        os.close(lock)
 
 
 def _require_room(path: Path, resumable: bool) -> None:

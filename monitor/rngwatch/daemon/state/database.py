@@ -1,7 +1,6 @@
 """The state folder and its SQLite file. Every call may wait for the disk."""
 
 import errno
-import fcntl
 import os
 import sqlite3
 import stat
@@ -11,6 +10,7 @@ from typing import Any, get_args
 
 from rngwatch.daemon.state.schema import APPLICATION_ID, MIGRATIONS, Table, migrate
 from rngwatch.support.errors import UserError
+from rngwatch.support.files import lock_folder
 
 FILE_NAME = "state.sqlite"
 
@@ -37,7 +37,7 @@ class Database:
         try:
             self._take_folder()
             if not self._has_content():
-                os.close(open_private(self.path, os.O_RDWR))
+                _make_private(self.path)
                 return {}
             connection = self._connect()
             if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
@@ -64,7 +64,7 @@ class Database:
             self._take_folder()
             if self._has_content():
                 raise UserError(f"{self.path} has appeared since the start, and is left as it is")
-            os.close(open_private(self.path, os.O_RDWR))
+            _make_private(self.path)
         connection = self._connection or self._connect()
         try:
             migrate(connection)
@@ -90,17 +90,10 @@ class Database:
         )
 
     def _take_folder(self) -> None:
-        """The lock is on the folder itself: it needs no space, and goes with the process."""
         if self._lock is not None:
             return
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        lock = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(lock)
-            raise UserError(f"another rngwatch keeps its state in {self.folder}") from None
-        self._lock = lock
+        taken = f"another rngwatch keeps its state in {self.folder}"
+        self._lock = lock = lock_folder(self.folder, taken, 0o700)
         # A folder that holds other files too, such as /tmp or a home, is not ours to close.
         ours = all(name.startswith((FILE_NAME, "alarms")) for name in os.listdir(lock))  # noqa: PTH208
         status = os.fstat(lock)
@@ -135,11 +128,9 @@ class Database:
         return self._connection
 
 
-def open_private(path: str | Path, flags: int) -> int:
-    """Made if need be, and readable by the owner only."""
-    fd = os.open(path, flags | os.O_CREAT, 0o600)
-    os.fchmod(fd, 0o600)
-    return fd
+def _make_private(path: Path) -> None:
+    path.touch(0o600)
+    path.chmod(0o600)
 
 
 def _apply(connection: sqlite3.Connection, table: Table, key: object, row: Row | None) -> None:

@@ -1,16 +1,14 @@
 """The raw bytes around a quality alarm, for those who ask. Nothing else stores any."""
 
-import os
 import re
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
-from rngwatch.daemon.state.database import open_private
 from rngwatch.daemon.state.writer import Writer
 from rngwatch.formats.words import Packed
 from rngwatch.status import Incident
+from rngwatch.support.files import write_whole
 
 FOLDER_NAME = "alarms"
 KEPT_FILES = 100
@@ -35,23 +33,15 @@ class ExcerptFiles:
             self.writer.delete(oldest)
 
     def _write(self, files: dict[str, bytes | None]) -> None:
-        """Deletions come first, as they may be what makes room."""
         self._folder.mkdir(0o700, exist_ok=True)
+        for draft in self._folder.glob("*draft"):  # left by a crash
+            draft.unlink()
+        # Deletions come first, as they may be what makes room.
         for name, data in sorted(files.items(), key=lambda file: file[1] is not None):
-            path = self._folder / name
             if data is None:
-                path.unlink(missing_ok=True)
-                continue
-            draft = self._folder / "draft"
-            try:
-                with open(draft, "wb", opener=open_private) as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
-            finally:
-                with suppress(OSError):
-                    draft.unlink()
+                (self._folder / name).unlink(missing_ok=True)
+            else:
+                write_whole(self._folder / name, data, 0o600)
 
 
 class Excerpt:
