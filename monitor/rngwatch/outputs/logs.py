@@ -3,11 +3,12 @@
 import json
 import logging
 import os
-import queue
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from logging.handlers import QueueHandler, QueueListener
+from queue import SimpleQueue
 
 from rngwatch.outputs.notifications.payload import payload, timestamp
 
@@ -15,20 +16,17 @@ BACKLOG = 20_000
 FLUSH_SECONDS = 2.0
 
 
-class BackgroundLog(logging.Handler):
-    """Lines that do not fit in the backlog are dropped, and the next one that does says so."""
+class BackgroundLog(QueueHandler):
+    """A handler that drops the lines that do not fit in its backlog, and later says how many."""
 
     def __init__(
         self, fd: int, text: logging.Formatter | None, wants_json: Callable[[], bool]
     ) -> None:
-        super().__init__()
-        self.formatter = text
-        self.wants_json = wants_json
-        self._fd = fd
-        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        self._dropped = 0
-        self._thread = threading.Thread(target=self._write, name="log", daemon=True)
-        self._thread.start()
+        self._lines: SimpleQueue[logging.LogRecord] = SimpleQueue()
+        super().__init__(self._lines)
+        self.formatter, self.wants_json, self._dropped = text, wants_json, 0
+        self._writer = _LineWriter(self._lines, fd)
+        self._writer.start()
 
     def format(self, record: logging.LogRecord) -> str:
         return _json_line(record) if self.wants_json() else super().format(record)
@@ -39,31 +37,34 @@ class BackgroundLog(logging.Handler):
             return
         if self._dropped:
             notice = f"{self._dropped:,} lines of this log were dropped, as nothing read them"
-            self._lines.put(
-                self.format(logging.LogRecord(__name__, logging.ERROR, "", 0, notice, (), None))
-            )
+            super().emit(logging.LogRecord(__name__, logging.ERROR, "", 0, notice, (), None))
             self._dropped = 0
-        try:
-            self._lines.put(self.format(record))
-        except Exception:
-            self.handleError(record)
+        super().emit(record)
 
     def finish(self) -> None:
-        self._lines.put(None)
-        self._thread.join(FLUSH_SECONDS)
+        """Give the reader a moment to take the backlog. `stop` alone would wait for ever."""
+        stopping = threading.Thread(target=self._writer.stop, daemon=True)
+        stopping.start()
+        stopping.join(FLUSH_SECONDS)
 
-    def _write(self) -> None:
-        """Not through `sys.stderr`, whose lock a stalled write would hold at exit."""
-        while (line := self._lines.get()) is not None:
-            data = f"{line}\n".encode(errors="backslashreplace")
-            with suppress(OSError):  # a full disk or a closed pipe leaves nowhere to complain
-                while data:
-                    data = data[os.write(self._fd, data) :]
+
+class _LineWriter(QueueListener):
+    """A writer with no handler or stream, whose locks a stalled write would hold at exit."""
+
+    def __init__(self, lines: SimpleQueue[logging.LogRecord], fd: int) -> None:
+        super().__init__(lines)
+        self._fd = fd
+
+    def handle(self, record: logging.LogRecord) -> None:
+        data = f"{record.msg}\n".encode(errors="backslashreplace")
+        with suppress(OSError):  # a full disk or a closed pipe leaves nowhere to complain
+            while data:
+                data = data[os.write(self._fd, data) :]
 
 
 @contextmanager
 def background_log(wants_json: Callable[[], bool]) -> Iterator[BackgroundLog]:
-    """Takes the place of the program's handler while the block runs."""
+    """Put a BackgroundLog in the place of the program's handler while the block runs."""
     root = logging.getLogger()
     before = root.handlers
     handler = BackgroundLog(
@@ -78,7 +79,7 @@ def background_log(wants_json: Callable[[], bool]) -> Iterator[BackgroundLog]:
 
 
 def _json_line(record: logging.LogRecord) -> str:
-    """Without the record's exception, whose message may quote a stream's bytes."""
+    """Return the record as JSON, without its exception, which may quote a stream's bytes."""
     line: dict[str, object] = {
         "time": timestamp(record.created),
         "level": record.levelname.lower(),
