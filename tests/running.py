@@ -23,8 +23,10 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from rngwatch.cli.config_file import config_from
+from rngwatch.cli.serving import subscribe_notifier
 from rngwatch.daemon.config import SourceEntry
 from rngwatch.daemon.core import Daemon
+from rngwatch.daemon.listeners import Listener
 from rngwatch.outputs.web.access import Access
 from rngwatch.outputs.web.server import listening
 from tests.programs import RNGWATCH, free_port
@@ -90,13 +92,15 @@ class ByHand:
         await asyncio.Event().wait()
 
 
-class Running:
+class Running(Listener):
     """`events` holds every incident event so far."""
 
-    def __init__(self, text, folder, listeners=(), **more):
+    def __init__(self, text, folder, **more):
         self.events, self.url = [], None
         self._by_hand, self._folder = ByHand(), folder
-        self.daemon = Daemon(self.config(text), listeners=[self, *listeners], **more)
+        self.daemon = Daemon(self.config(text), **more)
+        subscribe_notifier(self.daemon)
+        self.daemon.subscribe(self)
 
     def config(self, text):
         document = {"listen": "127.0.0.1:0", **(yaml.safe_load(text) or {})}
@@ -110,7 +114,7 @@ class Running:
     def intake(self):
         return self._by_hand.intake
 
-    async def notify(self, event):
+    def notify(self, event):
         self.events.append(event)
 
     async def until(self, stream, condition=lambda status: not status.buffered_bytes):

@@ -1,6 +1,5 @@
 """The daemon in this process, fed by hand."""
 
-import asyncio
 import json
 import random
 
@@ -8,6 +7,8 @@ import pytest
 
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.analysis.stream import Analysis
+from rngwatch.daemon.history import AlarmHistory
+from rngwatch.daemon.listeners import Listener
 from rngwatch.simulation.catalogue import stream
 from rngwatch.status import Incident
 from rngwatch.support.errors import UserError
@@ -260,16 +261,21 @@ async def test_a_restored_incident_lasts_until_the_bits_are_good_again():
         ]
 
 
-async def test_a_listener_that_hangs_holds_up_nothing(monkeypatch):
-    class Hanging:
-        async def notify(self, event):
-            await asyncio.Event().wait()
+async def test_a_listener_that_crashes_is_counted_and_costs_the_others_nothing(caplog):
+    secret = "hunter2"
 
-    monkeypatch.setattr("rngwatch.daemon.listeners.FLUSH_SECONDS", 0.05)
-    async with daemon_running(listeners=[Hanging()]) as running:
+    class Crashing(Listener):
+        def notify(self, event):
+            raise RuntimeError(secret)
+
+    async with daemon_running() as running:
+        running.daemon.subscribe(Crashing())
+        running.daemon.subscribe(later := AlarmHistory([]))
         for name in "ab":
             running.intake.deliver(name, bytes(1000))
-        await eventually(lambda: {event.incident.stream for event in running.events} == {"a", "b"})
+        await eventually(lambda: {event.incident.stream for event in later.latest()} == {"a", "b"})
+        assert (await running.daemon.snapshot()).lost_events == len(running.events)
+    assert "RuntimeError" in caplog.text and secret not in caplog.text
 
 
 async def test_stopping_judges_what_is_held_down_to_the_last_partial_block():

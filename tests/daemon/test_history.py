@@ -10,10 +10,9 @@ def opened(number, stream="a"):
     return IncidentEvent("opened", Incident(str(number), stream, alarm, number, number), number)
 
 
-async def test_an_incident_is_listed_once_with_its_last_change():
-    history = AlarmHistory()
-    history.fill([opened(1), opened(2, "b")])
-    await history.notify(replace(opened(1), change="reset"))
+def test_an_incident_is_listed_once_with_its_last_change():
+    history = AlarmHistory([opened(1), opened(2, "b")])
+    history.notify(replace(opened(1), change="reset"))
     assert [(e.incident.id, e.change) for e in history.latest()] == [
         ("2", "opened"),
         ("1", "reset"),
@@ -22,6 +21,5 @@ async def test_an_incident_is_listed_once_with_its_last_change():
 
 
 def test_the_incident_longest_unchanged_makes_room():
-    history = AlarmHistory(kept=2)
-    history.fill([opened(1), opened(2), opened(1), opened(3)])
+    history = AlarmHistory([opened(1), opened(2), opened(1), opened(3)], kept=2)
     assert [event.incident.id for event in history.latest()] == ["3", "1"]

@@ -77,11 +77,12 @@ def burn_in(
     from rngwatch.batch.burnin.setup import Setup
     from rngwatch.batch.report.records import unit_records
     from rngwatch.cli.config_file import load_config
+    from rngwatch.cli.serving import serve
 
     listing = read_listing(units, unit or ())
     options = typed_options(context, daemon, watch, analysis, form, planned)
     setup = Setup(load_config(config, urls or (), options), plan, labels, listing)
-    result = run.burn_in(setup, report)
+    result = run.burn_in(setup, report, serve)
     for record in unit_records(result):
         line = "{stream}: {0} ({bits:,} bits). {reason}".format(record["verdict"].upper(), **record)
         show(json.dumps(record) if as_json else printable(line))

@@ -1,4 +1,4 @@
-"""The daemon as a process: with its HTTP listener, and at the command of signals."""
+"""The daemon as a process: with its outputs, and at the command of signals."""
 
 import asyncio
 import logging
@@ -10,6 +10,7 @@ from typing import Any
 from rngwatch.daemon.config import Config
 from rngwatch.daemon.core import Daemon
 from rngwatch.outputs.logs import background_log
+from rngwatch.outputs.notifications.notifier import Notifier
 from rngwatch.outputs.web.access import Access
 from rngwatch.outputs.web.server import listening
 from rngwatch.sources.sockets import raise_file_limit
@@ -40,6 +41,7 @@ async def serve(daemon: Daemon, load: Callable[[], Config] | None = None) -> Non
         loop.add_signal_handler(number, daemon.stop_after_arrivals)
     access = Access(daemon.config.daemon)
     async with listening(daemon, access) as url:
+        subscribe_notifier(daemon)
         log.info("listening on %s (the live page, and /metrics)", url)
         reloader = asyncio.create_task(
             _on_each(hung_up, partial(reload, daemon, access, load or (lambda: daemon.config)))
@@ -48,6 +50,13 @@ async def serve(daemon: Daemon, load: Callable[[], Config] | None = None) -> Non
             await daemon.run()
         finally:
             reloader.cancel()
+
+
+def subscribe_notifier(daemon: Daemon) -> None:
+    """Have the daemon's events sent to its receivers, after what an earlier run left."""
+    notifier = Notifier(daemon.config.notify, daemon.store)
+    notifier.restore(daemon.store.undelivered)
+    daemon.subscribe(notifier)
 
 
 async def reload(daemon: Daemon, access: Access, load: Callable[[], Config]) -> None:

@@ -15,7 +15,7 @@ from rngwatch.daemon.history import AlarmHistory
 from rngwatch.daemon.listeners import Announcer, Listener
 from rngwatch.daemon.pipeline import Analyst, Shared, plain_analysis
 from rngwatch.daemon.roster import Roster
-from rngwatch.daemon.state.keeper import Keeper
+from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.supervisor import Supervisor
 from rngwatch.daemon.surveys import survey_entropy
@@ -28,7 +28,7 @@ from rngwatch.support.errors import UserError
 log = logging.getLogger(__name__)
 
 Service = Callable[["Daemon"], Awaitable[None]]
-"""Runs beside the daemon until it is cancelled. If it raises, so does `Daemon.run`."""
+"""Work that is done with a daemon."""
 
 TICK_SECONDS = 0.25
 PLAN_SECONDS = 1.0
@@ -38,37 +38,42 @@ _STREAMS_A_BREATH = 100
 
 
 class Daemon:
-    """Make it, and call every method, on the event loop."""
+    """The watch over all streams. Make it, and call every method, on the event loop.
+
+    `services` run beside it until they are cancelled. If one raises, so does `run`.
+    """
 
     def __init__(
         self,
         config: Config,
         *,
-        listeners: Iterable[Listener] = (),
         services: Iterable[Service] = (),
         analyst: Analyst = plain_analysis,
     ) -> None:
         self.ready = asyncio.Event()
         self.reload_succeeded = True
-        self.history = AlarmHistory()
         self.timelines = Timelines()
         self._services = list(services)
         self._stopping = asyncio.Event()
         self._lingers = False
-        self._keeper = Keeper(config)
-        self.history.fill(self._keeper.past)
-        self._announcer = Announcer([self.history, self._keeper, *listeners])
+        self.store = Store(config)
+        self.history = AlarmHistory(self.store.events)
+        self._announcer = Announcer([self.store, self.history])
         self._allowance = ExactAllowance(_exact_rate(config))
         shared = Shared(SharedRepeats(), self._allowance, analyst)
-        self._roster = Roster(config, shared, self._keeper.records, self._announcer.publish)
+        self._roster = Roster(config, shared, self.store, self._announcer.publish)
         self._roster.configure(config)
-        self.restore(e.incident for e in self._keeper.past if e.incident.cleared is None)
+        self.restore(e.incident for e in self.store.events if e.incident.cleared is None)
         self._workers = Workers()
         self._sources = Supervisor(self._roster, self._workers, self._on_end_of_input)
 
     @property
     def config(self) -> Config:
         return self._roster.config
+
+    def subscribe(self, listener: Listener) -> None:
+        """Add a listener, before `run`."""
+        self._announcer.listeners.append(listener)
 
     async def run(self) -> None:
         """Until `stop`. It then judges all that it holds."""
@@ -92,7 +97,8 @@ class Daemon:
             self._workers.close()
             for outlet in self._roster.outlets.values():
                 outlet.close()
-            await self._keeper.close()
+            for listener in reversed(self._announcer.listeners):  # the others write to the store
+                await listener.close()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -104,9 +110,11 @@ class Daemon:
 
     async def reload(self, config: Config) -> None:
         """Streams that are judged as before keep their evidence. UserError changes nothing."""
-        self._keeper.check(config)
+        if config.state != self.config.state:
+            raise UserError("state: another folder, or a change of keep_bytes, needs a restart")
         self._roster.configure(config)
-        self._keeper.configure(config)
+        for listener in self._announcer.listeners:
+            listener.configure(config)
         self._allowance.rate = _exact_rate(config)
         await self._sources.configure(entry.source for entry in config.sources)
 
@@ -149,8 +157,8 @@ class Daemon:
             self.reload_succeeded,
             self._roster.forgotten,
             self._announcer.lost,
-            self._keeper.receivers(),
-            self._keeper.writers(),
+            tuple(each for listener in self._announcer.listeners for each in listener.receivers()),
+            tuple(self.store.writers()),
         )
 
     def _stream(self, name: str) -> Stream:

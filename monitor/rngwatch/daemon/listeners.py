@@ -1,60 +1,74 @@
 """How incident events reach those who store or send them, without holding up the watch."""
 
 import asyncio
-import contextlib
 import logging
+from collections import deque
 from collections.abc import Iterable
-from typing import Protocol
 
-from rngwatch.status import IncidentEvent
+from rngwatch.daemon.config import Config
+from rngwatch.status import IncidentEvent, ReceiverStatus
 from rngwatch.support.errors import describe_crash
 
 log = logging.getLogger(__name__)
 
 BACKLOG = 20_000
-FLUSH_SECONDS = 3.0
+_EVENTS_A_BREATH = 100  # a whole fleet may fall silent at once
 
 
-class Listener(Protocol):
-    async def notify(self, event: IncidentEvent) -> None:
-        """Take one event. It may wait: later events queue up, and only for this listener."""
+class Listener:
+    """A taker of the daemon's events. It overrides what it needs; only `close` may wait."""
+
+    def notify(self, event: IncidentEvent) -> None:
+        """Take one event."""
+
+    def configure(self, config: Config) -> None:
+        """Apply a reloaded config."""
+
+    def receivers(self) -> Iterable[ReceiverStatus]:
+        """Return the status of each place that it sends to."""
+        return ()
+
+    async def close(self) -> None:
+        """Finish, after the last event."""
 
 
 class Announcer:
-    """Logs each event, and queues it for each listener."""
+    """A queue of events. Each goes to all listeners within one step of the event loop.
 
-    def __init__(self, listeners: Iterable[Listener]) -> None:
+    So the state saves an event and its notifications in one transaction, and no restart finds an
+    active alarm that nobody will be told of.
+    """
+
+    def __init__(self, listeners: list[Listener]) -> None:
+        self.listeners = listeners
         self.lost = 0
-        self._queues = [(each, asyncio.Queue[IncidentEvent](BACKLOG)) for each in listeners]
+        self._events: deque[IncidentEvent] = deque(maxlen=BACKLOG)
+        self._arrived = asyncio.Event()
 
     def publish(self, event: IncidentEvent) -> None:
         _log_event(event)
-        for _, queue in self._queues:
-            if queue.full():
-                queue.get_nowait()
-                queue.task_done()
-                self.lost += 1
-            queue.put_nowait(event)
+        self.lost += len(self._events) == BACKLOG
+        self._events.append(event)
+        self._arrived.set()
 
     async def run(self) -> None:
-        await asyncio.gather(*(self._serve(*pair) for pair in self._queues))
+        while await self._arrived.wait():
+            self._arrived.clear()
+            await self.flush()
 
     async def flush(self) -> None:
-        """Give the listeners a moment to take what is queued."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(FLUSH_SECONDS):
-                for _, queue in self._queues:
-                    await queue.join()
+        while self._events:
+            for _ in range(min(len(self._events), _EVENTS_A_BREATH)):
+                self._hand_out(self._events.popleft())
+            await asyncio.sleep(0)
 
-    async def _serve(self, listener: Listener, queue: asyncio.Queue[IncidentEvent]) -> None:
-        while True:
-            event = await queue.get()
+    def _hand_out(self, event: IncidentEvent) -> None:
+        for listener in self.listeners:
             try:
-                await listener.notify(event)
+                listener.notify(event)
             except Exception as error:
                 self.lost += 1
                 log.error("%s failed\n%s", type(listener).__name__, describe_crash(error))
-            queue.task_done()
 
 
 def _log_event(event: IncidentEvent) -> None:

@@ -13,7 +13,7 @@ from rngwatch.daemon.inbox import Memory
 from rngwatch.daemon.outlet import Outlet
 from rngwatch.daemon.pipeline import Shared
 from rngwatch.daemon.state.recorder import Recorder
-from rngwatch.daemon.state.records import Records
+from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
 from rngwatch.sources.base import numbered
 from rngwatch.status import Ending, IncidentEvent
@@ -50,7 +50,7 @@ class Roster:
         self,
         config: Config,
         shared: Shared,
-        records: Records,
+        store: Store,
         publish: Callable[[IncidentEvent], None],
     ) -> None:
         self.config = config
@@ -64,7 +64,7 @@ class Roster:
         self._departed: list[Stream] = []
         self._memory = Memory(config.limits)
         self._shared = shared
-        self._records = records
+        self._store = store
         self._publish = publish
 
     def placeholder(self, name: str) -> Stream:
@@ -145,7 +145,7 @@ class Roster:
         return next((e.layer for e in self.config.sources if e.source.name == source), {})
 
     def _add(self, name: str, settings: StreamSettings) -> Stream:
-        recorder = Recorder(name, self._records)
+        recorder = Recorder(name, self._store)
         self.streams[name] = Stream(
             name, settings, self._shared, self._memory, recorder, self._publish
         )

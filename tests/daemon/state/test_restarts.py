@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from rngwatch.daemon.state import excerpts
+from rngwatch.daemon.state import database, excerpts
 from rngwatch.daemon.state.starts import Arrivals
 from rngwatch.support.errors import UserError
 from tests.noise import biased
@@ -125,6 +125,25 @@ async def test_alarms_and_their_history_are_back_before_a_stream_speaks(tmp_path
         assert after.daemon.history.latest() == before.daemon.history.latest()
     assert [event.change for event in after.daemon.history.latest()] == ["opened", "reset"]
     assert not after.events
+
+
+async def test_an_event_and_its_notifications_are_one_transaction(tmp_path, monkeypatch):
+    written, write = [], database.write
+
+    def noting(connection, changes):
+        written.append([table for (table, _), row in changes.items() if row])
+        write(connection, changes)
+
+    monkeypatch.setattr(database, "write", noting)
+    async with webhook() as hook:
+        hook.status = 500
+        streams = [f"s{number}" for number in range(250)]
+        text = config({"streams": streams, "notify": {"webhook": hook.url}}, silence_timeout=0.05)
+        async with daemon_running(text, tmp_path) as running:
+            await eventually(lambda: len(running.events) == len(streams))
+    events = [tables.count("incidents") for tables in written]
+    assert [tables.count("outbox") for tables in written] == events
+    assert sum(events) == len(streams)
 
 
 async def test_a_file_that_is_read_again_is_no_boot(tmp_path):

@@ -1,8 +1,11 @@
 """The state file: its format, its limits, and what is never done to it."""
 
+import errno
+import json
 import random
 import sqlite3
 import stat
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -11,14 +14,16 @@ import pytest
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.analysis.models.baseline.file import from_text
 from rngwatch.analysis.models.fair import Fair
-from rngwatch.analysis.predictors.boots import Boots
-from rngwatch.daemon.state import records as records_module
-from rngwatch.daemon.state import schema, store, writer
-from rngwatch.daemon.state.records import Records
+from rngwatch.config.daemon import Limits
+from rngwatch.config.state import StateSettings
+from rngwatch.daemon.config import Config
+from rngwatch.daemon.state import database, schema, store, writer
+from rngwatch.daemon.state import record as record_module
+from rngwatch.daemon.state.record import Record
 from rngwatch.daemon.state.store import Store
 from rngwatch.status import Incident, IncidentEvent
 from rngwatch.support.errors import UserError
-from tests.running import eventually
+from tests.running import ByHand, eventually
 
 SAMPLE = Path(__file__).with_name("version-1.sql")
 
@@ -28,11 +33,28 @@ def run_sql(folder, script):
         connection.executescript(f"PRAGMA synchronous = OFF; {script}")
 
 
+def open_store(folder, **limits):
+    return Store(Config(state=StateSettings(folder), limits=Limits(**limits)))
+
+
 async def read(folder):
-    opened = Store(folder)
-    saved = opened.open()
+    opened = open_store(folder)
     await opened.close()
-    return saved
+    return opened
+
+
+def content(opened):
+    records = [opened.open_record(name) for name in ("rng/1", "rng/2")]
+    return opened.events, opened.undelivered, [(r.baseline, r.boots.starts) for r in records]
+
+
+def database_status(opened):
+    return next(opened.writers())
+
+
+def boot(record, data=bytes(16)):
+    record.boots.begin(0, Fair().surprise, 1e18)
+    return record.boots.feed(data)
 
 
 def event(id, cleared=None):
@@ -53,18 +75,16 @@ async def test_a_file_of_version_1_opens(sample):
         ("cleared", "rng/1", "silence"),
         ("opened", "rng/2", "quality"),
     ]
-    assert from_text(saved.baselines["rng/2"]).bits
+    assert from_text(saved.open_record("rng/2").baseline).bits
     assert [each.receiver for each in saved.undelivered] == ["webhook"]
-    boots = Boots(saved.key, saved.starts["rng/1"])
-    boots.begin(0, Fair().surprise, 1e18)
-    assert boots.feed(bytes(range(16)))
+    assert boot(saved.open_record("rng/1"), bytes(range(16)))
 
 
 async def test_a_migration_keeps_the_rows(sample):
-    before = await read(sample)
+    before = content(await read(sample))
     schema.MIGRATIONS.append("CREATE TABLE later (a);")
     try:
-        assert await read(sample) == before
+        assert content(await read(sample)) == before
     finally:
         schema.MIGRATIONS.pop()
     with pytest.raises(UserError, match="format version 2, from a newer"):
@@ -113,19 +133,17 @@ async def test_a_damaged_foreign_or_newer_file_is_left_as_it_is(sample, damage):
 
 
 async def test_a_file_that_is_damaged_while_in_use_is_written_no_more(sample, caplog):
-    opened = Store(sample)
-    opened.open()
-    await eventually(lambda: not opened.writer.status().pending)
+    opened = open_store(sample)
+    await eventually(lambda: not database_status(opened).pending)
     (sample / "state.sqlite").write_bytes(b"x" * 8192)
-    opened.save_event(event("a"))
-    await eventually(lambda: not opened.writer.status().up)
+    opened.notify(event("a"))
+    await eventually(lambda: not database_status(opened).up)
     assert "is damaged" in caplog.text
     assert (sample / "state.sqlite").read_bytes() == b"x" * 8192
 
 
 async def test_two_cannot_share_a_folder(tmp_path):
-    first = Store(tmp_path)
-    first.open()
+    first = open_store(tmp_path)
     with pytest.raises(UserError, match="another rngwatch"):
         await read(tmp_path)
     await first.close()
@@ -152,39 +170,66 @@ async def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
 async def test_history_is_bounded_but_an_active_alarm_stays(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "KEPT", 3)
     for ids in "abcd", "ef":
-        opened = Store(tmp_path)
-        if not opened.open().events:
-            opened.save_event(event("active"))
+        opened = open_store(tmp_path)
+        if not opened.events:
+            opened.notify(event("active"))
         for id in ids:
-            opened.save_event(event(id, cleared=4.0))
+            opened.notify(event(id, cleared=4.0))
         await opened.close()
     assert (await read(tmp_path)).events == [event("active"), *(event(id, 4.0) for id in "def")]
 
 
 async def test_the_records_of_absent_streams_are_bounded(tmp_path):
-    opened = Store(tmp_path)
-    records = Records(opened, opened.open(), limit=2)
+    opened = open_store(tmp_path, streams=2)
     for name in "abcd":
-        boots = records.take(name).boots
-        boots.begin(0, Fair().surprise, 1e18)
-        boots.feed(bytes(16))
-        records.leave(name)
+        boot(opened.open_record(name))
+        opened.end_record(name, "forgotten")
     await opened.close()
-    assert list((await read(tmp_path)).starts) == ["c", "d"]
+    for each in opened, await read(tmp_path):
+        assert [name for name in "abcd" if boot(each.open_record(name))] == ["c", "d"]
 
 
 async def test_a_start_that_a_broker_may_send_again_is_saved_later(monkeypatch):
-    monkeypatch.setattr(records_module, "ACKNOWLEDGED_WITHIN", 0.02)
-    opened, saves = Store(None), []
-    opened.save_starts = lambda name, starts: saves.append(len(starts))
-    records = Records(opened, opened.open(), limit=2)
-    boots = records.take("a").boots
+    monkeypatch.setattr(record_module, "ACKNOWLEDGED_WITHIN", 0.02)
+    saves = []
+    record = Record(b"key", put=lambda _, text: saves.append(len(json.loads(text))))
     for byte in b"ab":
-        boots.begin(0, Fair().surprise, 1e18)
-        boots.feed(bytes([byte] * 16))
-        records.save("a", may_come_again=True)
+        boot(record, bytes([byte] * 16))
+        record.save(ByHand(outlives_daemon=True))
     assert not saves
     await eventually(lambda: saves == [1, 2])
+
+
+@pytest.mark.parametrize("appears", [False, True])
+async def test_a_disk_that_is_full_at_the_start_is_used_later(sample, monkeypatch, appears):
+    def no_space(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(writer, "RETRY_SECONDS", 0.01)
+    folder = sample if appears else sample / "new"
+    before = (await read(sample)).events
+    with monkeypatch.context() as full:
+        full.setattr(database, "lock", no_space)
+        opened = open_store(folder)
+        opened.notify(event("a"))
+        await eventually(lambda: not database_status(opened).up)
+    failures = database_status(opened).failures
+    await eventually(lambda: (now := database_status(opened)).up or now.failures > failures + 1)
+    monkeypatch.undo()
+    await opened.close()
+    assert (await read(folder)).events == (before if appears else [event("a")])
+
+
+async def test_a_disk_that_hangs_does_not_keep_the_daemon_from_stopping(
+    tmp_path, monkeypatch, caplog
+):
+    answers = threading.Event()
+    monkeypatch.setattr(database, "write", lambda *_: answers.wait(30))
+    monkeypatch.setattr(writer, "FLUSH_SECONDS", 0.01)
+    monkeypatch.setattr(writer, "RETRY_SECONDS", 0.01)
+    await open_store(tmp_path).close()
+    answers.set()
+    assert "stopping with changes unsaved: 1" in caplog.text
 
 
 async def test_what_waits_for_a_full_disk_does_not_pile_up(monkeypatch):

@@ -32,7 +32,7 @@ class Scene:
     def __init__(self, settle=600):
         self.taken, self.kept, self.error = [], {}, None
         self.notifier = Notifier(NotifySettings(settle=settle, receivers={"r": self}), self)
-        self.incidents = Incidents("device", 0, self.notifier.take)
+        self.incidents = Incidents("device", 0, self.notifier.notify)
 
     @asynccontextmanager
     async def session(self):
@@ -56,7 +56,7 @@ class Scene:
 
     @property
     def status(self):
-        return next(self.notifier.statuses())
+        return next(self.notifier.receivers())
 
     async def events(self):
         await eventually(lambda: not self.status.queued)
@@ -101,7 +101,6 @@ async def test_a_withheld_all_clear_survives_a_crash_and_a_stop():
     crashed.flap()
     restarted.kept = dict(crashed.kept)
     restarted.notifier.restore(sorted(crashed.kept.values()))
-    restarted.notifier.deliver()
     assert await restarted.events() == ["opened", "cleared", "reopened", "cleared"]
     crashed.error = None
     await crashed.events()
@@ -163,7 +162,7 @@ async def test_the_wait_between_attempts_doubles_up_to_a_limit(monkeypatch):
 async def test_a_name_makes_no_mention_or_link_in_the_text():
     scene = Scene()
     name = "<!channel> @all [x](y)\n"
-    Incidents(name, 0, scene.notifier.take).present(WARNING, 0, 0)
+    Incidents(name, 0, scene.notifier.notify).present(WARNING, 0, 0)
     await scene.events()
     assert scene.taken[0]["stream"] == name
     assert not set("<>@[]\n") & set(scene.taken[0]["text"])

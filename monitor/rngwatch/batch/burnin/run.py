@@ -19,9 +19,8 @@ from rngwatch.batch.report.figures import FigureMeter
 from rngwatch.batch.report.folder import CHECKPOINT, PAGE, Folder, report_folder
 from rngwatch.batch.report.model import Report
 from rngwatch.batch.report.wording import duration, percent
-from rngwatch.cli.serving import serve
 from rngwatch.daemon.config import Config
-from rngwatch.daemon.core import Daemon
+from rngwatch.daemon.core import Daemon, Service
 from rngwatch.status import Incident
 from rngwatch.support.errors import UserError
 
@@ -35,7 +34,8 @@ _CHECKPOINT_SECONDS = (0.5, 10.0)
 _CHECKPOINT_CORE_SHARE = 0.1
 
 
-def burn_in(setup: Setup, path: Path) -> Report:
+def burn_in(setup: Setup, path: Path, serve: Service) -> Report:
+    """Run or resume a burn-in, and return its report. `serve` runs the daemon, with its outputs."""
     with report_folder(path, resumable=True) as folder:
         stored = open_checkpoint(path / CHECKPOINT, setup.terms)
         tray = Tray(setup.config, setup.plan, setup.listing, stored)
@@ -44,7 +44,7 @@ def burn_in(setup: Setup, path: Path) -> Report:
         if not tray.finished:
             FigureMeter(None).feed(bytes(2**13))  # compiles now, not while the units are timed
             with displaying(tray, setup.config.notify.json_logs) as display:
-                asyncio.run(run.watch(display))
+                asyncio.run(run.watch(display, serve))
         report = make_report(setup, tray, run.finished)
         folder.write_report(report)
         if report.finished:
@@ -65,7 +65,7 @@ class Run:
         self._due = asyncio.Event()
         self._saving: asyncio.Task[None] | None = None
 
-    async def watch(self, display: Display) -> None:
+    async def watch(self, display: Display, serve: Service) -> None:
         """Until the planned end, SIGINT or SIGTERM."""
         tray = self._tray
 

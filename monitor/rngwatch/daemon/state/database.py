@@ -4,7 +4,8 @@ import errno
 import os
 import sqlite3
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,138 +16,113 @@ from rngwatch.support.files import lock_folder
 FILE_NAME = "state.sqlite"
 
 Row = tuple[Any, ...]
+Tables = dict[Table, list[Row]]
+"""Each table's rows, oldest first."""
 Changes = Mapping[tuple[Table, object], Row | None]
-"""By table and key. None deletes."""
+"""New rows by table and key. None deletes."""
 
 _MAGIC = b"SQLite format 3\0"
 _VERSION_AT, _APPLICATION_AT = slice(60, 64), slice(68, 72)  # in SQLite's file header
 
 
-class Database:
-    """One thread at a time may use it."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.path = folder / FILE_NAME
-        self._lock: int | None = None
-        self._connection: sqlite3.Connection | None = None
-
-    def read(self) -> dict[Table, list[Row]]:
-        """Take the folder, and give all that it holds. Raises UserError, but not for a full disk:
-        then there is nothing to read yet, and `write` will try again."""
-        try:
-            self._take_folder()
-            if not self._has_content():
-                _make_private(self.path)
-                return {}
-            connection = self._connect()
-            if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
-                raise self.damaged()
-            migrate(connection)
-            self.path.chmod(0o600)
-            return {
-                table: connection.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
-                for table in get_args(Table)
-            }
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                return {}
-            reason = "it is not a folder" if error.errno == errno.EEXIST else error.strerror
-            raise UserError(f"cannot keep the state in {self.folder}: {reason}") from None
-        except (sqlite3.Error, UnicodeError) as error:
-            if _is_damage(error):
-                raise self.damaged() from None
-            raise UserError(f"cannot open {self.path}: {error}") from None
-
-    def write(self, changes: Changes) -> None:
-        """All or none. Raises OSError or sqlite3.Error, or UserError if it must not try again."""
-        if not self._connection:
-            self._take_folder()
-            if self._has_content():
-                raise UserError(f"{self.path} has appeared since the start, and is left as it is")
-            _make_private(self.path)
-        connection = self._connection or self._connect()
-        try:
-            migrate(connection)
-            with connection:
-                for (table, key), row in changes.items():
-                    _apply(connection, table, key, row)
-        except sqlite3.Error as error:
-            if _is_damage(error):
-                raise self.damaged() from None
-            raise
-
-    def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-        if self._lock is not None:
-            os.close(self._lock)
-        self._connection = self._lock = None
-
-    def damaged(self) -> UserError:
-        return UserError(
-            f"{self.path} is damaged or is no state file of rngwatch, and is left as it is;"
-            " restore it from a backup, or move it away to start afresh"
-        )
-
-    def _take_folder(self) -> None:
-        if self._lock is not None:
-            return
-        taken = f"another rngwatch keeps its state in {self.folder}"
-        self._lock = lock = lock_folder(self.folder, taken, 0o700)
-        # A folder that holds other files too, such as /tmp or a home, is not ours to close.
-        ours = all(name.startswith((FILE_NAME, "alarms")) for name in os.listdir(lock))  # noqa: PTH208
-        status = os.fstat(lock)
-        if ours and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
-            os.fchmod(lock, 0o700)
-
-    def _has_content(self) -> bool:
-        """Judged by the header alone, since SQLite may write to a file that it merely opens."""
-        try:
-            with self.path.open("rb") as file:
-                header = file.read(100)
-        except FileNotFoundError:
-            return False
-        if not header:
-            return False
-        if (
-            not header.startswith(_MAGIC)
-            or int.from_bytes(header[_APPLICATION_AT]) != APPLICATION_ID
-        ):
-            raise self.damaged()
-        if (version := int.from_bytes(header[_VERSION_AT])) > len(MIGRATIONS):
-            raise UserError(
-                f"{self.path} has format version {version}, from a newer rngwatch (this one reads"
-                f" up to {len(MIGRATIONS)}), and is left as it is; upgrade, or give another folder"
-            )
-        return True
-
-    def _connect(self) -> sqlite3.Connection:
-        """With a rollback journal, which unlike a write-ahead log needs no space to be read."""
-        self._connection = sqlite3.connect(self.path, check_same_thread=False)
-        self._connection.execute("PRAGMA secure_delete = ON")
-        return self._connection
+def lock(folder: Path) -> int:
+    """Lock the folder, and return the descriptor that holds the lock."""
+    return lock_folder(folder, f"another rngwatch keeps its state in {folder}", 0o700)
 
 
-def _make_private(path: Path) -> None:
-    path.touch(0o600)
+def make_private(path: Path) -> None:
+    """Make the file if need be, and close it and its folder to other users."""
+    folder = path.parent
+    # A folder that holds other files too, such as /tmp or a home, is not ours to close.
+    ours = all(each.name.startswith((FILE_NAME, "alarms")) for each in folder.iterdir())
+    status = folder.stat()
+    if ours and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
+        folder.chmod(0o700)
+    if not path.exists():
+        path.touch(0o600)
     path.chmod(0o600)
 
 
-def _apply(connection: sqlite3.Connection, table: Table, key: object, row: Row | None) -> None:
-    if row:
-        marks = ", ".join("?" * len(row))
-        connection.execute(f"REPLACE INTO {table} VALUES ({marks})", [*map(_storable, row)])
-    else:
-        column = {"incidents": "id", "outbox": "number"}.get(table, "stream")
-        connection.execute(f"DELETE FROM {table} WHERE {column} = ?", [_storable(key)])
+def has_content(path: Path) -> bool:
+    """Return whether the file holds a state. Raises UserError if it holds anything else.
+
+    Only the header is read, since SQLite may write to a file that it merely opens.
+    """
+    try:
+        with path.open("rb") as file:
+            header = file.read(100)
+    except FileNotFoundError:
+        return False
+    if not header:
+        return False
+    if not header.startswith(_MAGIC) or int.from_bytes(header[_APPLICATION_AT]) != APPLICATION_ID:
+        raise damaged(path)
+    if (version := int.from_bytes(header[_VERSION_AT])) > len(MIGRATIONS):
+        raise UserError(
+            f"{path} has format version {version}, from a newer rngwatch (this one reads"
+            f" up to {len(MIGRATIONS)}), and is left as it is; upgrade, or give another folder"
+        )
+    return True
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Open the file with a rollback journal: a write-ahead log needs space even to be read."""
+    connection = sqlite3.connect(path, check_same_thread=False)
+    connection.execute("PRAGMA secure_delete = ON")
+    return connection
+
+
+def read(connection: sqlite3.Connection) -> Tables:
+    """Return all that the file holds, after migrating it. Raises ValueError if it is damaged."""
+    if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+        raise ValueError("not intact")
+    migrate(connection)
+    return {
+        table: connection.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
+        for table in get_args(Table)
+    }
+
+
+def write(connection: sqlite3.Connection, changes: Changes) -> None:
+    """Make all of the changes or none."""
+    migrate(connection)
+    with connection:
+        for (table, key), row in changes.items():
+            if row:
+                marks = ", ".join("?" * len(row))
+                connection.execute(f"REPLACE INTO {table} VALUES ({marks})", [*map(_storable, row)])
+            else:
+                column = {"incidents": "id", "outbox": "number"}.get(table, "stream")
+                connection.execute(f"DELETE FROM {table} WHERE {column} = ?", [_storable(key)])
+
+
+@contextmanager
+def opening(path: Path) -> Iterator[None]:
+    """Turn the errors of opening into UserError. A full disk is none: a write will try again."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            reason = "it is not a folder" if error.errno == errno.EEXIST else error.strerror
+            raise UserError(f"cannot keep the state in {path.parent}: {reason}") from None
+    except sqlite3.Error as error:
+        if is_damage(error):
+            raise damaged(path) from None
+        raise UserError(f"cannot open {path}: {error}") from None
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """Return whether the file's content is at fault, as with a missing table or bad UTF-8."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+def damaged(path: Path) -> UserError:
+    return UserError(
+        f"{path} is damaged or is no state file of rngwatch, and is left as it is;"
+        " restore it from a backup, or move it away to start afresh"
+    )
 
 
 def _storable(value: object) -> object:
     return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
-
-
-def _is_damage(error: Exception) -> bool:
-    """A table that is missing, or text that is not UTF-8, is damage too."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

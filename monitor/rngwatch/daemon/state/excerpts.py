@@ -16,9 +16,10 @@ _FILE_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]+-from-bit-\d+\.bin")
 
 
 class ExcerptFiles:
-    """The newest excerpts, a file each."""
+    """The newest excerpts, a file each, with `reach` bytes on each side of an alarm."""
 
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, reach: int) -> None:
+        self.reach = reach
         self._folder = state / FOLDER_NAME
         found = sorted(p.name for p in self._folder.glob("*") if _FILE_NAME.fullmatch(p.name))
         self._names = dict.fromkeys(found)
@@ -47,9 +48,9 @@ class ExcerptFiles:
 class Excerpt:
     """Follows one stream. An excerpt is saved when its alarm opens, and again as it grows."""
 
-    def __init__(self, files: ExcerptFiles, reach: int) -> None:
+    def __init__(self, files: ExcerptFiles) -> None:
         self._files = files
-        self._reach = reach
+        self._reach = files.reach
         self._recent = bytearray()
         self._end = 0
         self._name = ""

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from rngwatch.analysis.alarms.alarm import Kind, Severity
+from rngwatch.config.notify import NotifySettings
+from rngwatch.daemon.config import Config
+from rngwatch.daemon.listeners import Listener
 from rngwatch.outputs.notifications.outbox import Outbox
 from rngwatch.outputs.notifications.payload import payload
-from rngwatch.outputs.notifications.settings import NotifySettings
 from rngwatch.status import IncidentEvent, Journal, Notification, ReceiverStatus
 
 log = logging.getLogger(__name__)
@@ -29,7 +31,7 @@ class _Told:
     withheld: tuple[Notification, asyncio.TimerHandle] | None = None
 
 
-class Notifier:
+class Notifier(Listener):
     """An incident's first all-clear is sent at once. Once its fault has come back, the next is
     withheld until it has lasted, so any amount of flapping costs two more notifications."""
 
@@ -55,23 +57,20 @@ class Notifier:
                 self._queue(each.body)
         for name in sorted({each.receiver for each in strays} - {_EVERYONE}):
             log.warning("%s: no longer configured, so what was undelivered is dropped", name)
+        self._deliver()
 
-    def deliver(self) -> None:
-        for outbox in self._outboxes.values():
-            outbox.deliver()
-
-    def configure(self, settings: NotifySettings) -> None:
+    def configure(self, config: Config) -> None:
         """A receiver that keeps its name keeps its queue."""
-        self._settings = settings
+        self._settings = settings = config.notify
         for name in self._outboxes.keys() - settings.receivers.keys():
             self._outboxes.pop(name).abandon()
         for name, receiver in settings.receivers.items():
             self._outboxes.setdefault(name, Outbox(name, receiver, self._journal)).redirect(
                 receiver
             )
-        self.deliver()
+        self._deliver()
 
-    def take(self, event: IncidentEvent) -> None:
+    def notify(self, event: IncidentEvent) -> None:
         incident = event.incident
         if event.change == "updated":
             return
@@ -95,7 +94,7 @@ class Notifier:
             self._end_wait(key, send=True)
         await asyncio.gather(*(outbox.close(FLUSH_SECONDS) for outbox in self._outboxes.values()))
 
-    def statuses(self) -> Iterable[ReceiverStatus]:
+    def receivers(self) -> Iterable[ReceiverStatus]:
         return (outbox.status() for outbox in self._outboxes.values())
 
     def _withhold(self, key: tuple[str, Kind], event: IncidentEvent) -> None:
@@ -119,13 +118,17 @@ class Notifier:
 
     def _send(self, body: str) -> None:
         self._queue(body)
-        self.deliver()
+        self._deliver()
 
     def _queue(self, body: str) -> None:
         for name, outbox in self._outboxes.items():
             notification = Notification(next(self._numbers), name, body)
             self._journal.keep(notification)
             outbox.put(notification)
+
+    def _deliver(self) -> None:
+        for outbox in self._outboxes.values():
+            outbox.deliver()
 
 
 def _body(event: IncidentEvent) -> str:
