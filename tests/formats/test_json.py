@@ -75,12 +75,14 @@ def test_a_choice_of_fields_is_not_guessed():
         ('{"data": ' + "9" * 5000 + "}", "invalid JSON"),
         ('{"note": "' + "[" * 99 + '"}', "no data field"),
         ('{"data": [1.5]}', "no data field"),
+        ('{"data": "5c"} {"data": "a3"}', "invalid JSON"),
         (GOOD.splitlines()[-1], "sent twice"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_record_is_skipped_and_the_rest_is_read(line, reason):
-    data, decoder = read(GOOD + line + "\n" + GOOD, step=2**20)
+    more = lines(FORMS["JSON lines, hex"](2 * DATA).splitlines()[20:])
+    data, decoder = read(GOOD + line + "\n" + more, step=2**20)
     assert data == 2 * DATA
     assert decoder.tally.first == [(21, reason)]
 

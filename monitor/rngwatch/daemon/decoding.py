@@ -1,10 +1,12 @@
 """A live stream's decoder, and whether it is in trouble."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
 from rngwatch.formats.decoder import Decoder
+from rngwatch.formats.sequence import Fault
 from rngwatch.formats.tally import too_many_skipped
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
@@ -36,7 +38,8 @@ class Decoding:
             start = chunk[:TEXT_BYTES]
             if len(start) == TEXT_BYTES and start.isascii() and is_plain_text(start):
                 self._skipped_earlier, self._counted = self.skipped, (0, 0, 0)
-                self.decoder = Decoder(self.decoder.settings)
+                earlier, self.decoder = self.decoder, Decoder(self.decoder.settings)
+                self.decoder.numbering.is_long = earlier.numbering.is_long
         self._after_gap = False
         return self.attempt(self.decoder.feed, chunk)
 
@@ -54,7 +57,7 @@ class Decoding:
     def gap(self, cut: bool) -> Packed:
         """A cut costs the tokens on both sides: all there is, where each connection has one."""
         self._after_gap = True
-        if self.decoder.assumed and not self.decoder.is_binary and not cut:
+        if self.decoder.is_text and not cut:
             return self.attempt(self.decoder.feed, b"\n")
         return self.attempt(self.decoder.gap)
 
@@ -64,6 +67,12 @@ class Decoding:
         except UserError as error:
             self._failure = str(error)
             return b"", 0, 0
+
+    def take_sequence_faults(self) -> Counter[Fault]:
+        """Return the faults in the numbers of records within documents, since the last call."""
+        tally = self.decoder.tally
+        faults, tally.sequence_faults = tally.sequence_faults, Counter()
+        return faults
 
     def trouble(self) -> str | None:
         """Skipped lines are judged a stretch at a time, so that a long clean run hides none."""

@@ -1,10 +1,10 @@
 """What a worker thread does with one stream's bytes: screen, decode, judge. It has no I/O."""
 
-import math
 import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
@@ -13,11 +13,11 @@ from rngwatch.daemon.allowance import ExactAllowance, Share
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.decoding import Decoding
 from rngwatch.daemon.inbox import BOOT, END, PAUSE, Item
-from rngwatch.daemon.redelivery import Attribution, Redeliveries, too_long_for_chance
+from rngwatch.daemon.redelivery import Attribution, Redeliveries, is_long
 from rngwatch.daemon.state.record import Record
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.window import EntropyWindow
-from rngwatch.formats.sequence import SequenceTracker
+from rngwatch.formats.sequence import IN_ORDER, SequenceTracker
 from rngwatch.formats.words import Packed, join
 from rngwatch.status import Progress, Reason
 from rngwatch.support.errors import describe_crash
@@ -124,6 +124,7 @@ class Pipeline:
         analysis = self._shared.analyst(self._name, settings, self._shared.repeats, self._record)
         if self._resume:
             analysis.resume(self._resume)
+        self._decoding.decoder.numbering.is_long = partial(is_long, analysis)
         self.analysis = analysis
         return analysis
 
@@ -150,6 +151,7 @@ class Pipeline:
             self._add(packed, analysis)
             self._judge(analysis)
             outcome.events += analysis.finish(spare, spare_bits)
+        outcome.faults.update(decoding.take_sequence_faults())
         outcome.trouble, outcome.doubt = decoding.trouble(), decoding.decoder.doubt
         outcome.progress = Progress(
             analysis.bits,
@@ -173,8 +175,7 @@ class Pipeline:
         packed = self._decoding.attempt(self._decoding.decoder.feed_message, item.data)
         self._messages_are_long = False
         for message, own in self._attribution.split(fingerprint, len(item.data), packed):
-            entropy = analysis.expect.surprise(own) / math.log(2)
-            self._messages_are_long = too_long_for_chance(entropy, 8 * len(own), analysis.budget)
+            self._messages_are_long = is_long(analysis, own)
             if self._messages_are_long and batch.redelivers and item.sequence is None:
                 self._redeliveries.remember(message)
         self._add(packed, analysis)
@@ -182,16 +183,14 @@ class Pipeline:
 
     def _is_new(self, sequence: int, fingerprint: int, analysis: Analysis) -> bool:
         arrival = self._sequence.classify(sequence, fingerprint)
-        if arrival.missing:
-            self._outcome.faults["gap"] += arrival.missing
-        if arrival.step != "next":
-            self._outcome.faults[arrival.step] += 1
-        if arrival.missing or arrival.step in ("reordered", "restart"):
+        if arrival is IN_ORDER:
+            return True
+        self._outcome.faults.update(arrival.faults)
+        if arrival.breaks_stream:
             self._gap(analysis)
         if arrival.step == "restart":
             self._boot(analysis, certain=True)
-        # A short payload may equal the earlier one by chance, so its value must not decide.
-        return not arrival.number_seen or (arrival.step == "restart" and self._messages_are_long)
+        return arrival.is_judged(self._messages_are_long)
 
     def _gap(self, analysis: Analysis, cut: bool = True) -> None:
         self._add(self._decoding.gap(cut), analysis)
@@ -204,6 +203,18 @@ class Pipeline:
             analysis.boot(self._settings.expect, certain)
 
     def _add(self, packed: Packed, analysis: Analysis) -> None:
+        """Take the decoder's latest output. It has breaks if records came within a document."""
+        start = 0
+        for end, kind in self._decoding.decoder.breaks.items() if packed else ():
+            self._gather(packed[start:end], analysis)
+            self._judge(analysis)
+            analysis.gap()
+            if kind == "restart":
+                self._boot(analysis, certain=True)
+            start = end
+        self._gather(packed[start:] if start else packed, analysis)
+
+    def _gather(self, packed: Packed, analysis: Analysis) -> None:
         """Gather whole spans: each piece of one would cost a call of every kernel."""
         while len(packed) >= (room := analysis.history.room - self._pending_bytes):
             self._pending.append(memoryview(packed)[:room])

@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 
 from rngwatch.analysis.predictors.shares import REDELIVERY
+from rngwatch.analysis.stream import Analysis
 from rngwatch.formats.words import Packed
 
 REMEMBERED = 64
@@ -21,6 +22,12 @@ def too_long_for_chance(entropy: float, bits: int, budget: float) -> bool:
     It equals one of the remembered messages with a chance of at most REMEMBERED · 2^−entropy.
     """
     return bits > 0 and entropy >= math.log2(REMEMBERED * budget / (REDELIVERY * bits))
+
+
+def is_long(analysis: Analysis, message: Packed) -> bool:
+    """Whether a message of these bits is too long to repeat by chance in this stream."""
+    entropy = analysis.expect.surprise(bytes(message)) / math.log(2)
+    return too_long_for_chance(entropy, 8 * len(message), analysis.budget)
 
 
 class Attribution:

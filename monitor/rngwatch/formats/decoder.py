@@ -10,6 +10,7 @@ from rngwatch.formats.binary import BinaryReader
 from rngwatch.formats.envelope import Field
 from rngwatch.formats.json import Records
 from rngwatch.formats.marks import MARKS, Unmarker, unmarked
+from rngwatch.formats.numbering import Break, Numbering
 from rngwatch.formats.tally import Tally
 from rngwatch.formats.unpacker import Unpacker
 from rngwatch.formats.words import Packed, join
@@ -28,6 +29,9 @@ class Decoder:
     def __init__(self, settings: FormatSettings, *, finite: bool = False) -> None:
         self.settings = settings
         self.tally = Tally()
+        self.numbering = Numbering(self.tally)
+        self.breaks: dict[int, Break] = {}
+        """The offsets in the latest output before which the records' numbers broke off."""
         self._finite = finite
         self._unmarker = Unmarker()
         self._records: Records | None = None
@@ -50,9 +54,7 @@ class Decoder:
 
     def gap(self) -> Packed:
         """What follows does not continue what came before. Gives the last bits from before."""
-        if self._records:
-            return self._unpacker.feed_messages(self._records.finish())
-        return self._unpacker.gap()
+        return self._with_breaks(self._gap())
 
     def finish(self) -> tuple[Packed, int, int]:
         """The last whole bytes; then 0 to 7 bits in the top places of a byte, and how many."""
@@ -60,7 +62,7 @@ class Decoder:
         if not self._records:
             parts.append(self._unwrapped(self._unpacker.finish()))
         if self._records:
-            parts += [self.gap(), self._unpacker.finish()]
+            parts += [self._gap(), self._unpacker.finish()]
             if self.tally.skipped and not self._records.found:
                 raise self._records.why_no_data()
         packer = self._unpacker.packer
@@ -96,11 +98,21 @@ class Decoder:
 
     @property
     def mixes_devices(self) -> bool:
-        return bool(self._records and len(self._records.devices) > 1)
+        return len(self.numbering.trackers) > 1
 
     @property
     def is_binary(self) -> bool:
         return isinstance(self._unpacker.reader, BinaryReader)
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the input has been recognised as text."""
+        return bool(self._unpacker.reader) and not self.is_binary
+
+    def _gap(self) -> Packed:
+        if self._records:
+            return self._unpacker.feed_messages(self._records.finish())
+        return self._unpacker.gap()
 
     def _feed(self, text: bytes) -> Packed:
         if self._records:
@@ -119,13 +131,12 @@ class Decoder:
         head = self._unpacker.head
         self._expect_json(self._unpacker.json_ending)
         feed = self._feed_message if head.messages else self._feed
-        return join([self.gap() if part is None else feed(part) for part in head.parts])
+        return join([self._gap() if part is None else feed(part) for part in head.parts])
 
     def _expect_json(self, ending: bytes) -> None:
-        self._records = Records(self.settings, self.tally, ending)
+        self._records = Records(self.settings, self.tally, self.numbering, ending)
         inside = replace(self.settings, format=self.settings.format or "json")
-        self._unpacker = Unpacker(inside, self.tally, self._finite)
-        self._unpacker.in_json = True
+        self._unpacker = Unpacker(inside, self.tally, self._finite, self.numbering)
 
     def _checked(self, packed: Packed) -> Packed:
         if (problem := self._unpacker.problem) and not packed:
@@ -143,4 +154,10 @@ class Decoder:
                 f"only the low {bits}, or no --bits if the bits are packed"
                 + ("; also check --byte-order" if bits > 8 else "")
             )
+        return self._with_breaks(packed)
+
+    def _with_breaks(self, packed: Packed) -> Packed:
+        """A break waits for the next bytes, since callers pass over an empty output."""
+        if self._records:
+            self.breaks = self.numbering.take_breaks() if packed else {}
         return packed

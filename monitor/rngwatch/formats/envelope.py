@@ -19,7 +19,10 @@ _DATA_NAMES |= {"bytes", "bits", "value", "values", "sample", "samples", "number
 _OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _ENCODED = re.compile(r"[\w+/-]{16,}={0,2}", re.ASCII)
+_NUMBER = re.compile("[0-9]{1,20}")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\1\1\xff\xff")  # as signed bytes
+_parse_value = json.JSONDecoder().raw_decode  # twice as fast as json.loads on a short record
 
 
 class Field(bytes):
@@ -80,14 +83,14 @@ class Envelope:
             raise Unreadable(Reason.NO_FIELD)
         self.field = field
         device = _look_up(record, self._device_key)
-        sequence = _look_up(record, self._sequence_key)
-        if isinstance(sequence, str) and re.fullmatch("[0-9]{1,20}", sequence):
-            sequence = int(sequence)
-        return Message(
-            str(device) if type(device) in (str, int) and device != "" else None,
-            sequence if type(sequence) is int and abs(sequence) < 2**64 else None,
-            Field(data.encode(errors="replace")),
-        )
+        if type(device) is not str:
+            device = str(device) if type(device) is int else None
+        number = _look_up(record, self._sequence_key)
+        if type(number) is not int:
+            number = int(number) if type(number) is str and _NUMBER.fullmatch(number) else None
+        if number and not -(2**64) < number < 2**64:
+            number = None
+        return Message(device or None, number, Field(data.encode("utf-8", "replace")))
 
     def _find_data(self, record: dict[str, Any]) -> str:
         """The one field that can be the data, or nothing if there is none or a choice."""
@@ -102,14 +105,17 @@ class Envelope:
 def parse(text: bytes) -> Any:
     """Raises Unreadable."""
     if text.count(b"[") + text.count(b"{") > MAX_NESTING:
-        brackets = _STRING.sub(b"", text).translate(None, _NOT_BRACKETS)
-        depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
-        if any(depth > MAX_NESTING for depth in depths):
+        steps = _STRING.sub(b"", text).translate(_DEPTH_STEPS, _NOT_BRACKETS)
+        if max(accumulate(memoryview(steps).cast("b")), default=0) > MAX_NESTING:
             raise Unreadable(Reason.TOO_DEEP)
+    document = text.decode("utf-8", "replace").removeprefix("\ufeff").strip(" \t\r\n")
     try:
-        return json.loads(text.decode(errors="replace").removeprefix("\ufeff"))
+        value, end = _parse_value(document)
     except ValueError:
         raise Unreadable(Reason.BAD_JSON) from None
+    if end < len(document):
+        raise Unreadable(Reason.BAD_JSON)
+    return value
 
 
 def _named(keys: tuple[str, ...], names: set[str]) -> list[str]:

@@ -4,8 +4,9 @@ import re
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
-from rngwatch.formats.envelope import MAX_NESTING, Envelope, Field, Message, Unreadable, parse
+from rngwatch.formats.envelope import MAX_NESTING, Envelope, Field, Unreadable, parse
 from rngwatch.formats.lines import MAX_LINE, OVERLONG, Lines
+from rngwatch.formats.numbering import Numbering
 from rngwatch.formats.tally import Reason, Tally
 from rngwatch.support.errors import UserError
 
@@ -15,16 +16,17 @@ _START = re.compile(rb'^[ \t]*(\[\s*)?\{(\s*)"[^"\n]{0,256}"\s*:', re.MULTILINE)
 class Records:
     """Yields one text for each line, empty if it has no data, so that positions carry over."""
 
-    def __init__(self, settings: FormatSettings, tally: Tally, ending: bytes = b"\n") -> None:
-        self.envelope = Envelope(settings)
+    def __init__(
+        self, settings: FormatSettings, tally: Tally, numbering: Numbering, ending: bytes
+    ) -> None:
         self.found = 0
-        self.devices: set[str | None] = set()
+        self._envelope = Envelope(settings)
+        self._numbering = numbering
         self._tally = tally
         self._ending = ending
         self._lines = Lines(ending)
         self._position = 0
         self._last_problem: Reason | None = None
-        self._previous = Message(None, None, b"")
 
     @property
     def held_bytes(self) -> int:
@@ -54,7 +56,7 @@ class Records:
             parsed = parse(record.removesuffix(b","))
         except Unreadable as problem:
             return [self._skip(problem)]
-        return [self._data(item) for item in (parsed if isinstance(parsed, list) else [parsed])]
+        return list(map(self._data, parsed)) if isinstance(parsed, list) else [self._data(parsed)]
 
     def why_no_data(self) -> UserError:
         if self._last_problem != Reason.NO_FIELD:
@@ -63,7 +65,7 @@ class Records:
                 f"nested up to {MAX_NESTING} deep"
             )
         problem = (
-            "no such field" if self.envelope.field else "no one field that is plainly the data"
+            "no such field" if self._envelope.field else "no one field that is plainly the data"
         )
         return UserError(f"the JSON has {problem}; name it with --field")
 
@@ -75,16 +77,11 @@ class Records:
 
     def _data(self, record: object) -> bytes:
         try:
-            message = self.envelope.read(record)
-            if message.sequence is not None and message == self._previous:
-                raise Unreadable(Reason.DUPLICATE)
+            message = self._envelope.read(record)
         except Unreadable as problem:
             return self._skip(problem)
-        self._previous = message
         self.found += 1
-        if len(self.devices) < 2:
-            self.devices.add(message.device)
-        return message.data
+        return self._numbering.mark(message, self._position)
 
 
 def find_ending(text: bytes) -> bytes | None:

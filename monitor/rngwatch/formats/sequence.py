@@ -1,5 +1,9 @@
-"""What a message's sequence number says happened on the way."""
+"""What a message's sequence number says happened on the way, and whether to judge the message.
 
+Files and live streams follow this one rule. docs/daemon.md shows why it causes no false alarm.
+"""
+
+from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,17 +16,40 @@ MOST_DUPLICATES = 3
 COUNTER_WIDTHS = (8, 15, 16, 24, 31, 32, 63, 64)
 
 Step = Literal["next", "wrap", "duplicate", "reordered", "restart"]
+Fault = Literal["gap", "wrap", "duplicate", "reordered", "restart"]
 
 
 @dataclass(frozen=True)
 class Arrival:
+    """How one message stands to those before it."""
+
     step: Step
     missing: int = 0
     number_seen: bool = False
     """Only the payload told whether this is a duplicate or a restart."""
 
+    @property
+    def faults(self) -> dict[Fault, int]:
+        """What to count for it. A gap counts once for each missing message."""
+        faults: dict[Fault, int] = {"gap": self.missing} if self.missing else {}
+        if self.step != "next":
+            faults[self.step] = 1
+        return faults
 
-_IN_ORDER = Arrival("next")
+    @property
+    def breaks_stream(self) -> bool:
+        """Whether its bits do not continue those that came before."""
+        return bool(self.missing) or self.step in ("reordered", "restart")
+
+    def is_judged(self, long_messages: bool) -> bool:
+        """Whether to judge the message, given whether messages are too long to repeat by chance.
+
+        A short payload may equal the earlier one by chance, so its value must not decide.
+        """
+        return not self.number_seen or (self.step == "restart" and long_messages)
+
+
+IN_ORDER = Arrival("next")
 
 
 class SequenceTracker:
@@ -33,21 +60,22 @@ class SequenceTracker:
         self._modulus: int | None = None
         self._position = 0
         """The last number, as if the counter never wrapped."""
-        self._seen: dict[int, int] = {}
+        self._seen: OrderedDict[int, int] = OrderedDict()
         self._duplicates: dict[int, int] = {}
         self._standstill = 0
         """Messages in a row that had the number of the one before."""
 
     def forgive(self) -> None:
-        """The transport reconnected, which explains the duplicates so far."""
+        """Forget the duplicates so far, since a reconnection explains them."""
         self._duplicates.clear()
         self._standstill = 0
 
     def classify(self, number: int, fingerprint: int) -> Arrival:
+        """Take the next message, and return how it arrived: mostly the very object IN_ORDER."""
         if self._last is None:
             self._begin(number, fingerprint)
-            return _IN_ORDER
-        ahead = self._distance(self._last, number)
+            return IN_ORDER
+        ahead = 1 if number == self._last + 1 else self._distance(self._last, number)
         self._standstill = 0 if ahead else self._standstill + 1
         if self._standstill > MOST_DUPLICATES:
             # The counter is stuck, or the device boots for each message, whatever they hold.
@@ -59,7 +87,7 @@ class SequenceTracker:
             self._position += ahead
             self._remember(self._position, fingerprint)
             if ahead == 1 and not wrapped:
-                return _IN_ORDER
+                return IN_ORDER
             return Arrival("wrap" if wrapped else "next", ahead - 1)
         return self._look_back(number, -ahead, fingerprint)
 
@@ -94,10 +122,9 @@ class SequenceTracker:
     def _begin(self, number: int, fingerprint: int) -> None:
         self._last = self._position = number
         self._modulus = None
-        self._seen, self._duplicates = {number: fingerprint}, {}
+        self._seen, self._duplicates = OrderedDict({number: fingerprint}), {}
 
     def _remember(self, position: int, fingerprint: int) -> None:
         self._seen[position] = fingerprint
         if len(self._seen) > REMEMBERED:
-            del self._seen[oldest := next(iter(self._seen))]
-            self._duplicates.pop(oldest, None)
+            self._duplicates.pop(self._seen.popitem(False)[0], None)

@@ -1,7 +1,10 @@
 """What was read and what was skipped: by position and reason, never by content."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntEnum
+
+from rngwatch.formats.sequence import Fault
 
 FIRST_KEPT = 5
 _FEW = 20
@@ -20,6 +23,7 @@ class Reason(IntEnum):
     BAD_JSON = 8
     TOO_DEEP = 9
     DUPLICATE = 10
+    NUMBER_REUSED = 11
 
 
 _WORDING = {
@@ -34,6 +38,7 @@ _WORDING = {
     Reason.BAD_JSON: "invalid JSON",
     Reason.TOO_DEEP: "JSON nested too deeply",
     Reason.DUPLICATE: "sent twice",
+    Reason.NUMBER_REUSED: "sequence number used before",
 }
 
 
@@ -43,7 +48,11 @@ def too_many_skipped(good: int, skipped: int, damaged: int = 0) -> bool:
     Healthy devices print status lines among their data, so those must outnumber it. Damage is
     never normal, and one line in twenty is enough.
     """
-    return skipped >= max(_FEW, good + _FEW) or damaged >= max(_FEW, (good + skipped) / 20)
+    return skipped >= good + _FEW or _is_frequent(damaged, good + skipped)
+
+
+def _is_frequent(count: int, total: int) -> bool:
+    return count >= max(_FEW, total / 20)
 
 
 @dataclass
@@ -55,7 +64,10 @@ class Tally:
     damaged: int = 0  # those of the skipped that look like the wire's doing
     too_wide: int = 0  # those of the damaged that did not fit the width
     first: list[tuple[int, str]] = field(default_factory=list)  # position from 1, and reason
-    unit: str = "line"
+    unit: str = "line"  # the word for a position
+    numbered: int = 0  # JSON records with a sequence number
+    irregular: int = 0  # those of them that came twice, late, or after a gap or a restart
+    sequence_faults: Counter[Fault] = field(default_factory=Counter)
 
     def skip(self, position: int, reason: Reason, count: int = 1) -> None:
         self.count(reason, count)
@@ -73,10 +85,25 @@ class Tally:
 
     @property
     def too_many(self) -> bool:
-        return too_many_skipped(self.good, self.skipped, self.damaged)
+        """Whether so much was skipped or out of sequence that it is a transport alarm."""
+        lasting = _is_frequent(self.irregular, self.numbered)
+        return lasting or too_many_skipped(self.good, self.skipped, self.damaged)
 
     def describe(self) -> str | None:
-        """A sentence on what was skipped, if anything was."""
+        """Return sentences on what was skipped or out of sequence, if anything was."""
+        return " ".join(filter(None, [self._describe_skips(), self._describe_numbers()])) or None
+
+    def _describe_numbers(self) -> str | None:
+        faults = self.sequence_faults
+        counts = {
+            "lost record": faults["gap"] - faults["reordered"],
+            "late record": faults["reordered"],
+            "restart": faults["restart"],
+        }
+        found = [f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n > 0]
+        return f"The sequence numbers show {', '.join(found)}." if found else None
+
+    def _describe_skips(self) -> str | None:
         if not self.skipped:
             return None
         places = ", ".join(f"{self.unit} {at:,} ({reason})" for at, reason in self.first)

@@ -4,6 +4,7 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import BinaryReader
 from rngwatch.formats.head import Head
 from rngwatch.formats.json import find_ending
+from rngwatch.formats.numbering import Numbering
 from rngwatch.formats.reader import Reader
 from rngwatch.formats.recognise import find_reader, looks_binary, unrecognised
 from rngwatch.formats.review import RecoveryAfterSticking, Review, TextAfterNoise
@@ -20,18 +21,28 @@ _NOISY_STARTS = 4
 
 
 class Unpacker:
-    """On finding JSON it sets `json_ending`, and leaves all that it is given in `head`."""
+    """Decodes one format, which it recognises. With `numbering`, that of a JSON field.
 
-    def __init__(self, settings: FormatSettings, tally: Tally, finite: bool) -> None:
+    On finding JSON it sets `json_ending`, and leaves all that it is given in `head`.
+    """
+
+    def __init__(
+        self,
+        settings: FormatSettings,
+        tally: Tally,
+        finite: bool,
+        numbering: Numbering | None = None,
+    ) -> None:
         self.head = Head()
         self.json_ending: bytes | None = None
-        self.in_json = False
         self.problem: UserError | None = None
         self.reader: Reader | None = None
         self.packer: Packer | None = None
         self._settings = settings
         self._tally = tally
         self._finite = finite
+        self._numbering = numbering
+        self._in_json = numbering is not None
         self._first_look, self._last_look = _FILE_LOOKS if finite else _LIVE_LOOKS
         self._next_look = self._first_look
         self._review: Review | None = None
@@ -53,10 +64,12 @@ class Unpacker:
         return join(parts)
 
     def feed_messages(self, payloads: list[bytes]) -> Packed:
+        if self.reader and not self._review:
+            return self._read_messages(payloads) if payloads else b""
         parts = []
         for at, payload in enumerate(payloads):
-            if self.reader and self.packer and not self._review:
-                parts.append(self.packer.pack(self.reader.feed_messages(payloads[at:])))
+            if self.reader and not self._review:
+                parts.append(self._read_messages(payloads[at:]))
                 break
             if not (self.reader or self.head.messages):
                 self.head.messages = True
@@ -86,22 +99,33 @@ class Unpacker:
             self.head.add(data)
             due = self.head.size >= self._next_look and not self.json_ending
             return self._look(final=False) if due else b""
-        units = self.reader.feed_messages([data]) if message else self.reader.feed(data)
+        packed = (
+            self._read_messages([data]) if message else self.packer.pack(self.reader.feed(data))
+        )
         if self._review and self._review.objects(data):
             self.reader = self._review = None
             self.head = Head([] if message else [None], first_line=self._line)
         elif self._review and not self._review.due:
             self._review = None
-        return self.packer.pack(units)
+        return packed
+
+    def _read_messages(self, payloads: list[bytes]) -> Packed:
+        if self._numbering:
+            return self._numbering.screen(payloads, self._pack_messages)
+        return self._pack_messages(payloads)
+
+    def _pack_messages(self, payloads: list[bytes]) -> Packed:
+        reader, packer = self.reader, self.packer
+        return packer.pack(reader.feed_messages(payloads)) if reader and packer else b""
 
     def _look(self, final: bool) -> Packed:
         """Try to recognise the head, and if that works, decode it."""
         head, problem = self.head, None
         last = final or head.size >= self._last_look
-        if not (self.in_json or self.packer) and self._finds_json(last):
+        if not (self._in_json or self.packer) and self._finds_json(last):
             return b""
         try:
-            declared_json = self._settings.is_json and not self.in_json
+            declared_json = self._settings.is_json and not self._in_json
             reader = (
                 None if declared_json else find_reader(head, self._settings, self._tally, final)
             )
@@ -111,7 +135,7 @@ class Unpacker:
             self._adopt(reader)
             self.head, self._next_look, self._line = Head(), self._first_look, head.first_line
             if head.messages:
-                return self.feed_messages([part or b"" for part in head.parts])
+                return self.feed_messages([part for part in head.parts if part is not None])
             return join([self.gap() if part is None else self.feed(part) for part in head.parts])
         if last:
             self._give_up(problem or unrecognised(head, self._settings))
@@ -129,11 +153,11 @@ class Unpacker:
 
     def _adopt(self, reader: Reader) -> None:
         spare = self.packer.spare if self.packer else (0, 0)
-        self.reader, self.packer = reader, Packer(reader.shape, self._tally, spare)
+        binary = isinstance(reader, BinaryReader)
+        self.reader, self.packer = reader, Packer(reader.shape, self._tally, spare, binary)
         self.problem = None
         self._adopted += 1
-        binary = isinstance(reader, BinaryReader)
-        messages = self.head.messages and not (self._finite or self.in_json)
+        messages = self.head.messages and not (self._finite or self._in_json)
         self._tally.unit = "sample" if binary else "message" if messages else "line"
         live_guess = not (self._finite or self._settings.format or self.head.messages)
         if reader.provisional:

@@ -50,11 +50,14 @@ class WordShape:
 class Packer:
     """Packs whole samples back to back, first bit in the top place."""
 
-    def __init__(self, shape: WordShape, tally: Tally, spare: tuple[int, int] = (0, 0)) -> None:
+    def __init__(
+        self, shape: WordShape, tally: Tally, spare: tuple[int, int], counts_samples: bool
+    ) -> None:
         self.shape = shape
         self.held = b""
         self.words = 0
         self._tally = tally
+        self._counts_samples = counts_samples  # and not lines, which only a reader can place
         self._state = np.zeros(6, np.uint64)
         self._state[:2] = spare[0] >> 8 - spare[1], spare[1]
         self._plain = (
@@ -134,7 +137,7 @@ class Packer:
     def _count_refused(self) -> None:
         if refused := int(self._state[REFUSED]):
             self._tally.count(Reason.TOO_WIDE, refused)
-            if self._tally.unit == "sample":
+            if self._counts_samples:
                 self._tally.good -= refused
                 self._tally.note(int(self._state[FIRST_REFUSED]), Reason.TOO_WIDE)
             self._state[REFUSED] = 0
