@@ -87,8 +87,18 @@ def test_a_bad_record_is_skipped_and_the_rest_is_read(line, reason):
     assert decoder.tally.first == [(21, reason)]
 
 
-def test_a_greeting_in_json_does_not_make_the_stream_json():
-    assert read('{"fw": "1.2"}\n' + FORMS["hex, byte a line"](DATA))[0] == DATA
+@pytest.mark.parametrize("greetings", [1, 2])
+@pytest.mark.parametrize("form", ["hex, byte a line", "hex, 64 a line", "base64, wrapped"])
+def test_a_greeting_in_json_does_not_make_the_stream_json(form, greetings):
+    assert read('{"device": "unit-7", "fw": "1.2"}\n' * greetings + FORMS[form](DATA))[0] == DATA
+
+
+@pytest.mark.parametrize("encode", [bytes.hex, b64, list])
+@pytest.mark.parametrize("size", [8, 16, 48])
+def test_status_lines_among_the_first_records_do_not_hide_the_json(encode, size):
+    texts = (json.dumps({"data": encode(block)}) for block in groups(DATA, size))
+    data, decoder = read(lines(f"{text}\nself-test ok, 25 degrees" for text in texts))
+    assert (data, decoder.assumed[:12]) == (DATA, "Read as JSON")
 
 
 def test_records_without_data_are_an_error_that_a_live_stream_outlasts():

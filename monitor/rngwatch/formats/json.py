@@ -84,16 +84,18 @@ class Records:
         return self._numbering.mark(message, self._position)
 
 
-def find_ending(text: bytes) -> bytes | None:
-    """What ends a record, if this is JSON: a line's end, or a bracket at the start of a line."""
+def find_ending(text: bytes, final: bool) -> bytes | None:
+    """Return what ends a record, if this is JSON: a line's end, or a bracket that starts a line."""
     starts = list(_START.finditer(text))
     if not starts:
         return None
     array, inside = starts[0][1] or b"", starts[0][2]
     if b"\n" in array + inside:
         return b"\n]" if array else b"\n}"
-    # One line of JSON may be a device's greeting, above data in another format.
+    # A line or two of JSON may be a device's greeting, above data in another format.
     lines = [line for line in text[starts[0].start() :].split(b"\n") if line.strip()]
+    if not final and len(starts) <= 2 and lines[-1].lstrip()[:1] not in b"{[]":
+        return None
     return b"\n" if 4 * len(starts) >= len(lines) else None
 
 

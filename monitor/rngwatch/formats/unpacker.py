@@ -145,10 +145,12 @@ class Unpacker:
 
     def _finds_json(self, last: bool) -> bool:
         if self._settings.is_json:
-            self.json_ending = find_ending(self.head.text) or (b"\n" if last else None)
+            self.json_ending = find_ending(self.head.text, True) or (b"\n" if last else None)
         # One line of JSON may be a greeting, so a stream must show a little more.
         elif self._settings.may_be_json and (last or self.head.size >= 128):
-            self.json_ending = None if looks_binary(self.head) else find_ending(self.head.text)
+            self.json_ending = (
+                None if looks_binary(self.head) else find_ending(self.head.text, last)
+            )
         return bool(self.json_ending)
 
     def _adopt(self, reader: Reader) -> None:
