@@ -33,7 +33,7 @@ class Blocks:
 
 
 def cut(history: History, start: int, stop: int, size: int, partial: bool) -> Iterator[Blocks]:
-    """The whole blocks between two positions and then, if asked, one of the whole words left."""
+    """Yield the whole blocks between two positions and, if asked, one of the words left."""
     count, rest = divmod(stop - start, size)
     if count:
         yield Blocks(history, start, size, count)

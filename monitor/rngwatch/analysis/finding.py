@@ -56,4 +56,4 @@ class Detector(Protocol):
         """Forget all evidence. Called at the end of a span."""
 
     def evidence(self) -> list[tuple[str, float]]:
-        """Families, and their evidence as a share of their threshold."""
+        """Return each family with its evidence, as a share of its threshold."""

@@ -31,7 +31,7 @@ class History:
 
     @property
     def room(self) -> int:
-        """Bytes until the end of the span."""
+        """The number of bytes until the end of the span."""
         return SPAN_BYTES - self.size % SPAN_BYTES
 
     def append(self, packed: Bytes, bits: int) -> None:
@@ -51,11 +51,11 @@ class History:
         return self.data[start - self.origin : stop - self.origin]
 
     def repeats_before(self, stop: int, distance: int) -> int:
-        """How many bytes before `stop` equal those `distance` earlier, as far as is known."""
+        """Count the bytes before `stop` that equal those `distance` earlier, as far as is known."""
         return _leading(self._same(min(self.first + distance, stop), stop, distance)[::-1])
 
     def repeats_after(self, start: int, stop: int, distance: int) -> int:
-        """The same, forwards from `start`."""
+        """Count the bytes from `start` on that equal those `distance` earlier."""
         return _leading(self._same(start, stop, distance)) if start - distance >= self.first else 0
 
     def _same(self, start: int, stop: int, distance: int) -> NDArray[np.bool_]:

@@ -19,7 +19,7 @@ class Profiles:
 
 
 def profiles(history: History) -> Profiles | None:
-    """None while the bits are so few that they could be read off. Any thread may ask."""
+    """Return the pictures, or None while the bits could be read off them. Any thread may ask."""
     history = copy.copy(history)  # if its bytes move on meanwhile, only the picture blurs
     start, stop = history.first, history.size - history.size % LONG_BLOCK
     if stop <= start:

@@ -21,8 +21,9 @@ from rngwatch.support.jit import Bytes, as_bytes
 
 
 class Analysis:
-    """Bits are packed, the first in the top place. One thread at a time may use it.
+    """The detectors and the quality alarm of one stream. One thread at a time may use it.
 
+    Bits are packed, the first in the top place.
     Where the exact tree sees the same bits, the events do not depend on how they were chunked.
 
     >>> from rngwatch.analysis.models.fair import Fair
@@ -54,7 +55,10 @@ class Analysis:
     def feed(
         self, packed: bytes | bytearray | memoryview | Bytes, *, exact: bool = True
     ) -> list[AlarmEvent]:
-        """Without `exact`, the exact tree abstains. No bytes at all still bring news of clones."""
+        """Judge the next bytes, and return what happened to the alarm.
+
+        Without `exact`, the exact tree abstains. No bytes at all still bring news of clones.
+        """
         data, history = as_bytes(packed), self.history
         self._tree.abstaining = not exact
         events = []
@@ -73,7 +77,7 @@ class Analysis:
                 return events
 
     def gap(self) -> None:
-        """What follows does not continue what came before. Only a baseline has to mind that."""
+        """Note that what follows does not continue what came before. Only a baseline minds."""
         if self.history.joins[-1:] != [self.history.size]:
             self.history.joins.append(self.history.size)
 
@@ -113,7 +117,7 @@ class Analysis:
 
     @property
     def judged_bits(self) -> int:
-        """Those whose blocks are complete. None are, until there is something to judge by."""
+        """The number of bits in complete blocks; 0 while there is nothing to judge by."""
         if isinstance(self.expect, Learning):
             return 0
         return self.bits if self._finished else self.bits - self.bits % (8 * LONG_BLOCK)
@@ -128,13 +132,13 @@ class Analysis:
 
     @property
     def learning(self) -> float | None:
-        """From 0 to 1, while a baseline is being learned from the stream's start."""
+        """The share of a baseline that has been learned, while that goes on."""
         training = self._training
         return training.progress if training else None
 
     @property
     def baseline(self) -> Baseline | None:
-        """The one in use, given or learned."""
+        """The baseline in use, given or learned."""
         return self.expect if isinstance(self.expect, Baseline) else None
 
     def evidence(self) -> dict[str, float]:

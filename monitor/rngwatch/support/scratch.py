@@ -17,7 +17,7 @@ _arrays = _Arrays()
 
 
 def scratch(shape: tuple[int, ...], dtype: type[Element], purpose: str) -> NDArray[Element]:
-    """Zeros at first, and then what its last user left. The length may differ between uses."""
+    """Return this thread's array for a purpose: zeros at first, then what its last user left."""
     use, length = (purpose, dtype, shape[1:]), shape[0]
     array = _arrays.by_use.get(use)
     if array is None or len(array) < length:

@@ -144,7 +144,7 @@ def pick(vector: Any, start: Any, step: Any, count: Any) -> Any:
 
 @_operation
 def partners(vector: Any, distance: Any) -> Any:
-    """Lane i takes the value of lane i XOR `distance`."""
+    """The vector in which lane i has the value of lane i XOR `distance`."""
     lanes = [lane ^ _constant(distance) for lane in range(vector.count)]
     return vector, lambda builder, _, vector, __: _shuffle(builder, vector, lanes)
 

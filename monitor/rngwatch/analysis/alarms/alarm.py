@@ -26,7 +26,7 @@ class Alarm:
 
 @dataclass(frozen=True)
 class AlarmEvent:
-    """`updated` is a better explanation at the same severity; `reopened` follows `cleared`."""
+    """A change to an alarm. `updated` is a better explanation at the same severity."""
 
     change: Change
     alarm: Alarm

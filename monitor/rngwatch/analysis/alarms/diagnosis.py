@@ -19,7 +19,7 @@ _REVIEW_EVERY = 64 * SPAN_BITS  # in case the fault changes while the same predi
 
 
 class Diagnosis:
-    """Reviews cost more than watching, so they stop once they have nothing new to look at."""
+    """The explanation of one alarm. Reviews are costly, so they stop once nothing is new."""
 
     def __init__(
         self, history: History, review: Review, advice: Advice, earlier: Alarm | None = None
@@ -54,7 +54,7 @@ class Diagnosis:
             self._choose([finding], finding.at_bit)
 
     def close_span(self) -> None:
-        """Predictors that fired have rested since, so the rest of the span has more to tell."""
+        """Review the rest of the span, in which the predictors that fired have rested."""
         self._choose(self._rivals(self._history.bits), self._history.bits)
         self._suspect_bit = None
         self._repeats = [self._best] if self._best and self._best.period else []
@@ -74,7 +74,7 @@ class Diagnosis:
         return self._repeats + self._review(self._suspect_bit, at_bit)
 
     def _traced_back(self, repeat: Finding) -> Finding:
-        """It may have begun while its detector rested."""
+        """Return the repeat from its true start, which may lie where its detector rested."""
         start = -(-repeat.onset_bit // 8) + repeat.period
         if repeat.family == "match" or 8 * start > repeat.at_bit:
             return repeat

@@ -56,14 +56,14 @@ class Lifecycle:
         return events + self._news(before, change)
 
     def close_span(self, at_bit: int) -> list[AlarmEvent]:
-        """Every predictor starts afresh here."""
+        """Note that the predictors start afresh here, and return any news of the alarm."""
         before, self._watching_since = self.alarm, at_bit
         if self._diagnosis:
             self._diagnosis.close_span()
         return self._news(before, None)
 
     def advance(self, at_bit: int) -> list[AlarmEvent]:
-        """Nothing more was found up to here."""
+        """Note that nothing more was found up to here, and clear the alarm if that is enough."""
         alarm = self.alarm
         if (
             not alarm

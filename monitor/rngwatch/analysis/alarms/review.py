@@ -51,7 +51,7 @@ def review(
 def totals(
     predictors: Sequence[Predictor], history: History, start: int, stop: int
 ) -> list[Floats]:
-    """For each predictor, [EXCESS | TRIALS, column] between two positions."""
+    """Return each predictor's [EXCESS | TRIALS, column] between two positions."""
     sums = [np.zeros((2, len(predictor.columns.share))) for predictor in predictors]
     for size in {predictor.block_bytes for predictor in predictors}:
         for blocks in cut(history, start, stop, size, partial=True):

@@ -44,7 +44,7 @@ def bank_for(columns: Columns, block_bits: int) -> CusumBank:
 
 
 def tunings(columns: Columns, block_bits: int) -> Floats:
-    """[strength, side, GAIN | COST | OFFSET, column]"""
+    """Return the CUSUMs' constants as [strength, side, GAIN | COST | OFFSET, column]."""
     sides = (1, -1) if columns.two_sided else (1,)
     strength = np.arange(columns.strengths - 1 + LEVELS)[:, None]
     level = np.maximum(strength - (columns.strengths - 1), 0)
@@ -83,7 +83,7 @@ def _gain(chance: float, side: int, divergence: Floats) -> Floats:
 
 
 def _as_vectors(cusums: Floats) -> tuple[Floats, NDArray[np.int64]]:
-    """From [CUSUM, constant, column] to vectors, those that read the same columns together."""
+    """Pack [CUSUM, constant, column] into vectors, those that read the same columns together."""
     count, _, width = cusums.shape
     if width == NARROW:
         idle = np.zeros((-count % (WIDE // NARROW), 3, NARROW))

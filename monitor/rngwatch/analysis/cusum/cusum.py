@@ -84,7 +84,7 @@ def _run(
     vector: int,
     log_budget: float,
 ) -> tuple[int, int, float]:
-    """One vector, until it crosses: that row (else `rows`), the highest lane and its evidence."""
+    """Run one vector until it crosses. Return that row or `rows`, the top lane and its evidence."""
     at, stride = 3 * WIDE * vector, tally.shape[2]
     zero = splat(np.float32(0), WIDE)
     gain, cost = load(constants, at + GAIN * WIDE, WIDE), load(constants, at + COST * WIDE, WIDE)

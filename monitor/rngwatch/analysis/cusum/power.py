@@ -26,7 +26,7 @@ class Sensitivity:
 
 
 class BiasPower:
-    """For a column that guesses at every bit. `spread` is one hit's standard deviation."""
+    """The power of a column that guesses at every bit. `spread` is one hit's deviation."""
 
     def __init__(
         self,

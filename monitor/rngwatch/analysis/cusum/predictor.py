@@ -53,7 +53,7 @@ class Predictor(Guesser):
 
     @abstractmethod
     def tally(self, blocks: Blocks) -> Tally:
-        """One row for each block. Columns that are not used may hold anything finite."""
+        """Return one row for each block. Columns that are not used may hold anything finite."""
 
     def forget(self) -> None:
         """Drop what was learned."""
@@ -75,6 +75,6 @@ def explain(predictor: Guesser, score: Score) -> Finding:
 
 
 def how_often(rate: float, chance: float = 0.5) -> str:
-    """With enough digits to show the difference."""
+    """Put a hit rate into words, with enough digits to show the difference."""
     digits = max(1, 1 - math.floor(math.log10(100 * abs(rate - chance) + 1e-9)))
     return f"{100 * rate:.{digits}f}% of the time (expected {100 * chance:.3g}%)"

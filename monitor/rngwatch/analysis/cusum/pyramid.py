@@ -15,8 +15,9 @@ _LEAST_SAVED_NATS = 4.0
 
 
 class Pyramid:
-    """Each level sums four blocks of the level below, and looks for a fault a quarter as strong.
+    """One predictor's CUSUMs, in levels that each sum four blocks of the level below.
 
+    Each level looks for a fault a quarter as strong.
     Levels are added as the stream grows. After a crossing it must be restarted.
     """
 
@@ -75,7 +76,7 @@ class Pyramid:
         )
 
     def save(self) -> dict[str, Any]:
-        """For JSON. Of a wide one only the high sums: to lose evidence raises no false alarm."""
+        """Return the state for JSON. A wide one keeps only its high sums, which is always safe."""
         whole = self._width <= _WIDEST_SAVED_WHOLE
         vectors, lanes = np.nonzero(self._cusums[:, SUM] > (0 if whole else _LEAST_SAVED_NATS))
         return {
@@ -88,7 +89,7 @@ class Pyramid:
         }
 
     def restore(self, saved: dict[str, Any]) -> bool:
-        """Before the first block. False if the CUSUMs are tuned otherwise now."""
+        """Take a saved state before the first block. Return False if it was tuned otherwise."""
         if saved["tuning"] != self._tuning:
             return False
         if saved["seen"]:

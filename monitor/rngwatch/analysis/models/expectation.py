@@ -19,19 +19,19 @@ from rngwatch.support.errors import UserError
 
 
 class Expectation(Protocol):
-    """Holds nothing of any one stream, so many streams and threads can share it."""
+    """What healthy means. It holds nothing of any one stream, so streams and threads share it."""
 
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
-        """New ones, for one stream, whose shares of the budget sum to at most 1."""
+        """Return new detectors for one stream, whose shares of the budget sum to at most 1."""
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
-        """A new one. It may only count its hits, where they say nothing about health."""
+        """Return a new exact tree. It only counts its hits where they say nothing about health."""
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
-        """Explanations of a stretch in which something fired."""
+        """Return explanations of a stretch in which something fired."""
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
-        """What to add to an alarm's sentence."""
+        """Return the words to add to an alarm's sentence."""
 
     def surprise(self, message: bytes) -> float:
         """−ln of the highest chance that healthy output gives these packed bytes next."""
@@ -41,7 +41,7 @@ class Expectation(Protocol):
 
 
 def expectation(settings: AnalysisSettings, sample_bits: int | None) -> Expectation:
-    """`sample_bits` is as the user gave it. Wider words than a sample can be are plain bits."""
+    """Return the model that the settings ask for. Words wider than a sample are plain bits."""
     if settings.min_entropy:
         return _claim(settings.min_entropy, sample_bits)
     if sample_bits and sample_bits > MAX_SAMPLE_BITS:
@@ -60,7 +60,7 @@ def expectation(settings: AnalysisSettings, sample_bits: int | None) -> Expectat
 
 
 def fits(baseline: Baseline, sample_bits: int | None) -> bool:
-    """Plain bits, with no width declared, may be 1-bit or 8-bit samples."""
+    """Return whether a baseline suits a width. Plain bits may be 1-bit or 8-bit samples."""
     widths = {baseline.sample_bits, sample_bits}
     return len(widths) == 1 or widths in ({None, 1}, {None, 8})
 

@@ -50,7 +50,7 @@ def fair_predictors(sample_bits: int | None) -> list[Predictor]:
 
 @dataclass(frozen=True)
 class Fair:
-    """Whitened output: every bit is a fair coin."""
+    """The model of whitened output: every bit is a fair coin."""
 
     sample_bits: int | None = None
 
@@ -82,7 +82,7 @@ class Fair:
         )
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
-        """Raw noise is far from fair from its first bit, but is neither stuck nor a replay."""
+        """Point to raw noise, which is far from fair from its first bit but does not repeat."""
         if (
             finding.nature is Nature.EXACT_REPEAT
             or finding.criticality < 0

@@ -17,7 +17,7 @@ _BIT_WINDOW_BYTES = BIT_WINDOW // 8
 
 @lru_cache(maxsize=64)
 def proportion_cutoff(window: int, min_entropy: float, alpha: float) -> int:
-    """The standard takes 1 + the whole window's quantile, but the first sample always counts."""
+    """Return the count that fails a window. Unlike the standard's, it knows the first counts."""
     return 2 + quantile(window - 1, 2**-min_entropy, alpha)
 
 

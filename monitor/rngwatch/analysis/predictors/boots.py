@@ -93,7 +93,7 @@ class Boots:
         return self._opening is not None
 
     def begin(self, bit: int, surprise: Surprise, budget: float, certain: bool = True) -> None:
-        """The generator may have started anew at this bit. A mere pause is not `certain`."""
+        """Note that the generator may have started anew here. A mere pause is not `certain`."""
         opening = self._opening
         if opening and not opening.start:
             # Too few bytes to tell by. They pass for a prefix, so tiny connections add up.

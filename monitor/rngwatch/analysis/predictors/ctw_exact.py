@@ -20,7 +20,7 @@ _BLOCK_BITS = 8 * SHORT_BLOCK
 
 
 class ExactTree(Guesser):
-    """A detector of its own, since it may abstain on any bytes. Its blocks count those it saw."""
+    """The exact tree as a detector. It may abstain on any bytes; its blocks count those it saw."""
 
     family = "ctw"
     nature = Nature.LEARNED_RULE
@@ -29,7 +29,7 @@ class ExactTree(Guesser):
     )
 
     def __init__(self, depth: int, window: int, judged: bool = True) -> None:
-        """Unless it is `judged`, it only counts its hits."""
+        """Make a tree that, unless it is `judged`, only counts its hits."""
         self._judged = judged
         self.abstaining = False
         self.hits = 0

@@ -43,7 +43,7 @@ def count_grams(blocks: Blocks) -> Grams:
 def _count(
     data: Bytes, start: int, size: int, counts: Counts, contexts: Tally, values: Tally
 ) -> None:
-    """`counts` has the patterns that end a byte, then those that end its first half. It is zero."""
+    """Tally each block. `counts` is zeros: room for the patterns that end a byte, then its half."""
     for row in range(len(contexts)):
         _count_patterns(data, start + row * size, size, counts)
         _tally_values(counts, size, values, row)
@@ -113,7 +113,7 @@ def _tally_contexts(counts: Counts, contexts: Tally, row: int) -> None:
 
 @inline
 def _sum_shorter_contexts(contexts: Tally, first: int) -> None:
-    """A context is the sum of the two that are one older bit longer."""
+    """Fill in each context as the sum of the two that are one older bit longer."""
     count = CONTEXTS // 2
     while count >= 16:
         for at in range(first + count, first + 2 * count, 16):

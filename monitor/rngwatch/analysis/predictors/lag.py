@@ -52,7 +52,7 @@ class Lag(Predictor):
 def _count(
     data: Bytes, start: int, size: int, known: int, changes: NDArray[np.uint64], tally: Tally
 ) -> None:
-    """`changes` gathers, in 8 parts for each lag, the bits that differ. It is zero."""
+    """Tally each block. `changes` is zeros: room for the bits that differ, in 8 parts a lag."""
     for row in range(len(tally)):
         for done in range(0, size, _STEP):
             if size - done >= _STEP:  # as a constant, so that the masks vanish

@@ -22,7 +22,7 @@ Table = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class _Layout:
-    """A row of the tally holds the columns and, behind them, each position of the period."""
+    """Where each lane lies in a row: the columns and, behind them, each position of the period."""
 
     columns: Columns
     lanes: list[tuple[int, int]]  # (width, position) of the first columns; pairs come after them

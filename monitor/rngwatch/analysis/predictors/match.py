@@ -64,7 +64,7 @@ class Anchors(Protocol):
 
 
 class FairAnchors:
-    """An anchor is a byte greater than the four on each side, and the key ends there."""
+    """Anchors for fair bits: each a byte greater than the four on each side, where a key ends."""
 
     key_bytes, guess_bytes = _KEY, _GUESS
 
@@ -85,7 +85,7 @@ class FairAnchors:
 
 
 class Match:
-    """Without the `shared` table it sees only copies within the stream's history."""
+    """The detector of copies. Without the `shared` table it sees only those in the history."""
 
     def __init__(
         self, owner: Owner, shared: SharedRepeats | None, anchors: Anchors | None = None
@@ -118,7 +118,7 @@ class Match:
         return [("match", float(self._resting))]
 
     def _new_copies(self, history: History) -> list[Copy]:
-        """Both tables learn even while it rests, or they would depend on how the bytes arrived."""
+        """Return the new hits. The tables learn even at rest, or chunking would change them."""
         sparse = scratch((SPAN_BYTES // _REACH, 3), np.uint64, "anchors")
         hits = scratch((MOST_HITS + 1, 2), np.int64, "hits")
         hit_count, sparse_count = self._anchors.scan(history, sparse, hits)

@@ -41,7 +41,7 @@ class Parity(Predictor):
 
 @kernel
 def _transform(contexts: Tally, bits: int, tally: Tally) -> None:
-    """The Walsh transform of the contexts' excess of zeros is each subset's excess of hits."""
+    """Tally each subset, as the Walsh transform of the contexts' excess of zeros."""
     stride = tally.shape[2]
     for row in range(len(tally)):
         source = (2 * row + EXCESS) * contexts.shape[2] + CONTEXTS

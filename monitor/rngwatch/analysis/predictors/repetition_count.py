@@ -14,7 +14,7 @@ _FILTERED_RUN = 31  # so many unchanged bits cover a whole 16-bit lane, wherever
 
 
 def repetition_cutoff(min_entropy: float, alpha: float) -> int:
-    """So many equal samples have a chance of at most `alpha` of starting at a given sample."""
+    """Return the run length that starts at a given sample with a chance of at most `alpha`."""
     return 1 + max(1, math.ceil(-math.log2(alpha) / min_entropy))
 
 

@@ -26,7 +26,7 @@ _SLOTS_A_STREAM, _MOST_SLOTS = 1 << 19, 1 << 23
 
 @dataclass(frozen=True)
 class Copy:
-    """The bytes at `position` are those that `other` gave at `other_position`."""
+    """A stretch at `position` whose bytes `other` gave at `other_position`."""
 
     position: int
     other: "Owner"
@@ -42,7 +42,7 @@ class Owner:
 
 
 class SharedRepeats:
-    """Threads use the table without a lock. A torn entry is only a poor guess."""
+    """The table that all streams share. It needs no lock: a torn entry is only a poor guess."""
 
     def __init__(self) -> None:
         self._table = np.zeros((_SLOTS_A_STREAM, 2), np.uint64)  # a guess; its owner and position
@@ -67,7 +67,7 @@ class SharedRepeats:
         return owner
 
     def leave(self, owner: Owner) -> None:
-        """Its entries serve until others need the room."""
+        """Let go of a stream. Its entries serve until others need the room."""
         with self._lock:
             self._live.discard(owner.number)
             self._progress[owner.number] = _POSITIONS

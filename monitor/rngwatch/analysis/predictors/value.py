@@ -38,7 +38,7 @@ class ByteValue(Predictor):
 
 
 class SampleValue(Predictor):
-    """For a declared sample width other than 1 or 8."""
+    """Guesses each value of a declared sample width other than 1 or 8."""
 
     family = "value"
 
@@ -68,7 +68,7 @@ def _sample_columns(width: int, block_bytes: int) -> Columns:
 def _count_samples(
     data: Bytes, start: int, size: int, position: int, width: int, tally: Tally
 ) -> None:
-    """A sample belongs to the block in which it ends."""
+    """Tally each sample in the block in which it ends."""
     end = 8 * start + width - 8 * position % width
     for row in range(len(tally)):
         for value in range(1 << width):
