@@ -46,3 +46,22 @@ def test_an_incident_escalates_and_never_softens(incidents, events):
     incidents.tick(1000)
     assert [event.change for event in events] == ["opened", "escalated"]
     assert incidents.active("quality").alarm.severity == "critical"
+
+
+def test_the_hold_grows_to_an_hour_and_begins_anew_after_a_restart(incidents):
+    now = 0
+    for hold in 30, 60, 120, 240, 480, 960, 1920, 3600, 3600:
+        come_and_go(incidents, now, hold)
+        now += hold
+    restarted = Incidents("a", 30, lambda event: None)
+    restarted.restore(replace(incidents.latest()[0], cleared=None), 0)
+    come_and_go(restarted, 0)
+
+
+def test_a_reset_ends_the_hold_and_the_next_fault_is_a_new_incident(incidents, events):
+    come_and_go(incidents, 0)
+    incidents.present(BIAS, 0, 40)
+    incidents.end_all("reset")
+    incidents.tick(200)
+    come_and_go(incidents, 200)
+    assert [event.change for event in events][2:] == ["reopened", "reset", "opened", "cleared"]

@@ -198,6 +198,8 @@ class Daemon:
             if stream.has_work:
                 self._workers.wake(stream)
         self._roster.tick(now)
+        for listener in self._announcer.listeners:
+            listener.tick(now)
         return now
 
     def _on_end_of_input(self, streams: list[Stream], all_ended: bool) -> None:

@@ -4,110 +4,94 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rngwatch.analysis.alarms.alarm import Alarm, Change, Kind
+from rngwatch.daemon.damping import Holds
 from rngwatch.status import Ending, Incident, IncidentEvent
 
 REOPEN_WITHIN = 600.0
 LONGEST_HOLD = 3600.0
 
 
-@dataclass
-class _Latest:
-    """The newest incident of one kind. Times are monotonic."""
-
-    incident: Incident
-    held_until: float
-    fault_present: bool = True
-    reopens_until: float = 0.0
-
-
 class Incidents:
-    """One stream's incidents. At most one of each kind is active."""
+    """One stream's incidents. At most one of each kind is active. `now` is monotonic."""
 
     def __init__(self, stream: str, hold: float, publish: Callable[[IncidentEvent], None]) -> None:
         self.hold = hold
         self.counts: Counter[Kind] = Counter()
         self._stream = stream
         self._publish = publish
-        self._latest: dict[Kind, _Latest] = {}
+        self._latest: dict[Kind, Incident] = {}
+        self._holds: Holds[Kind] = Holds()
+        self._reopens_until: dict[Kind, float] = {}
 
     def latest(self) -> tuple[Incident, ...]:
-        """The newest of each kind, active or cleared."""
-        return tuple(entry.incident for entry in self._latest.values())
+        """Return the newest of each kind, active or cleared."""
+        return tuple(self._latest.values())
 
     def active(self, kind: Kind) -> Incident | None:
-        entry = self._latest.get(kind)
-        return entry.incident if entry and entry.incident.cleared is None else None
+        incident = self._latest.get(kind)
+        return incident if incident and incident.cleared is None else None
 
     def present(self, alarm: Alarm, onset: float, now: float, related: bool = True) -> None:
-        """The fault is there. Unless `related`, it is not the one that cleared last."""
-        entry = self._latest.get(alarm.kind)
-        if entry and entry.incident.cleared is None:
-            entry.fault_present = True
-            self._revise(entry, alarm, onset)
-        elif entry and related and now < entry.reopens_until:
-            self._reopen(entry, alarm, now)
+        """Note that a fault is there. Unless `related`, it is not the one that cleared last."""
+        kind = alarm.kind
+        self._holds.lasting.add(kind)
+        if active := self.active(kind):
+            self._revise(active, alarm, onset)
+        elif related and now < self._reopens_until.get(kind, now):
+            old = self._latest[kind]
+            alarm = replace(alarm, at_bit=old.alarm.at_bit)
+            self._holds.start(kind, now)
+            self._change(
+                "reopened", replace(old, alarm=alarm, cleared=None, reopenings=old.reopenings + 1)
+            )
         else:
             incident = Incident(uuid.uuid4().hex, self._stream, alarm, onset, time.time())
-            self._latest[alarm.kind] = _Latest(incident, now + self.hold)
-            self.counts[alarm.kind] += 1
-            self._announce("opened", incident)
+            self.restore(incident, now)
+            self._change("opened", incident)
 
     def absent(self, kind: Kind) -> None:
-        """The fault has gone. Its incident clears at the first tick after its hold."""
-        if entry := self._latest.get(kind):
-            entry.fault_present = False
+        """Note that a fault has gone. Its incident clears at the first tick after its hold."""
+        self._holds.lasting.discard(kind)
 
     def tick(self, now: float) -> None:
-        for entry in self._latest.values():
-            if (
-                entry.incident.cleared is None
-                and not entry.fault_present
-                and now >= entry.held_until
-            ):
-                entry.reopens_until = now + REOPEN_WITHIN
-                self._end(entry, "cleared")
+        for kind in self._holds.expire(now, self._hold_of):
+            self._reopens_until[kind] = now + REOPEN_WITHIN
+            self._change("cleared", replace(self._latest[kind], cleared=time.time()))
 
     def end_all(self, how: Ending) -> None:
-        for entry in self._latest.values():
-            entry.reopens_until = 0.0
-            if entry.incident.cleared is None:
-                self._end(entry, how)
+        self._reopens_until.clear()
+        for kind, incident in self._latest.items():
+            self._holds.cancel(kind)
+            if incident.cleared is None:
+                self._change(how, replace(incident, cleared=time.time()))
 
     def restore(self, incident: Incident, now: float) -> None:
-        """Carry on an incident from before a restart, without announcing it again."""
-        self._latest[incident.alarm.kind] = _Latest(incident, now + self.hold)
-        self.counts[incident.alarm.kind] += 1
+        """Make an incident active without announcing it, as one from before a restart."""
+        kind = incident.alarm.kind
+        self._latest[kind] = incident
+        self._reopens_until.pop(kind, None)
+        self._holds.start(kind, now)
+        self._holds.lasting.add(kind)
+        self.counts[kind] += 1
 
-    def _revise(self, entry: _Latest, alarm: Alarm, onset: float) -> None:
-        old = entry.incident.alarm
-        escalated = (old.severity, alarm.severity) == ("warning", "critical")
-        alarm = replace(alarm, at_bit=old.at_bit, severity=_worse(old, alarm).severity)
+    def _hold_of(self, kind: Kind) -> float:
+        """Return the hold, doubled for each return, so that flapping soon stays one alarm."""
+        # A restored incident begins with the plain hold.
+        returns = self._latest[kind].reopenings if kind in self._reopens_until else 0
+        return max(self.hold, min(self.hold * 2.0 ** min(returns, 20), LONGEST_HOLD))
+
+    def _revise(self, incident: Incident, alarm: Alarm, onset: float) -> None:
+        old = incident.alarm
+        severity = old.severity if old.severity == "critical" else alarm.severity
+        alarm = replace(alarm, at_bit=old.at_bit, severity=severity)
         if alarm != old:
-            onset = entry.incident.onset if alarm.onset_bit == old.onset_bit else onset
-            entry.incident = replace(entry.incident, alarm=alarm, onset=onset)
-            self._announce("escalated" if escalated else "updated", entry.incident)
+            onset = incident.onset if alarm.onset_bit == old.onset_bit else onset
+            change: Change = "updated" if severity == old.severity else "escalated"
+            self._change(change, replace(incident, alarm=alarm, onset=onset))
 
-    def _reopen(self, entry: _Latest, alarm: Alarm, now: float) -> None:
-        reopenings = entry.incident.reopenings + 1
-        alarm = replace(alarm, at_bit=entry.incident.alarm.at_bit)
-        entry.incident = replace(entry.incident, alarm=alarm, cleared=None, reopenings=reopenings)
-        entry.fault_present = True
-        # Each return doubles the hold, so a fault that flaps soon stays one active alarm.
-        entry.held_until = now + max(
-            self.hold, min(self.hold * 2 ** min(reopenings, 20), LONGEST_HOLD)
-        )
-        self._announce("reopened", entry.incident)
-
-    def _end(self, entry: _Latest, change: Change | Ending) -> None:
-        entry.incident = replace(entry.incident, cleared=time.time())
-        self._announce(change, entry.incident)
-
-    def _announce(self, change: Change | Ending, incident: Incident) -> None:
+    def _change(self, change: Change | Ending, incident: Incident) -> None:
+        self._latest[incident.alarm.kind] = incident
         self._publish(IncidentEvent(change, incident, time.time()))
-
-
-def _worse(old: Alarm, new: Alarm) -> Alarm:
-    return old if old.severity == "critical" else new

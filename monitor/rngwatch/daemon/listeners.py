@@ -21,6 +21,9 @@ class Listener:
     def notify(self, event: IncidentEvent) -> None:
         """Take one event."""
 
+    def tick(self, now: float) -> None:
+        """Do what is due. It is called at least once a second, with the monotonic time."""
+
     def configure(self, config: Config) -> None:
         """Apply a reloaded config."""
 

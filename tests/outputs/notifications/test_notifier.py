@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
@@ -14,7 +15,8 @@ from rngwatch.outputs.notifications.notifier import Notifier
 from rngwatch.outputs.notifications.receiver import Rejected
 from rngwatch.outputs.notifications.settings import NotifySettings
 from rngwatch.sources.retry import Down
-from tests.running import eventually
+from tests.receivers import webhook
+from tests.running import daemon_running, eventually
 
 WARNING = Alarm("quality", "warning", "sign", 900, 100, "too many ones")
 CRITICAL = replace(WARNING, severity="critical")
@@ -74,15 +76,30 @@ async def test_a_new_sentence_is_not_sent_but_an_escalation_is():
 
 
 async def test_a_fault_that_comes_and_goes_is_one_incident_and_no_storm():
-    scene = Scene(settle=0.1)
+    scene = Scene(settle=600)
     for alarm in [WARNING] * 50 + [CRITICAL, WARNING] * 25:
         scene.flap(alarm)
-    await eventually(lambda: len(scene.taken) >= 5)
+    scene.notifier.tick(time.monotonic() + 500)
+    assert len(await scene.events()) == 4
+    scene.notifier.tick(time.monotonic() + 600)
     assert await scene.events() == ["opened", "cleared", "reopened", "escalated", "cleared"]
     assert len({each["incident"] for each in scene.taken}) == 1
     assert len({each["id"] for each in scene.taken}) == 5
     assert scene.taken[-1]["reopenings"] == 99
     assert not scene.kept
+
+
+async def test_a_running_daemon_sends_a_withheld_all_clear_once_it_has_settled():
+    async with webhook() as hook:
+        text = f"{{streams: {{a: {{hold: 0}}}}, notify: {{webhook: '{hook.url}', settle: 0.3s}}}}"
+        async with daemon_running(text) as running:
+            incidents = running.daemon._stream("a").health.incidents
+            for _ in range(2):
+                incidents.present(WARNING, 0, 0)
+                incidents.absent("quality")
+                incidents.tick(0)
+            sent = [body["event"] for body in await hook.until(4)]
+    assert sent == ["opened", "cleared", "reopened", "cleared"]
 
 
 async def test_a_withheld_all_clear_goes_before_the_next_incident():

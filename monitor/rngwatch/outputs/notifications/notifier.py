@@ -3,17 +3,20 @@
 import asyncio
 import json
 import logging
+import math
+import time
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 
-from rngwatch.analysis.alarms.alarm import Kind, Severity
+from rngwatch.analysis.alarms.alarm import Kind
 from rngwatch.config.notify import NotifySettings
 from rngwatch.daemon.config import Config
+from rngwatch.daemon.damping import Holds
 from rngwatch.daemon.listeners import Listener
 from rngwatch.outputs.notifications.outbox import Outbox
 from rngwatch.outputs.notifications.payload import payload
-from rngwatch.status import IncidentEvent, Journal, Notification, ReceiverStatus
+from rngwatch.status import Incident, IncidentEvent, Journal, Notification, ReceiverStatus
 
 log = logging.getLogger(__name__)
 
@@ -21,19 +24,16 @@ FLUSH_SECONDS = 3.0
 _EVERYONE = ""
 """The receiver of an all-clear that is being withheld."""
 
-
-@dataclass
-class _Told:
-    """An incident that the receivers believe to be active."""
-
-    incident: str
-    severity: Severity
-    withheld: tuple[Notification, asyncio.TimerHandle] | None = None
+_Fault = tuple[str, Kind]
+"""A stream's name and a kind of alarm."""
 
 
 class Notifier(Listener):
-    """An incident's first all-clear is sent at once. Once its fault has come back, the next is
-    withheld until it has lasted, so any amount of flapping costs two more notifications."""
+    """The sender of notifications.
+
+    An incident's first all-clear is sent at once. Once its fault has come back, the next is
+    withheld for `settle`, so any amount of flapping costs two more notifications.
+    """
 
     def __init__(self, settings: NotifySettings, journal: Journal) -> None:
         self._settings = settings
@@ -42,10 +42,13 @@ class Notifier(Listener):
             name: Outbox(name, receiver, journal) for name, receiver in settings.receivers.items()
         }
         self._numbers = count()
-        self._told: dict[tuple[str, Kind], _Told] = {}
+        self._told: dict[_Fault, Incident] = {}
+        """The incidents that the receivers believe to be active."""
+        self._withheld: dict[_Fault, Notification] = {}
+        self._holds: Holds[_Fault] = Holds()
 
     def restore(self, undelivered: list[Notification]) -> None:
-        """From an earlier run, oldest first. An all-clear that it withheld is now sent."""
+        """Send what an earlier run left, oldest first, and any all-clear that it withheld."""
         self._numbers = count(undelivered[-1].number + 1 if undelivered else 0)
         for each in undelivered:
             if each.receiver in self._outboxes:
@@ -60,7 +63,7 @@ class Notifier(Listener):
         self._deliver()
 
     def configure(self, config: Config) -> None:
-        """A receiver that keeps its name keeps its queue."""
+        """Apply a reloaded config. A receiver that keeps its name keeps its queue."""
         self._settings = settings = config.notify
         for name in self._outboxes.keys() - settings.receivers.keys():
             self._outboxes.pop(name).abandon()
@@ -71,50 +74,44 @@ class Notifier(Listener):
         self._deliver()
 
     def notify(self, event: IncidentEvent) -> None:
-        incident = event.incident
         if event.change == "updated":
             return
-        key = incident.stream, incident.alarm.kind
-        told = self._told.get(key)
-        if told and told.withheld:
-            self._end_wait(key, send=told.incident != incident.id)
-            told = self._told.get(key)
+        incident = event.incident
+        fault = incident.stream, incident.alarm.kind
+        if fault in self._withheld:
+            self._release(fault, send=self._told[fault].id != incident.id)
+        told = self._told.get(fault)
         if event.change == "cleared" and incident.reopenings and self._settings.settle:
-            self._withhold(key, event)
+            self._told.setdefault(fault, incident)
+            self._withheld[fault] = Notification(next(self._numbers), _EVERYONE, _body(event))
+            self._journal.keep(self._withheld[fault])
+            self._holds.start(fault, time.monotonic())
         elif incident.cleared is not None:
-            self._told.pop(key, None)
+            self._told.pop(fault, None)
             self._send(_body(event))
-        elif not told or (told.severity, incident.alarm.severity) == ("warning", "critical"):
-            self._told[key] = _Told(incident.id, incident.alarm.severity)
+        elif not told or (told.alarm.severity, incident.alarm.severity) == ("warning", "critical"):
+            self._told[fault] = incident
             self._send(_body(replace(event, change="escalated") if told else event))
 
+    def tick(self, now: float) -> None:
+        for fault in self._holds.expire(now, lambda _: self._settings.settle):
+            self._release(fault, send=True)
+
     async def close(self) -> None:
-        """No incident can reopen after this, so nothing is withheld any longer."""
-        for key in list(self._told):
-            self._end_wait(key, send=True)
+        """Send what is withheld, as nothing can reopen any more, and let the receivers take it."""
+        self.tick(math.inf)
         await asyncio.gather(*(outbox.close(FLUSH_SECONDS) for outbox in self._outboxes.values()))
 
     def receivers(self) -> Iterable[ReceiverStatus]:
         return (outbox.status() for outbox in self._outboxes.values())
 
-    def _withhold(self, key: tuple[str, Kind], event: IncidentEvent) -> None:
-        notification = Notification(next(self._numbers), _EVERYONE, _body(event))
-        self._journal.keep(notification)
-        timer = asyncio.get_running_loop().call_later(
-            self._settings.settle, self._end_wait, key, True
-        )
-        told = self._told.setdefault(key, _Told(event.incident.id, event.incident.alarm.severity))
-        told.withheld = notification, timer
-
-    def _end_wait(self, key: tuple[str, Kind], send: bool) -> None:
-        told = self._told[key]
-        if told.withheld:
-            (notification, timer), told.withheld = told.withheld, None
-            timer.cancel()
-            self._journal.discard(notification)
-            if send:
-                del self._told[key]
-                self._send(notification.body)
+    def _release(self, fault: _Fault, send: bool) -> None:
+        all_clear = self._withheld.pop(fault)
+        self._holds.cancel(fault)
+        self._journal.discard(all_clear)
+        if send:
+            del self._told[fault]
+            self._send(all_clear.body)
 
     def _send(self, body: str) -> None:
         self._queue(body)
