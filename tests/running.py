@@ -26,7 +26,7 @@ from rngwatch.cli.config_file import config_from
 from rngwatch.cli.serving import subscribe_notifier
 from rngwatch.daemon.config import SourceEntry
 from rngwatch.daemon.core import Daemon
-from rngwatch.daemon.listeners import Listener
+from rngwatch.daemon.events import Sink
 from rngwatch.outputs.web.access import Access
 from rngwatch.outputs.web.server import listening
 from tests.programs import RNGWATCH, free_port
@@ -92,7 +92,7 @@ class ByHand:
         await asyncio.Event().wait()
 
 
-class Running(Listener):
+class Running(Sink):
     """`events` holds every incident event so far."""
 
     def __init__(self, text, folder, **more):

@@ -7,8 +7,8 @@ import pytest
 
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.analysis.stream import Analysis
+from rngwatch.daemon.events import Sink
 from rngwatch.daemon.history import AlarmHistory
-from rngwatch.daemon.listeners import Listener
 from rngwatch.simulation.catalogue import stream
 from rngwatch.status import Incident
 from rngwatch.support.errors import UserError
@@ -261,10 +261,10 @@ async def test_a_restored_incident_lasts_until_the_bits_are_good_again():
         ]
 
 
-async def test_a_listener_that_crashes_is_counted_and_costs_the_others_nothing(caplog):
+async def test_a_sink_that_crashes_is_counted_and_costs_the_others_nothing(caplog):
     secret = "hunter2"
 
-    class Crashing(Listener):
+    class Crashing(Sink):
         def notify(self, event):
             raise RuntimeError(secret)
 

@@ -1,4 +1,4 @@
-"""The daemon: sources feed streams, workers judge them, listeners hear of incidents."""
+"""The daemon: sources feed streams, workers judge them, sinks hear of incidents."""
 
 import asyncio
 import logging
@@ -11,14 +11,14 @@ from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.config.daemon import STANDARD_OUTPUT
 from rngwatch.daemon.allowance import ExactAllowance
 from rngwatch.daemon.config import Config
+from rngwatch.daemon.entropy_refresh import refresh_entropy
+from rngwatch.daemon.events import EventQueue, Sink
 from rngwatch.daemon.history import AlarmHistory
-from rngwatch.daemon.listeners import Announcer, Listener
 from rngwatch.daemon.pipeline import Analyst, Shared, plain_analysis
 from rngwatch.daemon.roster import Roster
 from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.supervisor import Supervisor
-from rngwatch.daemon.surveys import survey_entropy
 from rngwatch.daemon.timeline import Timelines
 from rngwatch.daemon.warming import warm_up
 from rngwatch.daemon.workers import Workers
@@ -58,10 +58,10 @@ class Daemon:
         self._lingers = False
         self.store = Store(config)
         self.history = AlarmHistory(self.store.events)
-        self._announcer = Announcer([self.store, self.history])
+        self._events = EventQueue([self.store, self.history])
         self._allowance = ExactAllowance(_exact_rate(config))
         shared = Shared(SharedRepeats(), self._allowance, analyst)
-        self._roster = Roster(config, shared, self.store, self._announcer.publish)
+        self._roster = Roster(config, shared, self.store, self._events.publish)
         self._roster.configure(config)
         self.restore(e.incident for e in self.store.events if e.incident.cleared is None)
         self._workers = Workers()
@@ -71,15 +71,15 @@ class Daemon:
     def config(self) -> Config:
         return self._roster.config
 
-    def subscribe(self, listener: Listener) -> None:
-        """Add a listener, before `run`."""
-        self._announcer.listeners.append(listener)
+    def subscribe(self, sink: Sink) -> None:
+        """Add a sink, before `run`."""
+        self._events.sinks.append(sink)
 
     async def run(self) -> None:
         """Until `stop`. It then judges all that it holds."""
         try:
             async with asyncio.TaskGroup() as group:
-                chores = [self._announcer.run(), survey_entropy(self._roster.streams)]
+                chores = [self._events.run(), refresh_entropy(self._roster.streams)]
                 chores += [self._serve(service) for service in self._services]
                 tasks = [group.create_task(chore) for chore in chores]
                 await self._start()
@@ -97,8 +97,8 @@ class Daemon:
             self._workers.close()
             for outlet in self._roster.outlets.values():
                 outlet.close()
-            for listener in reversed(self._announcer.listeners):  # the others write to the store
-                await listener.close()
+            for sink in reversed(self._events.sinks):  # the others write to the store
+                await sink.close()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -113,8 +113,8 @@ class Daemon:
         if config.state != self.config.state:
             raise UserError("state: another folder, or a change of keep_bytes, needs a restart")
         self._roster.configure(config)
-        for listener in self._announcer.listeners:
-            listener.configure(config)
+        for sink in self._events.sinks:
+            sink.configure(config)
         self._allowance.rate = _exact_rate(config)
         await self._sources.configure(entry.source for entry in config.sources)
 
@@ -156,8 +156,8 @@ class Daemon:
             tuple(intake.status() for intake in self._sources.intakes()),
             self.reload_succeeded,
             self._roster.forgotten,
-            self._announcer.lost,
-            tuple(each for listener in self._announcer.listeners for each in listener.receivers()),
+            self._events.lost,
+            tuple(each for sink in self._events.sinks for each in sink.receivers()),
             tuple(self.store.writers()),
         )
 
@@ -198,8 +198,8 @@ class Daemon:
             if stream.has_work:
                 self._workers.wake(stream)
         self._roster.tick(now)
-        for listener in self._announcer.listeners:
-            listener.tick(now)
+        for sink in self._events.sinks:
+            sink.tick(now)
         return now
 
     def _on_end_of_input(self, streams: list[Stream], all_ended: bool) -> None:
@@ -233,7 +233,7 @@ class Daemon:
         self._finish(self._roster.streams.values())  # Those last bytes may have shown a clone.
         await self._workers.idle()
         await asyncio.gather(
-            self._announcer.flush(), *(outlet.flush() for outlet in self._roster.outlets.values())
+            self._events.flush(), *(outlet.flush() for outlet in self._roster.outlets.values())
         )
 
 

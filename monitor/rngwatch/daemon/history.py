@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from rngwatch.daemon.listeners import Listener
+from rngwatch.daemon.events import Sink
 from rngwatch.status import IncidentEvent
 
 KEPT = 5000
 
 
-class AlarmHistory(Listener):
+class AlarmHistory(Sink):
     """The last event of each incident, which also says how it ended. `past` is oldest first."""
 
     def __init__(self, past: Iterable[IncidentEvent], kept: int = KEPT) -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 from rngwatch.analysis.models.baseline.file import from_text
 from rngwatch.analysis.predictors.boots import Start
 from rngwatch.daemon.config import Config
+from rngwatch.daemon.events import Sink
 from rngwatch.daemon.history import KEPT
-from rngwatch.daemon.listeners import Listener
 from rngwatch.daemon.state import database
 from rngwatch.daemon.state.database import Changes, Row, Tables
 from rngwatch.daemon.state.excerpts import Excerpt, ExcerptFiles
@@ -26,7 +26,7 @@ KEY_NAME = "fingerprint key"
 KEY_BYTES = 32
 
 
-class Store(Listener):
+class Store(Sink):
     """The incidents, the streams' records and the undelivered notifications.
 
     Use it on the event loop. All changes of one step of the loop are one transaction.

@@ -13,7 +13,7 @@ from rngwatch.analysis.alarms.alarm import Kind
 from rngwatch.config.notify import NotifySettings
 from rngwatch.daemon.config import Config
 from rngwatch.daemon.damping import Holds
-from rngwatch.daemon.listeners import Listener
+from rngwatch.daemon.events import Sink
 from rngwatch.outputs.notifications.outbox import Outbox
 from rngwatch.outputs.notifications.payload import payload
 from rngwatch.status import Incident, IncidentEvent, Journal, Notification, ReceiverStatus
@@ -28,7 +28,7 @@ _Fault = tuple[str, Kind]
 """A stream's name and a kind of alarm."""
 
 
-class Notifier(Listener):
+class Notifier(Sink):
     """The sender of notifications.
 
     An incident's first all-clear is sent at once. Once its fault has come back, the next is

@@ -15,7 +15,7 @@ BACKLOG = 20_000
 _EVENTS_A_BREATH = 100  # a whole fleet may fall silent at once
 
 
-class Listener:
+class Sink:
     """A taker of the daemon's events. It overrides what it needs; only `close` may wait."""
 
     def notify(self, event: IncidentEvent) -> None:
@@ -35,15 +35,15 @@ class Listener:
         """Finish, after the last event."""
 
 
-class Announcer:
-    """A queue of events. Each goes to all listeners within one step of the event loop.
+class EventQueue:
+    """A queue of events. Each goes to all sinks within one step of the event loop.
 
     So the state saves an event and its notifications in one transaction, and no restart finds an
     active alarm that nobody will be told of.
     """
 
-    def __init__(self, listeners: list[Listener]) -> None:
-        self.listeners = listeners
+    def __init__(self, sinks: list[Sink]) -> None:
+        self.sinks = sinks
         self.lost = 0
         self._events: deque[IncidentEvent] = deque(maxlen=BACKLOG)
         self._arrived = asyncio.Event()
@@ -66,12 +66,12 @@ class Announcer:
             await asyncio.sleep(0)
 
     def _hand_out(self, event: IncidentEvent) -> None:
-        for listener in self.listeners:
+        for sink in self.sinks:
             try:
-                listener.notify(event)
+                sink.notify(event)
             except Exception as error:
                 self.lost += 1
-                log.error("%s failed\n%s", type(listener).__name__, describe_crash(error))
+                log.error("%s failed\n%s", type(sink).__name__, describe_crash(error))
 
 
 def _log_event(event: IncidentEvent) -> None:

@@ -21,23 +21,23 @@ ALARM_HASTE = 100
 """How much faster the figures of a stream with a quality alarm grow old."""
 _NEVER = (0, -1e9)
 
-Surveyed = WeakKeyDictionary[Pipeline, tuple[int, float]]
+Refreshed = WeakKeyDictionary[Pipeline, tuple[int, float]]
 """At how many bits, and when."""
 
 
-async def survey_entropy(streams: Mapping[str, Stream]) -> None:
+async def refresh_entropy(streams: Mapping[str, Stream]) -> None:
     """Of the streams that have new bits, take the one whose figures are oldest, and so on."""
     credit, credited_at = BURST_SECONDS, time.monotonic()
-    surveyed: Surveyed = WeakKeyDictionary()
+    refreshed: Refreshed = WeakKeyDictionary()
     while True:
         began = time.thread_time()
-        stream = _most_overdue(streams.values(), surveyed)
+        stream = _most_overdue(streams.values(), refreshed)
         if not stream:
             await asyncio.sleep(FRESH_SECONDS)
             continue
         credit -= time.thread_time() - began
         pipeline = stream.pipeline
-        surveyed[pipeline] = stream.health.progress.bits, time.monotonic()
+        refreshed[pipeline] = stream.health.progress.bits, time.monotonic()
         figures, cost = await asyncio.to_thread(_estimate, pipeline)
         if pipeline is stream.pipeline:
             stream.entropy = figures
@@ -47,10 +47,10 @@ async def survey_entropy(streams: Mapping[str, Stream]) -> None:
         await asyncio.sleep(max(0, -credit / CORE_SHARE))
 
 
-def _most_overdue(streams: Iterable[Stream], surveyed: Surveyed) -> Stream | None:
+def _most_overdue(streams: Iterable[Stream], refreshed: Refreshed) -> Stream | None:
     now, ages = time.monotonic(), {}
     for stream in streams:
-        bits, then = surveyed.get(stream.pipeline, _NEVER)
+        bits, then = refreshed.get(stream.pipeline, _NEVER)
         if bits != stream.health.progress.bits and now - then >= FRESH_SECONDS:
             haste = ALARM_HASTE if stream.health.incidents.active("quality") else 1
             ages[stream] = (now - then) * haste
