@@ -36,7 +36,7 @@ def run(
 
 
 def typed_options(context: typer.Context, *groups: object) -> dict[str, object]:
-    """Only what the user gave, since an option's default must not override the file."""
+    """Return only the options that the user gave, since a default must not override the file."""
     return {
         key: value
         for group in groups

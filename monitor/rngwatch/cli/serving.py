@@ -60,7 +60,7 @@ def subscribe_notifier(daemon: Daemon) -> None:
 
 
 async def reload(daemon: Daemon, access: Access, load: Callable[[], Config]) -> None:
-    """A bad file leaves the old config running."""
+    """Load and apply the config again. A bad file leaves the old one running."""
     await daemon.ready.wait()
     old = daemon.config.daemon
     try:
@@ -87,6 +87,6 @@ async def _on_each(event: asyncio.Event, act: Callable[[], Awaitable[None]]) -> 
 
 
 def _log_without_data(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """asyncio's own handler prints a callback's arguments, which may be a stream's bytes."""
+    """Log a crash without a callback's arguments, which may be a stream's bytes."""
     error = context.get("exception")
     log.error("internal error\n%s", describe_crash(error) if error else "in the event loop")

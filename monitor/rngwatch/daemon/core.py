@@ -76,7 +76,7 @@ class Daemon:
         self._events.sinks.append(sink)
 
     async def run(self) -> None:
-        """Until `stop`. It then judges all that it holds."""
+        """Watch until `stop`, and then judge all that is held."""
         try:
             async with asyncio.TaskGroup() as group:
                 chores = [self._events.run(), refresh_entropy(self._roster.streams)]
@@ -104,12 +104,12 @@ class Daemon:
         self._stopping.set()
 
     def stop_after_arrivals(self) -> None:
-        """What was sent just before may still be in a socket or at the broker."""
+        """Stop after a moment: what was just sent may still be in a socket or at the broker."""
         self._lingers = True
         self.stop()
 
     async def reload(self, config: Config) -> None:
-        """Streams that are judged as before keep their evidence. UserError changes nothing."""
+        """Apply a config, or raise UserError and change nothing. Unchanged streams carry on."""
         if config.state != self.config.state:
             raise UserError("state: another folder, or a change of keep_bytes, needs a restart")
         self._roster.configure(config)
@@ -139,12 +139,12 @@ class Daemon:
         return stream.status() if stream else None
 
     def latest_bits(self, name: str) -> History | None:
-        """To draw statistics from. The bits themselves must reach no one."""
+        """Return a stream's latest bits, to draw statistics from. They must reach no one."""
         analysis = self._stream(name).pipeline.analysis
         return analysis.history if analysis else None
 
     async def snapshot(self) -> Snapshot:
-        """Streams are in order of name, and each is consistent in itself."""
+        """Return the status of everything. Streams are in order of name, each self-consistent."""
         streams = []
         for index, (_, stream) in enumerate(sorted(self._roster.streams.items()), 1):
             streams.append(stream.status())
@@ -170,7 +170,7 @@ class Daemon:
         await service(self)
 
     async def _start(self) -> None:
-        """Sources open first, so that what they bring during the warm-up waits and is not lost."""
+        """Open the sources, and then warm up, so that what they bring meanwhile is not lost."""
         await self._sources.configure(entry.source for entry in self.config.sources)
         await self._sources.started()
         await self._workers.start(partial(warm_up, list(self.config.resolved.values())))
@@ -215,7 +215,7 @@ class Daemon:
                 self._workers.wake(stream)
 
     async def _linger(self) -> None:
-        """Until the sources bring nothing for a moment, or it is plain that they will go on."""
+        """Wait until the sources bring nothing for a moment, or plainly will go on."""
         before = None
         for _ in range(_MOST_LULLS):
             received = sum(stream.ledger.received for stream in self._roster.streams.values())

@@ -22,11 +22,11 @@ ALARM_HASTE = 100
 _NEVER = (0, -1e9)
 
 Refreshed = WeakKeyDictionary[Pipeline, tuple[int, float]]
-"""At how many bits, and when."""
+"""At how many bits, and when, each stream's figures were last made."""
 
 
 async def refresh_entropy(streams: Mapping[str, Stream]) -> None:
-    """Of the streams that have new bits, take the one whose figures are oldest, and so on."""
+    """Refresh the figures of the streams that have new bits, the oldest first, until cancelled."""
     credit, credited_at = BURST_SECONDS, time.monotonic()
     refreshed: Refreshed = WeakKeyDictionary()
     while True:

@@ -7,7 +7,7 @@ from rngwatch.status import Incident
 
 
 class Gate:
-    """Positions count the decoded bytes of one analysis."""
+    """The bytes that await judgment. Positions count the decoded bytes of one analysis."""
 
     def __init__(self, outlet: Outlet) -> None:
         self.outlet = outlet
@@ -15,7 +15,7 @@ class Gate:
         self._released_until = 0
 
     def decide(self, outcome: Outcome, quality: Incident | None, was_learning: bool) -> None:
-        """What becomes of the bytes that a turn has decoded."""
+        """Pass on, hold or drop the bytes that a turn has decoded."""
         progress = outcome.progress
         if quality and quality.alarm.severity == "critical":
             self.shut(quality.alarm.onset_bit // 8)

@@ -35,7 +35,7 @@ class Outlet:
             os.set_blocking(self._fd, False)
 
     def write(self, data: bytes) -> None:
-        """What does not fit in the backlog is left out."""
+        """Queue as much of the data as fits in the backlog."""
         if data := data[: BACKLOG_BYTES - self._queued]:
             self._queue.append(memoryview(data))
             self._queued += len(data)

@@ -23,7 +23,7 @@ from rngwatch.support.text import encodable
 log = logging.getLogger(__name__)
 
 LEFT_AFTER = 60.0
-"""Seconds, for a stream with no silence timeout."""
+"""Seconds after which a stream with no silence timeout counts as having left."""
 CROWD = 5000
 """From so many streams on, a new one takes the place of one that left, if there is any."""
 
@@ -42,7 +42,7 @@ class Sender(NamedTuple):
 
 
 class Refused(Exception):
-    """Its one argument is a fixed word, and a metric's label."""
+    """A sender gets no stream. The one argument is a fixed word, and a metric's label."""
 
 
 class Roster:
@@ -68,11 +68,11 @@ class Roster:
         self._publish = publish
 
     def placeholder(self, name: str) -> Stream:
-        """A stream that is watched for silence before any sender has claimed it."""
+        """Return a stream that is watched for silence before any sender has claimed it."""
         return self.streams.get(name) or self._add(name, self.config.settings_alone(name))
 
     def claim(self, sender: Sender) -> Stream:
-        """A stream for a new sender, numbered if another has its name. Raises Refused."""
+        """Return a stream for a new sender, numbered if another has its name. Raises Refused."""
         if max(len(sender.channel), len(sender.name)) > self.config.limits.name_length:
             raise Refused("name_too_long")
         names = (numbered(sender.name, n) for n in count(1))
@@ -93,7 +93,7 @@ class Roster:
         return self._senders.get(stream)
 
     def move(self, stream: Stream, sender: Sender) -> None:
-        """Its device has come back on another channel."""
+        """Give the stream a new sender, as its device has come back on another channel."""
         del self.by_sender[self._senders[stream]]
         self.by_sender[sender], self._senders[stream] = stream, sender
 
@@ -190,7 +190,7 @@ class Roster:
                 self.outlets[path] = Outlet(path)
 
     def _connect_gate(self, stream: Stream) -> None:
-        """An outlet takes one stream, the first that asks: generators are never mixed."""
+        """Join the stream to its outlet, unless another was first: generators are never mixed."""
         path = stream.settings.watch.forward if stream in self._senders else None
         if stream.gate and stream.gate.outlet.path != path:
             stream.gate.outlet.owner, stream.gate = None, None
@@ -205,7 +205,7 @@ class Roster:
 
 
 def _has_only_left(stream: Stream, now: float) -> bool:
-    """Whether it is a stranger that fell silent, with nothing known against its bits."""
+    """Return whether it is a stranger that fell silent, with nothing known against its bits."""
     if stream.expected or stream.ledger.buffered or stream.health.incidents.active("quality"):
         return False
     watch = stream.settings.watch

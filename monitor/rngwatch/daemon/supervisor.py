@@ -42,7 +42,7 @@ class Supervisor:
         return [running.intake for running in self._running.values()]
 
     async def configure(self, sources: Iterable[Source]) -> None:
-        """Sources that are unchanged run on undisturbed."""
+        """Start and stop sources, so that these run. Those that are unchanged are not disturbed."""
         wanted = {source.name: source for source in sources}
         stale = {
             name: self._running.pop(name)

@@ -41,7 +41,7 @@ class Point(NamedTuple):
 
 
 class Timeline:
-    """It holds at most 20 kB, however long it runs. Times are seconds on any clock."""
+    """One stream's points, in at most 20 kB however long it runs. Times are on any clock."""
 
     def __init__(self, points: Iterable[Point] = ()) -> None:
         self._recent = [_Tier(step) for step, _ in RECENT_TIERS]
@@ -51,7 +51,7 @@ class Timeline:
             self.record(point)
 
     def record(self, point: Point) -> None:
-        """A point that is no later than the last is left out."""
+        """Add a point, unless it is no later than the last."""
         if point.time <= self._latest:
             return
         self._latest = point.time
@@ -63,7 +63,7 @@ class Timeline:
             self._life = _Tier(2 * self._life.step, self._life.points())
 
     def points(self) -> list[Point]:
-        """From the start until now, each stretch as finely as it is still known."""
+        """Return all points, each stretch as finely as it is still known."""
         points: list[Point] = []
         for tier in sorted([*self._recent, self._life], key=lambda tier: tier.step):
             older = tier.points()
@@ -75,7 +75,7 @@ class Timeline:
         return points
 
     def even_points(self) -> list[Point]:
-        """From the start until now in even steps, as for a report: at most `LIFE_POINTS`."""
+        """Return at most `LIFE_POINTS` points in even steps from the start, as for a report."""
         return self._life.points()
 
 
@@ -130,7 +130,7 @@ class Timelines:
         self._began = time.time()
 
     def points(self, stream: str) -> list[Point]:
-        """With Unix times."""
+        """Return a stream's points, with Unix times."""
         timeline, offset = self._by_stream.get(stream), time.time() - time.monotonic()
         return [p._replace(time=p.time + offset) for p in timeline.points()] if timeline else []
 
@@ -150,7 +150,7 @@ class Timelines:
 
 
 def _sample(stream: StreamStatus, now: float, since: float) -> Point:
-    """Evidence restarts after an alarm, so it may have reached the threshold `since` the last."""
+    """Return the stream's point, at full evidence if it alarmed `since`: evidence then restarts."""
     point = Point.of(stream, now)
     alarmed = any(i.alarm.kind == "quality" and i.opened >= since for i in stream.incidents)
     return point._replace(evidence=1) if alarmed else point

@@ -29,7 +29,7 @@ class _Queue:
 
 
 class Workers:
-    """A stream is with one thread at a time, and goes to the back of the queue after each turn."""
+    """The threads. A stream is with one at a time, and queues again after each turn."""
 
     def __init__(self) -> None:
         # A second thread even on one core, so that a long turn does not hold up the rest.
@@ -49,7 +49,7 @@ class Workers:
         self._dispatch_all()
 
     def wake(self, stream: Stream, *, hurry: bool = False) -> None:
-        """The stream has work."""
+        """Queue a stream that has work."""
         if stream in self._busy:
             return
         inbox = stream.inbox

@@ -25,7 +25,7 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 Subject = TypeVar("Subject")
 Samples = Iterable[tuple[str, float]]
-"""Each with the labels that it has beyond its subject's, as text that starts with a comma."""
+"""Values, each with its labels beyond its subject's, as text that starts with a comma."""
 
 _KINDS, _SEVERITIES, _STATES = get_args(Kind), get_args(Severity), get_args(State)
 _ESTIMATORS = ("nearest_neighbour", "ctw", "min_entropy")
@@ -168,7 +168,7 @@ DAEMON_METRICS: list[Metric[Snapshot]] = [
 
 
 def render_metrics(snapshot: Snapshot) -> bytes:
-    """With the process's own CPU time, memory and files. Any thread may call it."""
+    """Return a scrape, with the process's own CPU time, memory and files. Any thread may ask."""
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     return render_snapshot(snapshot).encode(errors="backslashreplace") + generate_latest(registry)

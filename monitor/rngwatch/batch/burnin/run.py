@@ -66,7 +66,7 @@ class Run:
         self._saving: asyncio.Task[None] | None = None
 
     async def watch(self, display: Display, serve: Service) -> None:
-        """Until the planned end, SIGINT or SIGTERM."""
+        """Watch the units until the planned end, SIGINT or SIGTERM."""
         tray = self._tray
 
         async def keep_time(daemon: Daemon) -> None:
@@ -87,7 +87,7 @@ class Run:
         await self._save()
 
     def _expecting_units(self) -> Config:
-        """So that the page and the metrics show those that are missing too."""
+        """Return the config with each unit named, so that the outputs show missing ones too."""
         config = self._setup.config
         expected: dict[str, dict[str, object]] = {unit.name: {} for unit in self._tray.units}
         return replace(config, streams={**expected, **config.streams})
@@ -112,7 +112,7 @@ class Run:
             await asyncio.sleep(min(tick, left))
 
     async def _keep_saving(self, _: Daemon) -> None:
-        """At intervals, and as soon as there is a new alarm."""
+        """Save the checkpoint at intervals, and as soon as there is a new alarm."""
         shortest, longest = _CHECKPOINT_SECONDS
         planned = self._tray.plan.seconds
         interval = min(max(planned / _CHECKPOINTS_A_RUN, shortest), longest) if planned else 2

@@ -46,7 +46,7 @@ class ExcerptFiles:
 
 
 class Excerpt:
-    """Follows one stream. An excerpt is saved when its alarm opens, and again as it grows."""
+    """One stream's excerpt, which is saved when its alarm opens, and again as it grows."""
 
     def __init__(self, files: ExcerptFiles) -> None:
         self._files = files
@@ -58,7 +58,7 @@ class Excerpt:
         self._missing = 0
 
     def follow(self, decoded: Iterable[Packed], end: int, opened: Incident | None) -> None:
-        """These bytes take the stream up to byte `end`, and may have opened an incident."""
+        """Take the bytes that lead up to byte `end`, and the incident that they opened, if any."""
         data = b"".join(decoded)
         if end - len(data) != self._end:  # the stream is counted anew
             self._recent.clear()

@@ -27,7 +27,7 @@ MIGRATIONS: list[str] = [
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    """To the latest version, in one transaction: a failure leaves the file as it was."""
+    """Bring the file to the latest version in one transaction, so a failure changes nothing."""
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version < len(MIGRATIONS):
         with connection:

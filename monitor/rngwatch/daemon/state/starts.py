@@ -5,7 +5,7 @@ USUAL_PAUSES = 4
 
 
 class Arrivals:
-    """Times are monotonic."""
+    """The pauses between a stream's data. Times are monotonic."""
 
     def __init__(self) -> None:
         self.disconnected = True
@@ -13,7 +13,7 @@ class Arrivals:
         self._usual_pause = 0.0
 
     def hear(self, now: float, silence_timeout: float) -> bool | None:
-        """None if this data continues the last. Else whether it is certain to be a start."""
+        """Return whether this data is certain to be a start, or None if it continues the last."""
         pause, self._heard_at = now - self._heard_at, now
         if self.disconnected or 0 < silence_timeout <= pause:
             self.disconnected = False

@@ -24,8 +24,11 @@ Value = TypeVar("Value")
 
 
 class Writer(Generic[Key, Value]):
-    """What waits is bounded by what its users hold: a key's newer value replaces the older, and
-    deleting one that never reached the disk leaves nothing."""
+    """A queue of changes by key, and the thread that writes them.
+
+    What waits is bounded by what its users hold: a key's newer value replaces the older, and
+    deleting one that never reached the disk leaves nothing.
+    """
 
     def __init__(
         self, name: str, write: Callable[[dict[Key, Value | None]], None], stored: Iterable[Key]
@@ -54,7 +57,7 @@ class Writer(Generic[Key, Value]):
             self._pending.pop(key, None)
 
     async def close(self, release: Callable[[], None] = lambda: None) -> None:
-        """`release` is called after the last write, which on a disk that hangs is not awaited."""
+        """Write what waits, and then call `release`. A disk that hangs is not awaited."""
         if self._task:
             seconds = FLUSH_SECONDS if self._complained_at is None else 2 * RETRY_SECONDS
             with suppress(TimeoutError):

@@ -36,5 +36,5 @@ def payload(event: IncidentEvent) -> dict[str, object]:
 
 
 def timestamp(unix: float) -> str:
-    """RFC 3339, in UTC."""
+    """Return the time as RFC 3339, in UTC."""
     return datetime.fromtimestamp(unix, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"

@@ -24,7 +24,7 @@ from rngwatch.support.text import encodable
 PREFIX = "/api/v1"
 HISTORY_SHOWN = 100
 REUSE_SECONDS_A_STREAM = 1 / 1000
-"""However many pages are open, snapshots then take the same small share of the event loop."""
+"""How long a snapshot is reused, so that any number of pages cost the loop the same."""
 
 _ITEMS_A_BREATH = 50
 _VERSION = version("rngwatch")
@@ -119,7 +119,7 @@ class Api:
         raise _error(web.HTTPNotFound, f"there is no stream {name!r}")
 
     async def _recent_snapshot(self) -> Snapshot:
-        """With its streams worst first."""
+        """Return a snapshot that may be reused, with its streams worst first."""
         async with self._taking:
             if not self._snapshot or time.monotonic() >= self._reusable_until:
                 snapshot = await self._daemon.snapshot()
@@ -131,7 +131,7 @@ class Api:
     async def _long_answer(
         self, head: Document, key: str, items: Iterable[Document]
     ) -> web.Response:
-        """Written a few items at a time, and one answer at a time, so that intake goes on."""
+        """Return JSON, written a few items and one answer at a time, so that intake goes on."""
         written = []
         async with self._writing:
             for item in items:
@@ -142,7 +142,7 @@ class Api:
 
 
 def _query(request: web.Request, *known: str) -> dict[str, str]:
-    """aiohttp's own reading would lose the bytes of a name that is not UTF-8."""
+    """Return the query. aiohttp's own reading loses the bytes of a name that is not UTF-8."""
     query = dict(parse_qsl(request.rel_url.raw_query_string, errors="surrogateescape"))
     if unknown := sorted(query.keys() - known):
         problem = f"unknown parameter {unknown[0]!r}; expected {', '.join(known)}"

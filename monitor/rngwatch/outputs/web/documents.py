@@ -87,5 +87,5 @@ def _without_alarm(stream: StreamStatus) -> str:
 
 
 def _number(value: float | None) -> float | None:
-    """JSON has no NaN, and six digits are more than any of these figures knows."""
+    """Return the figure to six digits, more than any knows, or None for NaN, which JSON lacks."""
     return float(f"{value:.6g}") if value is not None and math.isfinite(value) else None

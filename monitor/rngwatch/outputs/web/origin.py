@@ -10,7 +10,7 @@ from rngwatch.config.daemon import DaemonSettings, split_address
 
 
 def refusal(request: web.Request, settings: DaemonSettings) -> str | None:
-    """Why a request may not change anything, if it may not."""
+    """Return why a request may not change anything, or None if it may."""
     if _is_from_another_site(request):
         return "a page on another site may not do this"
     # After DNS rebinding, a stranger's name leads here and the browser sees only one site. But
@@ -21,7 +21,7 @@ def refusal(request: web.Request, settings: DaemonSettings) -> str | None:
 
 
 def _is_from_another_site(request: web.Request) -> bool:
-    """Browsers set these headers, and a page cannot. Other clients send neither."""
+    """Return what a browser's headers say. A page cannot set them; other clients send neither."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site != "same-origin"
     origin = request.headers.get("Origin")

@@ -9,12 +9,12 @@ from rngwatch.analysis.profiles import profiles
 from rngwatch.outputs.web.documents import Document
 
 FAIR_CHANCE = 0.99
-"""That all of a picture's bars lie within their margins. It informs, and raises no alarm."""
+"""The chance that a fair picture's bars all lie within their margins. It raises no alarm."""
 LONGEST_LAG = 2**16
 
 
 def pictures(history: History) -> Document | None:
-    """Any thread may call it."""
+    """Return the pictures of a stream's latest bits, if there are enough. Any thread may ask."""
     found = profiles(history)
     if not found:
         return None
