@@ -1,7 +1,7 @@
 """What the daemon tells its outputs, as plain values: events and snapshots. Times are Unix."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from rngwatch.analysis.alarms.alarm import Alarm, Change, Kind
@@ -21,6 +21,11 @@ Reason = Literal[
     "restart",
     "wrap",
 ]
+LOSSES: tuple[Reason, ...] = ("gap", "overflow", "oversize", "lost")
+"""Each of these is one lost message. So a loss of unknown size counts as one."""
+DOUBTS: tuple[Reason, ...] = ("crash", "undecodable", "doubt", "repeat")
+"""After one of these, the bits that were judged may not be the generator's."""
+RATE_TIMEOUTS = 10
 
 Ending = Literal["reset", "retired", "forgotten"]
 """Ways in which an incident ends although its fault was not seen to go."""
@@ -73,6 +78,31 @@ class Progress:
         return self.ctw_hits / self.exact_bits if self.exact_bits else None
 
 
+@dataclass
+class Timing:
+    """A stream's totals of time, in seconds. A pause as long as its silence timeout is downtime."""
+
+    downtime: float = 0.0  # in the pauses that have ended
+    longest_wait: float = 0.0  # for its data, downtime apart
+    uptime: float = 0.0
+    timed_bits: int = 0  # those that came during the uptime
+    lowest_rate: float | None = None  # in any stretch of RATE_TIMEOUTS silence timeouts
+    stretch: tuple[float, int] = (0.0, 0)  # the uptime and bits at which the present one began
+
+    @property
+    def rate(self) -> float | None:
+        return self.timed_bits / self.uptime if self.uptime else None
+
+    def end_stretch_if_due(self, timeout: float) -> None:
+        length = self.uptime - self.stretch[0]
+        if length >= RATE_TIMEOUTS * timeout:
+            self.note_rate((self.timed_bits - self.stretch[1]) / length)
+            self.stretch = self.uptime, self.timed_bits
+
+    def note_rate(self, rate: float) -> None:
+        self.lowest_rate = rate if self.lowest_rate is None else min(rate, self.lowest_rate)
+
+
 @dataclass(frozen=True)
 class StreamStatus:
     name: str
@@ -94,6 +124,11 @@ class StreamStatus:
     alarm_counts: Mapping[Kind, int]
     transport_events: Mapping[Reason, int]
     received_messages: int = 0
+    first_data: float | None = None
+    """When `timing` began. A reset begins it anew."""
+    timing: Timing = field(default_factory=Timing)
+    silent_for: float = 0.0
+    """Seconds of the pause that has not ended yet."""
 
     @property
     def active(self) -> list[Incident]:

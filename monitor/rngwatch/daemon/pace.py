@@ -7,6 +7,7 @@ import numpy as np
 
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.config.daemon import WatchSettings
+from rngwatch.daemon.timer import Timer
 
 RATE_SECONDS = 5.0
 SAMPLES_A_WINDOW = 8
@@ -39,14 +40,19 @@ class Pace:
 
     def __init__(self, now: float) -> None:
         self.heard_at = now
-        self.has_spoken = False
+        self.timer = Timer(now)
         self.rate = Rate(RATE_SECONDS, now, 0)
         self._slow_rate: Rate | None = None
         self._bits, self._bits_came_at = 0, now
 
+    @property
+    def has_spoken(self) -> bool:
+        return self.timer.first_data is not None
+
     def begin(self, now: float) -> None:
         """The watch begins: the time until now is not held against the stream."""
         self.heard_at = now
+        self.timer.begin(now)
 
     def count_anew(self, now: float) -> None:
         """The stream's bits are counted from 0 again."""
@@ -55,7 +61,7 @@ class Pace:
 
     def hear(self, now: float) -> None:
         self.heard_at = now
-        self.has_spoken = True
+        self.timer.hear(now)
 
     def check(self, now: float, bits: int, watch: WatchSettings) -> tuple[Alarm, float] | None:
         """The silence alarm that is due, if any, and how many seconds ago its fault began."""

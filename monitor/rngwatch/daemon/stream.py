@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.gate import Gate
@@ -27,6 +27,10 @@ class Turn:
     pipeline: Pipeline
     batch: Batch
     weight: int
+    came_at: float
+    """When its last byte came, or if more were waiting, when it was taken."""
+    timed: bool
+    """False if it has bytes that piled up before the stream's first turn."""
 
 
 class Stream:
@@ -53,6 +57,7 @@ class Stream:
         self._shared = shared
         self._turn: Turn | None = None
         self._finished = False
+        self._early_bytes = 0
 
     # What sources bring.
 
@@ -100,7 +105,10 @@ class Stream:
         if last:
             self.ending, self._finished = False, True
         self.health.begin_turn()
-        self._turn = Turn(self.pipeline, batch, weight)
+        came_at = batch.now if self.inbox.items else self.health.pace.heard_at
+        self._early_bytes = self._early_bytes or self.ledger.received
+        timed = self.ledger.received - self.ledger.buffered >= self._early_bytes
+        self._turn = Turn(self.pipeline, batch, weight, came_at, timed)
         return self._turn
 
     def end_turn(self, turn: Turn, outcome: Outcome) -> None:
@@ -112,6 +120,8 @@ class Stream:
         elif outcome.crash:
             self._recover(outcome, outcome.crash)
         else:
+            bits = outcome.progress.bits - self.health.progress.bits
+            self.health.pace.timer.count(bits, turn.came_at, time.monotonic(), turn.timed)
             self._apply(outcome)
 
     def _apply(self, outcome: Outcome) -> None:
@@ -137,6 +147,8 @@ class Stream:
     def tick(self, now: float) -> None:
         if self.inbox.held > SENDER_HIGH_WATER:
             self.health.pace.hear(now)  # A sender that we hold back is not silent.
+        timeout = self.settings.watch.silence_timeout
+        self.health.pace.timer.tick(now, timeout, has_backlog=bool(self.ledger.buffered))
         self.health.tick(now)
 
     def configure(self, settings: StreamSettings) -> None:
@@ -180,6 +192,7 @@ class Stream:
 
     def status(self) -> StreamStatus:
         analysis, health, ledger = self.pipeline.analysis, self.health, self.ledger
+        timer = health.pace.timer
         return StreamStatus(
             name=self.name,
             source=self.source.name if self.source else None,
@@ -198,4 +211,7 @@ class Stream:
             alarm_counts=dict(health.incidents.counts),
             transport_events=dict(health.faults.totals),
             received_messages=ledger.messages,
+            first_data=timer.first_data,
+            timing=replace(timer.totals),
+            silent_for=timer.silent_for,
         )

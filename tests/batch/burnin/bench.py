@@ -1,4 +1,4 @@
-"""A tray with no daemon and no real clock: the test says what arrives in each second."""
+"""A tray with the daemon's timers and no real clock: the test says what arrives in each second."""
 
 import time
 from collections import Counter
@@ -13,6 +13,7 @@ from rngwatch.cli.config_file import load_config
 from rngwatch.config.burnin import PlanSettings
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.state.record import Record
+from rngwatch.daemon.timer import Timer
 from rngwatch.status import Progress, Snapshot, SourceStatus, StreamStatus
 
 URL = "tcp://127.0.0.1:9"  # never opened
@@ -28,11 +29,13 @@ class Bench:
         self.setup, self.source_up = setup, True
         self.tray = Tray(setup.config, setup.plan, setup.listing, stored or Checkpoint(setup.terms))
         self.analyses, self.events = {}, {}
+        self.timers, self._now = {}, 0
         self._repeats = SharedRepeats()
         self._received, self._messages = Counter(), Counter()
 
     def second(self, **arrivals):
         settings = self.setup.config.resolve([])
+        self._now = now = self._now + 1
         for name, data in arrivals.items():
             if name not in self.analyses:
                 record = Record(b"")
@@ -40,10 +43,15 @@ class Bench:
                 self.analyses[name] = self.tray.examine(name, settings, self._repeats, record)
                 if not record.is_recording:
                     self.analyses[name].boot(settings.expect, certain=True)
+            timer, bits = self.timers.setdefault(name, Timer(now)), self.analyses[name].bits
+            timer.hear(now)
             self.analyses[name].feed(data, exact=False)
+            timer.count(self.analyses[name].bits - bits, now, now)
             self._received[name] += len(data)
             self._messages[name] += 1
-        streams = tuple(map(self._status, self.analyses))
+        for timer in self.timers.values():
+            timer.tick(now, settings.watch.silence_timeout, has_backlog=False)
+        streams = tuple(map(self._status, self.timers))
         source = SourceStatus(URL, self.source_up, "", {})
         self.tray.observe(Snapshot(time.time(), streams, (source,), True, 0, 0), 1)
 
@@ -63,7 +71,7 @@ class Bench:
         return {unit.stream: unit for unit in report.units}
 
     def _status(self, name):
-        size = self._received[name]
+        size, timer = self._received[name], self.timers[name]
         return StreamStatus(
             name=name,
             source=URL,
@@ -82,4 +90,7 @@ class Bench:
             alarm_counts={},
             transport_events=dict(self.events.get(name, {})),
             received_messages=self._messages[name],
+            first_data=timer.first_data,
+            timing=replace(timer.totals),
+            silent_for=timer.silent_for,
         )

@@ -1,10 +1,14 @@
-"""When a unit spoke and when it did not. Times are seconds of the run, which omit its gaps."""
+"""The daemon's totals of a unit's time, added up over all sittings, and who is to blame for pauses.
 
-from dataclasses import dataclass, field
+Times are seconds of the run, which omit its gaps.
+"""
+
+import time
+from dataclasses import dataclass, field, replace
+
+from rngwatch.status import Timing
 
 MOST_PAUSES = 50
-RATE_TIMEOUTS = 10
-"""The lowest rate is taken over stretches of this many silence timeouts."""
 
 
 @dataclass
@@ -17,60 +21,60 @@ class Pause:
 
 
 @dataclass
-class Attendance:
-    """A pause shorter than the silence timeout is no downtime."""
+class Attendance(Timing):
+    """A unit's `Timing` over the whole run, with the part of its downtime that is its own."""
 
     last_wait: float = 0.0  # in which it may have spoken at any moment
     joined: float | None = None
     quiet: Pause | None = None  # since it was last heard
     pauses: list[Pause] = field(default_factory=list)  # that have ended; the first few
-    downtime: float = 0.0  # in all that have ended
     own_downtime: float = 0.0
-    longest_wait: float = 0.0  # for its data, downtime apart
-    uptime: float = 0.0
-    timed_bits: int = 0  # those that came during the uptime
-    lowest_rate: float | None = None
-    stretch: tuple[float, int] = (0.0, 0)  # the uptime and bits at which the present one began
 
     @property
     def silent_for(self) -> float:
         return self.quiet.seconds if self.quiet else 0.0
 
-    @property
-    def rate(self) -> float | None:
-        return self.timed_bits / self.uptime if self.uptime else None
-
     def wait(self, seconds: float, excused: bool) -> None:
-        """Time passes. It is `excused` if no unit could have been heard."""
+        """Let time pass. It is `excused` if no unit could have been heard."""
         self.last_wait = seconds
         if self.quiet:
             self.quiet.seconds += seconds
             self.quiet.own_seconds += 0 if excused else seconds
 
-    def forgive(self, seconds: float) -> None:
-        """Take the last so many seconds of silence back."""
-        if self.quiet:
-            self.quiet.seconds = max(0, self.quiet.seconds - seconds)
-            self.quiet.own_seconds = max(0, self.quiet.own_seconds - seconds)
+    def rejoin(self, forgiven: float, timeout: float) -> None:
+        """End a pause that began before the daemon's totals did, less `forgiven` seconds."""
+        if quiet := self.quiet:
+            quiet.seconds = max(0, quiet.seconds - forgiven)
+            quiet.own_seconds = max(0, quiet.own_seconds - forgiven)
+            if quiet.seconds - self.last_wait >= timeout:
+                self._add_pause(quiet.seconds, timeout)
 
-    def hear(self, now: Pause, new_bits: int | None, timeout: float) -> None:
-        """`now` is the pause that begins if nothing more comes. None leaves the rate alone."""
-        pause, self.quiet = self.quiet, now
-        if pause is None:
-            self.joined = now.start
-        elif pause.seconds - self.last_wait >= timeout:
-            self.downtime += pause.seconds
-            self.own_downtime += pause.seconds * (pause.own_seconds - self.last_wait >= timeout)
-            self.pauses = [*self.pauses, pause][:MOST_PAUSES]
-        elif pause.seconds and new_bits is not None:
-            self._count(pause.seconds, new_bits, timeout)
+    def add(self, now: Timing, before: Timing, timeout: float) -> None:
+        """Add what the daemon's totals have gained."""
+        if now.downtime > before.downtime:
+            self._add_pause(now.downtime - before.downtime, timeout)
+        self.longest_wait = max(self.longest_wait, now.longest_wait)
+        self.uptime += now.uptime - before.uptime
+        self.timed_bits += now.timed_bits - before.timed_bits
+        if now.lowest_rate is None:
+            self.end_stretch_if_due(timeout)  # one that an earlier sitting began
+        else:
+            self.note_rate(now.lowest_rate)
+            seconds, bits = now.uptime - now.stretch[0], now.timed_bits - now.stretch[1]
+            self.stretch = self.uptime - seconds, self.timed_bits - bits
 
-    def _count(self, seconds: float, bits: int, timeout: float) -> None:
-        self.longest_wait = max(self.longest_wait, seconds)
-        self.uptime += seconds
-        self.timed_bits += bits
-        length = self.uptime - self.stretch[0]
-        if length >= RATE_TIMEOUTS * timeout:
-            rate = (self.timed_bits - self.stretch[1]) / length
-            self.lowest_rate = rate if self.lowest_rate is None else min(rate, self.lowest_rate)
-            self.stretch = self.uptime, self.timed_bits
+    def _add_pause(self, seconds: float, timeout: float) -> None:
+        """End the present pause as downtime."""
+        if pause := self.quiet:
+            # An outage of the tray shows after half a timeout, and excuses the rest.
+            proof = timeout / 2 if pause.own_seconds == pause.seconds else timeout
+            self.downtime += seconds
+            self.own_downtime += seconds * (pause.own_seconds - self.last_wait >= proof)
+            self.pauses = [*self.pauses, replace(pause, seconds=seconds)][:MOST_PAUSES]
+
+    def heard(self, ago: float, elapsed: float, bits: int) -> None:
+        """Shorten the present pause to what the daemon has seen of it."""
+        own = min(ago, self.quiet.own_seconds) if self.quiet else 0
+        ago = min(ago, self.silent_for)
+        self.quiet = Pause(elapsed - ago, time.time() - ago, bits, ago, own)
+        self.joined = elapsed if self.joined is None else self.joined

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.batch.burnin.examination import MOST_ALARMS
-from rngwatch.status import StreamStatus
+from rngwatch.status import DOUBTS, LOSSES, StreamStatus
 
-_LOSSES = ("gap", "overflow", "oversize", "lost")
-_DOUBTS = ("crash", "undecodable", "doubt", "repeat")
 _FEWEST_REPLAYED = 3
 _POWER_CYCLE_SECONDS = 1.0
 
@@ -23,8 +21,8 @@ class Delivery:
 
     @property
     def loss(self) -> float:
-        """The share of its messages. A loss of unknown size counts as one."""
-        lost = sum(self.counts.get(reason, 0) for reason in _LOSSES)
+        """The share of its messages that were lost."""
+        lost = sum(self.counts.get(reason, 0) for reason in LOSSES)
         return lost / (lost + self.counts.get("messages", 0)) if lost else 0.0
 
     @property
@@ -46,7 +44,7 @@ class Delivery:
                 continue
             if incident.id in self.alarms or len(self.alarms) < MOST_ALARMS:
                 self.alarms[incident.id] = alarm, incident.opened
-            if not self.doubt and any(reason in self.counts for reason in _DOUBTS):
+            if not self.doubt and any(reason in self.counts for reason in DOUBTS):
                 self.doubt = alarm.summary
 
 

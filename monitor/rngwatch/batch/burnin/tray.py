@@ -73,7 +73,7 @@ class Tray:
                 )
         else:
             self._waited += seconds
-            self.running = any(unit.speaks(status) for unit, status in streams.items())
+            self.running = any(unit.has_spoken(status) for unit, status in streams.items())
         forgiven = min(self.elapsed - self._resumed_at, self.plan.grace_seconds)
         for unit, status in streams.items():
             spoke = unit.spoke

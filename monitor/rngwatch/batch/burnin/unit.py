@@ -6,14 +6,14 @@ import time
 from dataclasses import dataclass, field, replace
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.batch.burnin.attendance import Attendance, Pause
+from rngwatch.batch.burnin.attendance import Attendance
 from rngwatch.batch.burnin.delivery import Delivery
 from rngwatch.batch.burnin.examination import Examination, Findings
 from rngwatch.batch.report.figures import FigureMeter, Figures
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.state.records import ACKNOWLEDGED_WITHIN
 from rngwatch.daemon.timeline import Point, Timeline
-from rngwatch.status import StreamStatus
+from rngwatch.status import StreamStatus, Timing
 
 
 @dataclass
@@ -37,7 +37,6 @@ class Unit:
         self.record = record
         self.examination: Examination | None = None
         self.status: StreamStatus | None = None
-        self.heard_since_resume = False
         self.is_recording = False  # a file, whose end is no stall
         self.timeline = Timeline(
             Point(*(math.nan if value is None else value for value in point))
@@ -46,8 +45,7 @@ class Unit:
         self._settings = settings
         self._settled = self._settling = record.findings.starts
         self._settling_since = -math.inf
-        self._bits_heard = record.findings.bits
-        self._backlog: int | None = None  # bytes from before the clock ran, which give no rate
+        self._added: StreamStatus | None = None  # the last whose timing is in the record
 
     @property
     def settings(self) -> StreamSettings:
@@ -60,6 +58,10 @@ class Unit:
     @property
     def spoke(self) -> bool:
         return self.record.attendance.joined is not None
+
+    @property
+    def heard_since_resume(self) -> bool:
+        return self._added is not None
 
     @property
     def bits(self) -> int:
@@ -102,40 +104,32 @@ class Unit:
             return self.examination.meter.figures()
         return FigureMeter(None, self.record.findings.totals).figures()
 
-    def speaks(self, status: StreamStatus) -> bool:
-        """Status lines are no sign of life once there have been bits; a backlog of ours is."""
-        before = self.status
-        arrived = status.received_bytes != (before.received_bytes if before else 0)
-        if not self.bits:
-            return arrived
-        if before and before.buffered_bytes:
-            return self.bits != self._bits_heard or _handled(status) == _handled(before)
-        return arrived and self.bits != self._bits_heard
+    def has_spoken(self, status: StreamStatus) -> bool:
+        """Whether the stream has shown life. Status lines do not, once the unit has given bits."""
+        return bool(status.first_data and (status.progress.bits or not self.bits))
 
     def observe(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
-        """`forgiven` seconds of its silence do not count if this is its return after a resume."""
-        record = self.record
+        """Add the stream's totals. Its return after a resume may be `forgiven` seconds late."""
+        record, analysis = self.record, self.examination
         if not record.complete:
-            complete = bool(self.examination and self.examination.complete)
             record.delivery.add(status, self.status, record.attendance.silent_for)
-            if self.speaks(status):
-                self._hear(status, elapsed, forgiven)
+            self._add_timing(status, elapsed, forgiven)
             if self.spoke:
                 self.timeline.record(Point.of(status, elapsed))
-            record.complete = complete
+            # A worker may be ahead of the status, whose totals must cover the last bit.
+            if analysis and analysis.complete and status.progress.bits >= analysis.bits:
+                record.complete = True
         self.status = status
 
-    def _hear(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
-        attendance, bits = self.record.attendance, self.bits
-        if not self.heard_since_resume:
-            attendance.forgive(forgiven)
-            self._backlog = status.received_bytes
-        timed = None if self._backlog is not None else bits - self._bits_heard
-        attendance.hear(Pause(elapsed, time.time(), bits), timed, self.timeout)
-        if self._backlog is not None and _handled(status) >= self._backlog:
-            self._backlog = None
-        self._bits_heard, self.heard_since_resume = bits, True
-
-
-def _handled(status: StreamStatus) -> int:
-    return status.analysed_bytes + status.dropped_bytes
+    def _add_timing(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
+        attendance = self.record.attendance
+        if self._added and self._added.first_data == status.first_data:
+            before = self._added.timing
+        elif self.has_spoken(status):  # for the first time, or since a resume or a reset
+            attendance.rejoin(0 if self._added else forgiven, self.timeout)
+            before = Timing(downtime=status.timing.downtime)
+        else:
+            return
+        attendance.add(status.timing, before, self.timeout)
+        attendance.heard(status.silent_for, elapsed, self.bits)
+        self._added = status
