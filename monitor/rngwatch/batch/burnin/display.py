@@ -15,8 +15,9 @@ from rich.text import Text
 from rngwatch.batch.burnin.results import in_order
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
-from rngwatch.batch.burnin.verdict import decide, missing_bits, objections
+from rngwatch.batch.burnin.verdict import missing_bits, reasons_against
 from rngwatch.batch.report.wording import counted, duration
+from rngwatch.batch.verdict import Result
 from rngwatch.config.units import scaled
 from rngwatch.outputs.logs import background_log
 from rngwatch.support.text import printable
@@ -83,9 +84,9 @@ class Display:
     def _state(self, unit: Unit) -> tuple[str, str]:
         if not unit.spoke:
             return "unheard", ""
-        if found := objections(unit, self._tray, finished=False):
-            verdict, reason = decide(found, finished=False)
-            return "failed" if verdict == "fail" else "in doubt", reason
+        if found := reasons_against(unit, self._tray, finished=False):
+            result = Result(stream=unit.name, bits=unit.bits, reasons=found)
+            return "failed" if result.verdict == "fail" else "in doubt", result.reason
         return "done" if unit.record.complete else "running", ""
 
     def _summary(self, states: list[str]) -> str:

@@ -8,9 +8,14 @@ from rngwatch.batch.burnin.plan import CATCH_CHANCE
 from rngwatch.batch.burnin.setup import Setup
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
-from rngwatch.batch.burnin.verdict import Objection, decide, missing_bits, objections
-from rngwatch.batch.report.model import Report, SeenAlarm, UnitReport
+from rngwatch.batch.burnin.verdict import PauseReason, missing_bits, reasons_against
+from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
 from rngwatch.batch.report.wording import counted, duration
+from rngwatch.batch.verdict import Reason
+
+_INTERRUPTED = Reason(
+    "inconclusive", "the run was interrupted, with nothing against this unit so far"
+)
 
 
 def in_order(units: list[Unit]) -> list[Unit]:
@@ -29,32 +34,33 @@ def make_report(setup: Setup, tray: Tray, finished: bool) -> Report:
         setup.shown_settings,
         setup.baselines,
         CATCH_CHANCE,
-        [_unit_report(unit, tray, finished) for unit in in_order(tray.units)],
+        [_unit_result(unit, tray, finished) for unit in in_order(tray.units)],
         finished,
         tray.elapsed,
         tray.stored.gaps,
     )
 
 
-def _unit_report(unit: Unit, tray: Tray, finished: bool) -> UnitReport:
+def _unit_result(unit: Unit, tray: Tray, finished: bool) -> UnitResult:
     plan, record, expect = tray.plan, unit.record, unit.settings.expect
-    found = objections(unit, tray, finished)
-    report = UnitReport(
-        unit.name,
-        *decide(found, finished),
-        unit.bits,
+    found = reasons_against(unit, tray, finished)
+    result = UnitResult(
+        stream=unit.name,
+        bits=unit.bits,
+        reasons=found if found or finished else [_INTERRUPTED],
+        catch_chance=CATCH_CHANCE,
         serial=tray.listing.get(record.listed_as or ""),
         alarms=_alarms(unit, found, tray),
         more_bits_needed=missing_bits(unit, plan),
         notes=_notes(unit, tray),
     )
     if not unit.bits:
-        return report
+        return result
     budget, figures = plan.budget(unit.bits, expect), unit.figures()
     sensitivity = expect.sensitivity(unit.weighed_bits, budget, CATCH_CHANCE)
     silence = 0 if record.complete else record.attendance.silent_for
     return replace(
-        report,
+        result,
         smallest_bias=sensitivity.smallest_bias,
         smallest_fault=sensitivity.smallest_fault,
         budget=budget,
@@ -66,14 +72,14 @@ def _unit_report(unit: Unit, tray: Tray, finished: bool) -> UnitReport:
     )
 
 
-def _alarms(unit: Unit, found: list[Objection], tray: Tray) -> list[SeenAlarm]:
+def _alarms(unit: Unit, found: list[Reason], tray: Tray) -> list[SeenAlarm]:
     raised = [*unit.quality_alarms, *unit.record.delivery.alarms.values()]
     alarms = [SeenAlarm(alarm, when, _place(when, tray)) for alarm, when in raised]
-    for _, _, alarm, pause in found:
-        if alarm and pause:
-            alarms.append(SeenAlarm(alarm, pause.time, pause.start))
-        elif alarm:
-            alarms.append(SeenAlarm(alarm, None, tray.elapsed))
+    for reason in found:
+        if reason.alarm and isinstance(reason, PauseReason):
+            alarms.append(SeenAlarm(reason.alarm, reason.pause.time, reason.pause.start))
+        elif reason.alarm and all(reason.alarm != alarm for alarm, _ in raised):
+            alarms.append(SeenAlarm(reason.alarm, None, tray.elapsed))
     return sorted(alarms, key=lambda seen: (seen.alarm.kind != "quality", seen.place))
 
 

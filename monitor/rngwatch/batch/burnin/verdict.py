@@ -1,8 +1,9 @@
-"""A unit's verdict and its reason. It passes only if there is nothing to say against it."""
+"""The plan's limits, applied to a unit's totals: each one that it breaks is a reason."""
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm, Severity
 from rngwatch.analysis.alarms.diagnosis import alarm_for
@@ -11,35 +12,26 @@ from rngwatch.batch.burnin.attendance import Pause
 from rngwatch.batch.burnin.plan import Plan
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
-from rngwatch.batch.check import Verdict
-from rngwatch.batch.report.wording import duration, percent, sentence
+from rngwatch.batch.report.wording import duration, percent
+from rngwatch.batch.verdict import Reason
 from rngwatch.config.units import scaled
 
 _LEAST_LAST_PAUSE = 2.0
 _UNUSUAL_WAITS = 10
 
 
-class Objection(NamedTuple):
-    verdict: Verdict
-    phrase: str
-    alarm: Alarm | None = None  # unless the daemon has raised one for it
-    pause: Pause | None = None
+@dataclass(frozen=True, kw_only=True)
+class PauseReason(Reason):
+    """A reason that is one pause, by which the report dates its alarm."""
+
+    pause: Pause
 
 
-def decide(objections: list[Objection], finished: bool) -> tuple[Verdict, str]:
-    for verdict in ("fail", "inconclusive"):
-        if phrases := [each.phrase for each in objections if each.verdict == verdict]:
-            return verdict, " ".join(map(sentence, phrases))
-    if not finished:
-        return "inconclusive", "The run was interrupted, with nothing against this unit so far."
-    return "pass", "No fault found."
-
-
-def objections(unit: Unit, tray: Tray, finished: bool) -> list[Objection]:
+def reasons_against(unit: Unit, tray: Tray, finished: bool) -> list[Reason]:
+    """Return what stands against a pass. Rate and length are judged only once `finished`."""
     plan = tray.plan
     if not unit.spoke:
-        phrase = "never spoke: no data came from it"
-        return [Objection("inconclusive", phrase, _silence("timeout", 0, phrase))]
+        return [Reason.from_alarm(_silence("timeout", 0, "never spoke: no data came from it"))]
     found = [*_quality(unit), *_pauses(unit, plan, finished), *_delivery(unit, plan)]
     return found + (
         [*_last_pause(unit, tray), *_rate(unit), *_length(unit, plan)] if finished else []
@@ -52,18 +44,17 @@ def missing_bits(unit: Unit, plan: Plan) -> int:
     return max(0, wanted - unit.weighed_bits)
 
 
-def _quality(unit: Unit) -> Iterator[Objection]:
+def _quality(unit: Unit) -> Iterator[Reason]:
     if unit.quality_alarms:
-        yield Objection("fail", unit.quality_alarms[0][0].summary)
+        yield Reason.from_alarm(unit.quality_alarms[0][0])
     elif unit.record.twin:
-        finding = twin_finding(unit.record.twin, unit.bits)
-        yield Objection("fail", finding.statement, alarm_for(finding))
+        yield Reason.from_alarm(alarm_for(twin_finding(unit.record.twin, unit.bits)))
     elif unit.record.delivery.replayed_from_start:
         phrase = "after a pause it repeated all its messages from the first, as from a fixed seed"
-        yield Objection("fail", phrase, alarm_for(repeated_boot(0, unit.bits, phrase)))
+        yield Reason.from_alarm(alarm_for(repeated_boot(0, unit.bits, phrase)))
 
 
-def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Objection]:
+def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Reason]:
     attendance, allowed = unit.record.attendance, plan.settings.max_downtime
     quiet = attendance.quiet
     if quiet and not unit.record.complete and quiet.seconds >= unit.timeout:
@@ -87,7 +78,7 @@ def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Objection]:
         yield _paused("fail" if own else "inconclusive", phrase, longest)
 
 
-def _last_pause(unit: Unit, tray: Tray) -> Iterator[Objection]:
+def _last_pause(unit: Unit, tray: Tray) -> Iterator[Reason]:
     """Too short for a stall so far, but the run ended before that could be told."""
     attendance = unit.record.attendance
     quiet, unusual = attendance.quiet, _UNUSUAL_WAITS * attendance.longest_wait
@@ -102,23 +93,23 @@ def _whose(own: bool) -> str:
     return "" if own else "; its source was down, or all units fell silent together"
 
 
-def _paused(verdict: Verdict, phrase: str, pause: Pause) -> Objection:
-    return Objection(verdict, phrase, _silence("timeout", pause.at_bit, phrase), pause)
+def _paused(verdict: Literal["fail", "inconclusive"], phrase: str, pause: Pause) -> Reason:
+    return PauseReason(verdict, phrase, _silence("timeout", pause.at_bit, phrase), pause=pause)
 
 
-def _delivery(unit: Unit, plan: Plan) -> Iterator[Objection]:
+def _delivery(unit: Unit, plan: Plan) -> Iterator[Reason]:
     delivery, allowed = unit.record.delivery, plan.settings.max_loss
     if delivery.loss > allowed:
-        yield Objection(
+        yield Reason(
             "inconclusive",
             f"{percent(delivery.loss)} of its messages were lost on the way, where --max-loss"
             f" allows {percent(allowed)}",
         )
     if delivery.doubt:
-        yield Objection("inconclusive", delivery.doubt)
+        yield Reason("inconclusive", delivery.doubt)
 
 
-def _rate(unit: Unit) -> Iterator[Objection]:
+def _rate(unit: Unit) -> Iterator[Reason]:
     attendance, delivery = unit.record.attendance, unit.record.delivery
     least = unit.settings.watch.min_rate
     rates = [rate for rate in (attendance.rate, attendance.lowest_rate) if rate is not None]
@@ -129,16 +120,16 @@ def _rate(unit: Unit) -> Iterator[Objection]:
         )
         explained = delivery.doubt or min(rates) >= least * (1 - delivery.loss)
         alarm = _silence("rate", unit.bits, phrase)
-        yield Objection("inconclusive" if explained else "fail", phrase, alarm)
+        yield Reason("inconclusive" if explained else "fail", phrase, alarm)
 
 
-def _length(unit: Unit, plan: Plan) -> Iterator[Objection]:
+def _length(unit: Unit, plan: Plan) -> Iterator[Reason]:
     joined = unit.record.attendance.joined or 0
     timed = plan.planned_bits(unit.settings.expect) is None
     if timed and joined > plan.grace_seconds + plan.settings.max_downtime:
-        yield Objection("inconclusive", f"joined late, {duration(joined)} into the run")
+        yield Reason("inconclusive", f"joined late, {duration(joined)} into the run")
     if missing := missing_bits(unit, plan):
-        yield Objection("inconclusive", f"too few bits: it needs {missing:,} more")
+        yield Reason("inconclusive", f"too few bits: it needs {missing:,} more")
 
 
 def _silence(predictor: str, at_bit: int, phrase: str) -> Alarm:
