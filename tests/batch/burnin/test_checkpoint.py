@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rngwatch.batch.burnin.checkpoint import open_checkpoint
+from rngwatch.batch.burnin.checkpoint import load, open_checkpoint, to_text
 from rngwatch.simulation.catalogue import stream
 from rngwatch.support.errors import UserError
 from tests.batch.burnin.bench import Bench, setup_for
@@ -134,3 +134,40 @@ def test_version_1_resumes():
     results = bench.results()
     assert [unit.verdict for unit in results.values()] == ["pass", "fail"]
     assert results["good"].bits == 20 * 320_000 + 2 * 16_000
+
+
+def test_a_slow_stretch_is_seen_across_a_resume(path):
+    bench = Bench(setup_for(options={"min_rate": 8000, "silence_timeout": 2}, for_=70))
+    for second in range(72):
+        bench = bench.resumed(path) if second == 30 else bench
+        bench.second(a=fair(second, 900 if 20 < second <= 41 else 4000))
+    unit = bench.results()["a"]
+    assert (unit.verdict, unit.rate > 8000) == ("fail", True)
+
+
+def test_downtime_adds_up_over_sittings(path):
+    bench = Bench(setup_for(for_=20, max_downtime=8))
+    for sitting in range(2):
+        bench = bench.resumed(path)
+        for second in range(11):
+            seed = 100 * sitting + second
+            bench.second(a=fair(seed), **{} if 2 < second < 8 else {"b": fair(50 + seed)})
+    unit = bench.results()["b"]
+    assert (unit.verdict, unit.downtime, unit.rate) == ("fail", 12, 320_000)
+
+
+def test_status_lines_after_a_resume_are_no_return(path):
+    bench = Bench(setup_for(for_=20))
+    bench.second(a=fair(0), b=fair(100))
+    bench = bench.resumed(path)
+    for second in range(1, 22):
+        bench.second(a=fair(second), b=b"")
+    assert [unit.verdict for unit in bench.results().values()] == ["pass", "fail"]
+
+
+def test_all_that_version_1_holds_is_written_back():
+    stored = json.loads(VERSION_1.read_text())
+    written = json.loads(to_text(load(VERSION_1)))
+    for unit in written["units"].values():  # the sample has neither
+        del unit["attendance"]["last_wait"], unit["attendance"]["longest_wait"]
+    assert written["units"] == stored["units"]

@@ -145,3 +145,22 @@ def test_a_run_of_so_many_bits_does_not_wait_for_a_file_that_has_ended(fair):
     bench.analyses["a_file"].finish()
     assert bench.tray.finished
     assert "Too few bits" in bench.results()["a_file"].reason
+
+
+@pytest.mark.parametrize(("back_at", "verdict"), [(9, "pass"), (14, "fail"), (99, "fail")])
+def test_a_unit_is_timed_on_while_the_daemon_has_dropped_its_stream(fair, back_at, verdict):
+    bench = Bench(setup_for(for_=20))
+    for second in ALWAYS:
+        if second == 8:
+            del bench.timers["a"]
+        bench.second(b=fair(), **{} if 8 <= second < back_at else {"a": fair()})
+    results = bench.results()
+    assert (verdicts(results), results["a"].rate) == ({"a": verdict, "b": "pass"}, 32_000)
+
+
+def test_one_slow_stretch_fails_although_the_mean_is_enough(fair):
+    bench = Bench(setup_for(options={"min_rate": 8000, "silence_timeout": 2}, for_=60))
+    for second in range(61):
+        bench.second(a=fair(900 if 20 < second <= 40 else 2000))
+    unit = bench.results()["a"]
+    assert (unit.verdict, unit.rate > 8000) == ("fail", True)
