@@ -6,7 +6,13 @@ from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 
-from rngwatch.sources.catalogue import source_from
+from rngwatch.sources.catalogue import read_entry
+
+
+def source(url, **options):
+    made, _ = read_entry({"url": url, **options})
+    made.check()
+    return made
 
 
 async def until(condition):
@@ -79,7 +85,7 @@ async def running(url, flowing=True, **options):
     intake = RecordingIntake()
     if not flowing:
         intake.flowing.clear()
-    intake.task = asyncio.create_task(source_from({"url": str(url), **options}).run(intake))
+    intake.task = asyncio.create_task(source(str(url), **options).run(intake))
     try:
         await until(lambda: intake.up or intake.failures or intake.task.done())
         yield intake

@@ -2,12 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rngwatch.sources.catalogue import SCHEMES, check_together, source_from
+from rngwatch.sources.catalogue import SCHEMES, check_together
 from rngwatch.support.errors import UserError
-
-
-def source(url, **options):
-    return source_from({"url": url, **options})
+from tests.sources.recording import source
 
 
 @pytest.mark.parametrize(

@@ -7,24 +7,20 @@ from pathlib import Path
 
 from rngwatch.config.daemon import STANDARD_OUTPUT, DaemonSettings, Limits
 from rngwatch.config.document import read_document
-from rngwatch.config.sections import anchored, at, mapping, read_section, refuse_unknown
+from rngwatch.config.sections import at, mapping, read_section
 from rngwatch.config.state import StateSettings
 from rngwatch.daemon.config import STREAM_GROUPS, Config, Layer, SourceEntry, build, keys_of, merge
-from rngwatch.outputs.notifications.mqtt import MqttTopic
 from rngwatch.outputs.notifications.settings import check_against, overridden, read_notify
-from rngwatch.sources.catalogue import check_together, split_entry
-from rngwatch.sources.model import SourceModel
-from rngwatch.sources.security import TlsOptions
+from rngwatch.sources.catalogue import check_together, read_entry
 from rngwatch.support.errors import UserError
 
 _SECTIONS = ["limits", "defaults", "sources", "streams", "notify"]
-_SCHEMES_WITH_PATHS = ("", "file", "serial", "unix", "unix+connect")
 
 
 def load_config(
     path: Path | None, urls: Iterable[str] = (), options: Layer | None = None
 ) -> Config:
-    """`urls` add to the file's sources. `options` override its top level and its defaults."""
+    """Return the file's config. `urls` add sources; `options` override top level and defaults."""
     config = Config()
     if path:
         with at(str(path)):
@@ -54,13 +50,11 @@ def load_config(
 def check_files(config: Config) -> None:
     """Try what the daemon opens only once it runs, and change nothing."""
     for entry in config.sources:
-        if isinstance(entry.source, TlsOptions):
-            with at(entry.source.name):
-                entry.source.check_files()
-    for name, topic in config.notify.topics.items():
+        with at(entry.source.name):
+            entry.source.check_files()
+    for name, receiver in config.notify.receivers.items():
         with at(f"notify: {name}"):
-            assert isinstance(topic, MqttTopic)
-            topic.broker.check_files()
+            receiver.check_files()
     for pipe in {layer.get("forward") for layer in config.layers} - {STANDARD_OUTPUT}:
         if pipe and os.path.exists(pipe) and not pipe.is_fifo():  # noqa: PTH110
             raise UserError(f"forward: {pipe} exists and is not a named pipe")
@@ -72,9 +66,8 @@ def config_from(document: object, folder: Path) -> Config:
     top = mapping(document)
     if misplaced := [key for key in keys_of(*STREAM_GROUPS) if key in top and key != "budget"]:
         raise UserError(f"{misplaced[0]}: unknown key here; put it under defaults")
-    refuse_unknown(top, [*keys_of(DaemonSettings, StateSettings), "budget", *_SECTIONS])
-    own = {key: top[key] for key in keys_of(DaemonSettings) if key in top}
-    daemon = DaemonSettings(**read_section(own, [DaemonSettings], folder))
+    values = read_section(top, [DaemonSettings, StateSettings], folder, ["budget", *_SECTIONS])
+    daemon, state = build(DaemonSettings, values), build(StateSettings, values)
     with at("limits"):
         limits = Limits(**read_section(top.get("limits"), [Limits], folder))
     with at("defaults"):
@@ -85,8 +78,6 @@ def config_from(document: object, folder: Path) -> Config:
         defaults |= read_section({"budget": top["budget"]}, STREAM_GROUPS, folder)
     streams = _read_streams(top.get("streams"), folder)
     sources = _read_sources(top.get("sources"), folder)
-    stored = {key: top[key] for key in keys_of(StateSettings) if key in top}
-    state = StateSettings(**read_section(stored, [StateSettings], folder))
     with at("notify"):
         notify = read_notify(top.get("notify"), folder)
     return Config(daemon, limits, defaults, sources, streams, state, notify)
@@ -120,26 +111,16 @@ def _read_url(url: str) -> SourceEntry:
 
 
 def _read_source(entry: object, folder: Path | None) -> SourceEntry:
-    source, settings = split_entry(mapping(entry), keys_of(*STREAM_GROUPS))
-    if folder:
-        source = _anchored_source(source, folder)
+    source, settings = read_entry(mapping(entry), keys_of(*STREAM_GROUPS), folder)
     source.check()
     return SourceEntry(source, read_section(settings, STREAM_GROUPS, folder or Path()))
 
 
-def _anchored_source(source: SourceModel, folder: Path) -> SourceModel:
-    changes: dict[str, object] = {
-        key: folder / value for key, value in source if isinstance(value, Path)
-    }
-    if source.url.scheme in _SCHEMES_WITH_PATHS and source.url.path:
-        changes["url"] = replace(source.url, path=str(anchored(Path(source.url.path), folder)))
-    return source.model_copy(update=changes)
-
-
 def _check(config: Config) -> None:
     """Try the settings together, and load every baseline."""
-    check_together(entry.source for entry in config.sources)
-    check_against(config.notify, (entry.source for entry in config.sources))
+    sources = [entry.source for entry in config.sources]
+    check_together(sources)
+    check_against(config.notify, sources)
     config.state.check()
     for entry in config.sources:
         with at(f"settings for {entry.source.name}"):

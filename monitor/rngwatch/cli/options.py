@@ -9,13 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
-from rngwatch.config.fields import SettingError
-from rngwatch.support.errors import UserError
+from rngwatch.config.fields import parsed, type_of
 
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", "-c", help="A YAML file; options override it.")
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, one line for each result.")]
+_METAVARS = {int: "<int>", float: "<float>", Path: "<path>"}
 
 
 def flag(key: str) -> str:
@@ -44,7 +44,7 @@ def with_settings(
         def run(**values: Any) -> None:
             for name, group in groups.items():
                 values[name] = group(
-                    **{f.name: _read(f, values.pop(f.name)) for f in offered[name]}
+                    **{f.name: parsed(f, values.pop(f.name)) for f in offered[name]}
                 )
             command(**values)
 
@@ -58,21 +58,16 @@ def with_settings(
 
 
 def _option(field: dataclasses.Field[Any]) -> inspect.Parameter:
-    kind, default = field.type, field.default
-    if field.metadata["parse"]:
-        kind, default = str | None, None if default is None else f"{default:g}"
-    option = typer.Option(flag(field.name), help=field.metadata["help"])
+    """Return an option that leaves its text for the setting to parse."""
+    kind, default = type_of(field), field.default
+    metavar = None if field.metadata["parse"] else _METAVARS.get(kind)
+    if kind is not bool:
+        kind = str | None
+        default = f"{default:g}" if isinstance(default, float) else default
+    option = typer.Option(flag(field.name), help=field.metadata["help"], metavar=metavar)
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY,
         default=default,
         annotation=Annotated[kind, option],
     )
-
-
-def _read(field: dataclasses.Field[Any], value: Any) -> Any:
-    parse = field.metadata["parse"]
-    try:
-        return parse(value) if parse and value is not None else value
-    except UserError as error:
-        raise SettingError(field.name, str(error)) from None

@@ -1,20 +1,20 @@
 """`rngwatch simulate`: a faulty stream, to test a set-up with."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 
 from rngwatch.cli.options import with_settings
-from rngwatch.config.fields import SettingError, require_range, setting
-from rngwatch.config.units import parse_bits, parse_bytes, parse_rate
+from rngwatch.config.fields import SettingError, Settings, setting
+from rngwatch.config.units import RATES, parse_bits, parse_bytes, parse_rate
 from rngwatch.support.errors import UserError
 
 DEFAULT_BITS = 8_000_000
 
 
-@dataclass(frozen=True)
-class SimulationSettings:
+class SimulationSettings(Settings):
+    """The length, onset and pace of a simulated stream."""
+
     bits: int | None = setting(
         None,
         f"Length, in whole bytes. [default: {DEFAULT_BITS:,}; endless with --rate]",
@@ -22,14 +22,17 @@ class SimulationSettings:
     )
     endless: bool = setting(False, "Go on until stopped.")
     onset: int = setting(0, "The first faulty bit; those before it are fair.", parse_bits)
-    seed: int | None = setting(None, "Give the same bits each time. [default: new bits]")
-    rate: float | None = setting(None, "Send at this rate, such as '1 Mbit/s'.", parse_rate)
-    message_size: int | None = setting(None, "Bytes in each message or datagram.", parse_bytes)
+    seed: int | None = setting(
+        None, "Give the same bits each time. [default: new bits]", between=(0, 2**128)
+    )
+    rate: float | None = setting(
+        None, "Send at this rate, such as '1 Mbit/s'.", parse_rate, between=RATES
+    )
+    message_size: int | None = setting(
+        None, "Bytes in each message or datagram.", parse_bytes, between=(1, 2**24)
+    )
 
-    def __post_init__(self) -> None:
-        require_range("seed", self.seed, 0, 2**128)
-        require_range("rate", self.rate, 0.001, 1e15)
-        require_range("message_size", self.message_size, 1, 2**24)
+    def _check_together(self) -> None:
         if self.endless and self.bits is not None:
             raise SettingError("endless", "cannot be combined with --bits")
         if self.onset and self.length is not None and self.onset >= self.length:

@@ -1,9 +1,8 @@
 """How a stream's bits are judged. Nothing heavy may be imported here."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
-from rngwatch.config.fields import SettingError, require_range, setting
+from rngwatch.config.fields import SettingError, Settings, setting
 from rngwatch.config.units import parse_bits, parse_budget
 
 DEFAULT_BUDGET = 1e18
@@ -11,32 +10,32 @@ MAX_DEPTH = 16
 MAX_WINDOW = 2**24
 
 
-@dataclass(frozen=True)
-class AnalysisSettings:
+class AnalysisSettings(Settings):
     """How one stream's bits are judged."""
 
     budget: float = setting(
         DEFAULT_BUDGET,
         "Healthy bits per false alarm, or a time at a rate: '100 years at 10 Mbit/s'.",
         parse_budget,
+        between=(1e3, 1e60),
     )
-    depth: int = setting(8, f"Context bits of the exact tree, 0 to {MAX_DEPTH}.")
-    window: int = setting(2048, "Bits that the exact tree remembers.")
+    depth: int = setting(
+        8, f"Context bits of the exact tree, 0 to {MAX_DEPTH}.", between=(0, MAX_DEPTH)
+    )
+    window: int = setting(2048, "Bits that the exact tree remembers.", between=(1, MAX_WINDOW))
     min_entropy: float | None = setting(
-        None, "Expect raw noise with this min-entropy, in bits a sample, instead of fair bits."
+        None,
+        "Expect raw noise with this min-entropy, in bits a sample, instead of fair bits.",
+        between=(0.001, 16),
     )
-    baseline: Path | None = setting(  # noqa: RUF009
+    baseline: Path | None = setting(
         None, "Expect raw noise like that which `rngwatch learn` wrote to this file."
     )
     learn: int | None = setting(
         None, "Learn a baseline from this many bits at the start of each stream.", parse_bits
     )
 
-    def __post_init__(self) -> None:
-        require_range("budget", self.budget, 1e3, 1e60)
-        require_range("depth", self.depth, 0, MAX_DEPTH)
-        require_range("window", self.window, 1, MAX_WINDOW)
-        require_range("min_entropy", self.min_entropy, 0.001, 16)
+    def _check_together(self) -> None:
         given = [
             key for key in ("min_entropy", "baseline", "learn") if getattr(self, key) is not None
         ]

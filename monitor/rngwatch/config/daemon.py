@@ -1,19 +1,32 @@
 """The daemon's own settings. Nothing heavy may be imported here: `--help` reads them."""
 
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from rngwatch.config.fields import SettingError, require_range, setting
-from rngwatch.config.units import parse_bytes, parse_duration, parse_rate
+from rngwatch.config.fields import SettingError, Settings, setting
+from rngwatch.config.units import SIZES, parse_bytes, parse_duration, parse_rate
 from rngwatch.support.errors import UserError
 
 DEFAULT_LISTEN = "127.0.0.1:19790"
 STANDARD_OUTPUT = Path("-")
 
 
-@dataclass(frozen=True)
-class WatchSettings:
+def split_address(listen: str) -> tuple[str, int]:
+    """Return the host, which is loopback if none is given, and the port."""
+    with suppress(ValueError):
+        parts = urlsplit("//" + (f":{listen}" if listen.isdecimal() else listen))
+        if parts.port is not None and not parts.path:
+            return parts.hostname or "127.0.0.1", parts.port
+    raise UserError(f"expected HOST:PORT, such as {DEFAULT_LISTEN}")
+
+
+def _parse_address(value: object) -> str:
+    split_address(str(value))
+    return str(value)
+
+
+class WatchSettings(Settings):
     """How one live stream is watched."""
 
     silence_timeout: float = setting(
@@ -28,25 +41,22 @@ class WatchSettings:
         "Forget a stream that has been gone this long, unless it is named or has failed.",
         parse_duration,
     )
-    forward: Path | None = setting(  # noqa: RUF009
+    forward: Path | None = setting(
         None, "Pass judged bytes on to this named pipe, or - for standard output."
     )
 
-    def __post_init__(self) -> None:
+    def _check_together(self) -> None:
         if self.min_rate and not self.silence_timeout:
             raise SettingError("min_rate", "is averaged over the silence timeout, which is 0")
 
 
-@dataclass(frozen=True)
-class DaemonSettings:
+class DaemonSettings(Settings):
     """What holds for the whole process."""
 
-    listen: str = setting(DEFAULT_LISTEN, "HOST:PORT for the metrics and the page.")
-    tls_cert: Path | None = setting(None, "Serve HTTPS with this PEM certificate.")  # noqa: RUF009
-    tls_key: Path | None = setting(  # noqa: RUF009
-        None, "The certificate's key, unless it is in the same file."
-    )
-    password_file: Path | None = setting(  # noqa: RUF009
+    listen: str = setting(DEFAULT_LISTEN, "HOST:PORT for the metrics and the page.", _parse_address)
+    tls_cert: Path | None = setting(None, "Serve HTTPS with this PEM certificate.")
+    tls_key: Path | None = setting(None, "The certificate's key, unless it is in the same file.")
+    password_file: Path | None = setting(
         None, "Require the password in this file of HTTP clients, under any user name."
     )
     exact: bool = setting(False, "Show the exact tree every bit, whatever that costs.")
@@ -54,36 +64,20 @@ class DaemonSettings:
         4e6, "Bits a second that the exact tree sees, over all streams.", parse_rate
     )
 
-    def __post_init__(self) -> None:
-        try:
-            split_address(self.listen)
-        except UserError as error:
-            raise SettingError("listen", str(error)) from None
+    def _check_together(self) -> None:
         if self.tls_key and not self.tls_cert:
             raise SettingError("tls_key", "needs a certificate too")
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Settings):
     """What strangers can make the daemon hold."""
 
-    streams: int = setting(20_000, "Streams at one time.")
-    name_length: int = setting(1024, "Characters in a stream's name.")
-    message_size: int = setting(16 * 2**20, "Bytes in one message.", parse_bytes)
-    stream_buffer: int = setting(1152 * 2**20, "Bytes of one stream that may wait.", parse_bytes)
-    total_buffer: int = setting(1536 * 2**20, "Bytes of all streams that may wait.", parse_bytes)
-
-    def __post_init__(self) -> None:
-        for key, value in vars(self).items():
-            require_range(key, value, 1, 2**40)
-
-
-def split_address(listen: str) -> tuple[str, int]:
-    """Without a host, loopback."""
-    try:
-        parts = urlsplit("//" + (f":{listen}" if listen.isdecimal() else listen))
-        if parts.port is not None and not parts.path:
-            return parts.hostname or "127.0.0.1", parts.port
-    except ValueError:
-        pass
-    raise UserError(f"expected HOST:PORT, such as {DEFAULT_LISTEN}")
+    streams: int = setting(20_000, "Streams at one time.", between=SIZES)
+    name_length: int = setting(1024, "Characters in a stream's name.", between=SIZES)
+    message_size: int = setting(16 * 2**20, "Bytes in one message.", parse_bytes, between=SIZES)
+    stream_buffer: int = setting(
+        1152 * 2**20, "Bytes of one stream that may wait.", parse_bytes, between=SIZES
+    )
+    total_buffer: int = setting(
+        1536 * 2**20, "Bytes of all streams that may wait.", parse_bytes, between=SIZES
+    )

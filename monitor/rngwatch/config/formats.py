@@ -1,9 +1,8 @@
 """How a stream's bytes stand for its bits. Nothing heavy may be imported here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from rngwatch.config.fields import SettingError, require_range, setting
+from rngwatch.config.fields import SettingError, Settings, require_range, setting
 from rngwatch.support.errors import UserError
 
 MAX_SAMPLE_BITS = 16
@@ -37,8 +36,7 @@ def _one_of(key: str) -> Callable[[object], str | None]:
     return parse
 
 
-@dataclass(frozen=True)
-class FormatSettings:
+class FormatSettings(Settings):
     """How one stream is decoded. Whatever is None is recognised from the stream's start."""
 
     format: str | None = setting(
@@ -47,7 +45,9 @@ class FormatSettings:
         _one_of("format"),
     )
     bits: int | None = setting(
-        None, "Bits in a sample. Binary input then holds one sample a byte, or in two from 9 to 16."
+        None,
+        "Bits in a sample. Binary input then holds one sample a byte, or in two from 9 to 16.",
+        between=(1, MAX_WORD_BITS),
     )
     mask: bool = setting(False, "Keep the low --bits of a wider value instead of refusing it.")
     word_bits: int | None = setting(
@@ -67,25 +67,19 @@ class FormatSettings:
         _one_of("leading_zeros"),
     )
     column: str | None = setting(
-        None, "The column that holds the data: its number from 1, its title, or 'all'.", str
+        None, "The column that holds the data: its number from 1, its title, or 'all'."
     )
     field: str | None = setting(None, "The JSON field that holds the data, such as result.data.")
     device_field: str | None = setting(None, "The JSON field that names the device.")
     sequence_field: str | None = setting(None, "The JSON field that numbers the messages.")
     sequence_bytes: int | None = setting(
-        None, "Each message starts with a sequence number of this many bytes, in --byte-order."
+        None,
+        "Each message starts with a sequence number of this many bytes, in --byte-order.",
+        between=(1, 8),
     )
 
-    def __post_init__(self) -> None:
-        for key in _CHOICES:
-            if (value := getattr(self, key)) is not None:
-                try:
-                    object.__setattr__(self, key, _one_of(key)(value))
-                except UserError as error:
-                    raise SettingError(key, str(error)) from None
-        require_range("bits", self.bits, 1, MAX_WORD_BITS)
+    def _check_together(self) -> None:
         require_range("word_bits", self.word_bits, self.bits or 1, MAX_WORD_BITS)
-        require_range("sequence_bytes", self.sequence_bytes, 1, 8)
         if self.mask and not self.bits:
             raise SettingError("mask", "needs bits, the number of low bits to keep")
         if self.column is not None and self.column.lstrip("-").isdecimal():
@@ -108,7 +102,7 @@ class FormatSettings:
 
     @property
     def may_be_json(self) -> bool:
-        """`format` may name the encoding inside the field."""
+        """Whether JSON is possible: `format` may name the encoding inside its field."""
         return self.format not in ("binary", "dieharder")
 
     @property

@@ -1,12 +1,11 @@
 """What the user writes on a report. Nothing heavy may be imported here: `--help` reads it."""
 
-from dataclasses import dataclass
-
-from rngwatch.config.fields import setting
+from rngwatch.config.fields import Settings, setting
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(Settings):
+    """Free text that a report shows."""
+
     lot: str | None = setting(None, "The lot, for the report.")
     station: str | None = setting(None, "The test station, for the report.")
     operator: str | None = setting(None, "The operator, for the report.")

@@ -11,6 +11,7 @@ from typing import Any
 from rngwatch.analysis.models.expectation import Expectation, expectation
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.daemon import DaemonSettings, Limits, WatchSettings
+from rngwatch.config.fields import fields_by_key
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.notify import NotifySettings
 from rngwatch.config.state import StateSettings
@@ -26,12 +27,14 @@ _NO_EXPECTATION = dict.fromkeys(("min_entropy", "baseline", "learn"))
 
 @dataclass(frozen=True)
 class StreamSettings:
+    """All the settings of one stream, and what they lead it to expect of its bits."""
+
     analysis: AnalysisSettings
     form: FormatSettings
     watch: WatchSettings
     expect: Expectation = field(compare=False)
     baseline_file: bytes | None = field(repr=False)
-    """So that a reload notices a new baseline under the old name."""
+    """The baseline's bytes, so that a reload notices a new one under the old name."""
 
     def judges_like(self, other: "StreamSettings") -> bool:
         return dataclasses.replace(other, watch=self.watch) == self
@@ -39,18 +42,22 @@ class StreamSettings:
 
 @dataclass(frozen=True)
 class SourceEntry:
+    """A source, and the settings that it gives its streams."""
+
     source: Source
     layer: Layer = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Config:
+    """All that the daemon is told by its file, its URLs and its options."""
+
     daemon: DaemonSettings = field(default_factory=DaemonSettings)
     limits: Limits = field(default_factory=Limits)
     defaults: Layer = field(default_factory=dict)
     sources: tuple[SourceEntry, ...] = ()
     streams: Mapping[str, Layer] = field(default_factory=dict)
-    """By name, or by a pattern with `*`."""
+    """Stream settings by name, or by a pattern with `*`."""
     state: StateSettings = field(default_factory=StateSettings)
     notify: NotifySettings = field(default_factory=NotifySettings)
     resolved: dict[frozenset[tuple[str, Any]], StreamSettings] = field(
@@ -63,7 +70,7 @@ class Config:
 
     @cached_property
     def named_streams(self) -> list[str]:
-        """Those that are expected to speak."""
+        """The streams that are named in full, and so are expected to speak."""
         return [key for key in self.streams if "*" not in key]
 
     @property
@@ -71,13 +78,13 @@ class Config:
         return [self.defaults, *(entry.layer for entry in self.sources), *self.streams.values()]
 
     def settings_for(self, source_layer: Layer, *names: str) -> StreamSettings:
-        """Of a stream that goes by these names, the most specific last. Raises UserError."""
+        """Return the settings of a stream with these names, the most specific last."""
         keys = [key for key in self.patterns if any(fnmatchcase(name, key) for name in names)]
         keys += [name for name in names if name in self.streams]
         return self.resolve([source_layer, *(self.streams[key] for key in keys)])
 
     def settings_alone(self, name: str) -> StreamSettings:
-        """Of a stream whose source is not known yet: under the first one that they fit."""
+        """Return the settings of a stream of unknown source, under the first source they fit."""
         *others, last = [entry.layer for entry in self.sources] or [{}]
         for layer in others:
             with suppress(UserError):
@@ -85,7 +92,7 @@ class Config:
         return self.settings_for(last, name)
 
     def resolve(self, layers: Iterable[Layer]) -> StreamSettings:
-        """The defaults under these layers. Streams with equal settings share one expectation."""
+        """Return the defaults under these layers. Equal settings share one expectation."""
         values = merge([self.defaults, *layers])
         key = frozenset(values.items())
         if key not in self.resolved:
@@ -97,7 +104,7 @@ class Config:
 
 
 def merge(layers: Iterable[Layer]) -> dict[str, Any]:
-    """Later layers win. One that says what to expect replaces what was expected before."""
+    """Return the layers as one. Later ones win, and a new expectation replaces the old."""
     values: dict[str, Any] = {}
     for layer in layers:
         values |= {**_NO_EXPECTATION, **layer} if layer.keys() & _NO_EXPECTATION else layer
@@ -105,9 +112,9 @@ def merge(layers: Iterable[Layer]) -> dict[str, Any]:
 
 
 def keys_of(*groups: Any) -> list[str]:
-    return [field.name for group in groups for field in dataclasses.fields(group)]
+    return list(fields_by_key(*groups))
 
 
 def build(group: Any, values: Layer) -> Any:
-    """A settings dataclass, from those of the values that are its own."""
+    """Return a `Settings` class's instance, from those of the values that are its own."""
     return group(**{key: values[key] for key in keys_of(group) if key in values})

@@ -1,6 +1,12 @@
 """What a source is, and what it may ask of the daemon. Sources know nothing of bits."""
 
-from typing import Protocol
+from collections.abc import AsyncIterator
+from typing import ClassVar, Protocol
+
+from rngwatch.config.fields import Settings, setting
+from rngwatch.config.values import matching
+from rngwatch.sources.url import Url
+from rngwatch.support.errors import UserError
 
 
 class Connection(Protocol):
@@ -10,7 +16,7 @@ class Connection(Protocol):
         """Hand over bytes, waiting while the stream's buffer is full. Safe to cancel."""
 
     def close(self) -> None:
-        """The sender is gone. Whatever comes next on this stream does not continue these bytes."""
+        """Report that the sender is gone, so what comes next does not continue these bytes."""
 
 
 class Intake(Protocol):
@@ -29,7 +35,7 @@ class Intake(Protocol):
         """Whether the last message's stream will soon drop some, unless the source can wait."""
 
     def lost(self, stream: str | None, reason: str) -> None:
-        """Data went missing before it was handed over: a gap, and a `transport` alarm.
+        """Report data that went missing before it was handed over: a gap, and a `transport` alarm.
 
         None stands for all of this source's streams, when the transport cannot tell whose it
         was. `reason` is a phrase for the alarm's sentence.
@@ -39,35 +45,67 @@ class Intake(Protocol):
         """Wait until all that this source has handed over has been judged."""
 
     def expect(self, stream: str) -> None:
-        """This stream should speak, so its silence is an alarm even if it never does."""
+        """Declare that a stream should speak, so its silence is an alarm even if it never does."""
 
     def refuse(self, reason: str) -> None:
         """Count and log something turned away. `reason` is a fixed word and a metric label."""
 
     def set_up(self, up: bool, reason: str = "") -> None:
-        """Whether the source is listening, connected or open. `reason` holds no data or secret."""
+        """Report whether the source is listening, connected or open. `reason` holds no secret."""
 
 
-class Source(Protocol):
+class Source(Settings):
+    """A place that bytes come from. Its fields are its options, so equal entries compare equal."""
+
+    redelivers: ClassVar[bool] = False
+    """Whether the transport can deliver one message twice."""
+    message_bytes: ClassVar[int] = 2**16
+    sending_rate: ClassVar[float | None] = None
+    """The usual size of the messages for `publish`, and their usual bits a second."""
+
+    url: Url
+    stream_name: str | None = setting(
+        None, parse=matching(".{1,200}", "1 to 200 characters"), key="name"
+    )
+
     @property
     def name(self) -> str:
         """Its URL without credentials: a label in logs and metrics."""
+        return str(self.url)
 
     @property
-    def redelivers(self) -> bool:
-        """Whether the transport can deliver one message twice."""
+    def topic(self) -> str:
+        """The MQTT filter that it subscribes to; or empty."""
+        return ""
 
     @property
     def is_recording(self) -> bool:
         """Whether it gives the same bytes whenever it is opened, as a file does."""
+        return False
 
     @property
     def outlives_daemon(self) -> bool:
         """Whether its broker gives the next run whatever this one has not acknowledged."""
+        return False
 
     @property
     def decode_advice(self) -> str:
         """What to check when its input does not decode, such as the baud rate; or empty."""
+        return ""
+
+    def check(self) -> None:
+        """Raise UserError if it cannot be read with this URL and these options. Opens nothing."""
+
+    def check_files(self) -> None:
+        """Raise UserError if a certificate or password that it names cannot be read."""
+
+    def claims(self) -> set[str]:
+        """Return phrases for what no second source may use."""
+        return set()
+
+    def clash(self, other: Url) -> str | None:
+        """Return why it cannot run beside a source with that URL, beyond their claims."""
+        return None
 
     async def run(self, intake: Intake) -> None:
         """Feed the intake until cancelled, recovering by itself. Returns if the input is finite.
@@ -75,8 +113,13 @@ class Source(Protocol):
         Raises UserError at once if it can never start, such as a listener whose port is taken.
         Once cancelled it may still await `drained`, to acknowledge what it has handed over.
         """
+        raise NotImplementedError
+
+    async def publish(self, messages: AsyncIterator[bytes]) -> None:
+        """Send these as a device would, to a daemon that runs this source."""
+        raise UserError("expected a file, or a tcp, tls, udp, unix, mqtt or nats URL")
 
 
 def numbered(name: str, number: int) -> str:
-    """The stream of the `number`th live sender that wants `name`."""
+    """Return the stream of the `number`th live sender that wants `name`."""
     return name if number == 1 else f"{name}#{number}"

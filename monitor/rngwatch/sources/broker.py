@@ -1,12 +1,13 @@
 """What the MQTT and NATS sources share: a filter, and a stream for each topic that it matches."""
 
-from abc import abstractmethod
 from typing import ClassVar
 
+from rngwatch.config.fields import setting
+from rngwatch.config.units import SIZES, parse_bytes
 from rngwatch.sources.base import Intake
-from rngwatch.sources.model import Size, SourceModel
 from rngwatch.sources.security import LoginOptions
 from rngwatch.sources.topics import Syntax
+from rngwatch.sources.url import Url
 from rngwatch.support.errors import UserError
 
 
@@ -15,7 +16,7 @@ class BrokerSource(LoginOptions):
     syntax: ClassVar[Syntax]
     default_ports: ClassVar[dict[str, int]]
 
-    max_message: Size = 16 * 2**20
+    max_message: int = setting(16 * 2**20, parse=parse_bytes, between=SIZES)
 
     @property
     def port(self) -> int:
@@ -30,14 +31,20 @@ class BrokerSource(LoginOptions):
         if self.stream_name and self.syntax.has_wildcards(self.url.path):
             raise UserError("name needs a single topic, since each topic is a stream of its own")
 
-    def clash(self, other: SourceModel) -> str | None:
+    def clash(self, other: Url) -> str | None:
         if (
-            isinstance(other, type(self))
-            and (self.url.machine, self.port) == (other.url.machine, other.port)
-            and self.syntax.overlap(self.url.path, other.url.path)
+            other.scheme in self.default_ports
+            and self.url.machine == other.machine
+            and self.port == (other.port or self.default_ports[other.scheme])
+            and self.syntax.overlap(self.url.path, other.path)
         ):
             return "their filters overlap, so some messages would be judged twice"
         return None
+
+    def require_one_topic(self) -> None:
+        self.check()
+        if self.syntax.has_wildcards(self.url.path):
+            raise UserError("a message needs one topic, without wildcards")
 
     async def run(self, intake: Intake) -> None:
         if not self.syntax.has_wildcards(self.url.path):
@@ -52,5 +59,5 @@ class BrokerSource(LoginOptions):
         elif payload:
             intake.deliver(stream, payload)
 
-    @abstractmethod
-    async def _consume(self, intake: Intake) -> None: ...
+    async def _consume(self, intake: Intake) -> None:
+        raise NotImplementedError

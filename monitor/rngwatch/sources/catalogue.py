@@ -1,14 +1,12 @@
 """From a config entry or a URL to a source."""
 
 from collections.abc import Collection, Iterable, Mapping
-from difflib import get_close_matches
 from itertools import combinations
+from pathlib import Path
 
-from pydantic import ValidationError
-
+from rngwatch.config.sections import read_section
 from rngwatch.sources.base import Source
 from rngwatch.sources.command import Command
-from rngwatch.sources.model import SourceModel
 from rngwatch.sources.mqtt.source import MqttSource
 from rngwatch.sources.nats.source import NatsSource
 from rngwatch.sources.path import PathSource
@@ -21,7 +19,7 @@ from rngwatch.sources.unix import UnixClient, UnixListener
 from rngwatch.sources.url import EXPECTED, parse_url
 from rngwatch.support.errors import UserError
 
-SCHEMES: dict[str, type[SourceModel]] = {
+SCHEMES: dict[str, type[Source]] = {
     "tcp": TcpListener,
     "tls": TcpListener,
     "tcp+connect": TcpClient,
@@ -40,22 +38,13 @@ SCHEMES: dict[str, type[SourceModel]] = {
 }
 
 
-def source_from(entry: Mapping[str, object]) -> SourceModel:
-    """The source for an entry with a `url` and options. It opens nothing; raises UserError."""
-    source = parse_entry(entry)
-    source.check()
-    return source
+def read_entry(
+    entry: Mapping[str, object], other_keys: Collection[str] = (), folder: Path | None = None
+) -> tuple[Source, dict[str, object]]:
+    """Return the source for a `url` and options, and the values that they give to `other_keys`.
 
-
-def parse_entry(entry: Mapping[str, object]) -> SourceModel:
-    """The entry's options, each valid alone."""
-    return split_entry(entry, ())[0]
-
-
-def split_entry(
-    entry: Mapping[str, object], other_keys: Collection[str]
-) -> tuple[SourceModel, dict[str, object]]:
-    """The source, and what is given for keys that are not its own, in the URL or beside it."""
+    Each option is valid alone; `check` tries them together. Relative paths start from `folder`.
+    """
     text = entry.get("url")
     if not isinstance(text, str):
         raise UserError(f"url: {EXPECTED}")
@@ -63,46 +52,33 @@ def split_entry(
     if twice := sorted(query.keys() & entry.keys()):
         raise UserError(f"{twice[0]}: given both in the URL and beside it")
     if not url.scheme:
-        kind: type[SourceModel] = StandardInput if url.path == "-" else PathSource
+        kind: type[Source] = StandardInput if url.path == "-" else PathSource
     elif url.scheme in SCHEMES:
         kind = SCHEMES[url.scheme]
     else:
         raise UserError(f"no source has the scheme {url.scheme}; choose from {', '.join(SCHEMES)}")
-    options = {**query, **entry, "url": url}
-    others = {key: options.pop(key) for key in other_keys if key in options}
-    known = [field.alias or key for key, field in kind.model_fields.items()]
-    if unknown := [key for key in options if key not in known]:
-        close = get_close_matches(unknown[0], [*known, *other_keys], 1)
-        raise UserError(
-            f"{unknown[0]}: unknown key; this source's options are {', '.join(known[1:])}"
-            + (f"; did you mean {close[0]}?" if close else "")
-        )
-    try:
-        return kind.model_validate(options), others
-    except ValidationError as error:
-        # Its own text is meant for programmers, and its details hold the input.
-        problems = (
-            f"{e['loc'][0]}: {e['msg'].removeprefix('Value error, ')}" for e in error.errors()
-        )
-        raise UserError("; ".join(problems)) from None
+    given = {key: value for key, value in {**query, **entry}.items() if key != "url"}
+    options = read_section(given, [kind], folder or Path(), other_keys)
+    source = kind(url.anchored(folder) if folder else url, **options)
+    return source, {key: value for key, value in given.items() if key in other_keys}
 
 
 def check_together(sources: Iterable[Source]) -> None:
     """Refuse sources that would take each other's bytes, port or name."""
-    models = [source for source in sources if isinstance(source, SourceModel)]
-    users: dict[str, SourceModel] = {}
-    for source in models:
+    sources = list(sources)
+    users: dict[str, Source] = {}
+    for source in sources:
         named = {f"the name {source.stream_name}"} if source.stream_name else set()
         for claim in sorted(source.claims() | named):
             if claim in users:
                 raise _conflict(users[claim], source, f"both use {claim}")
             users[claim] = source
-    for first, second in combinations(models, 2):
-        if reason := first.clash(second):
+    for first, second in combinations(sources, 2):
+        if reason := first.clash(second.url):
             raise _conflict(first, second, reason)
         if first.name == second.name:
             raise _conflict(first, second, "give each a `name` of its own")
 
 
-def _conflict(first: SourceModel, second: SourceModel, reason: str) -> UserError:
+def _conflict(first: Source, second: Source, reason: str) -> UserError:
     return UserError(f"{first.name} and {second.name} cannot run together: {reason}")

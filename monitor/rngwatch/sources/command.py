@@ -8,8 +8,9 @@ import signal
 from contextlib import suppress
 from subprocess import DEVNULL
 
-from rngwatch.sources.base import Intake
-from rngwatch.sources.model import Rate, SourceModel
+from rngwatch.config.fields import setting
+from rngwatch.config.units import RATES, parse_rate
+from rngwatch.sources.base import Intake, Source
 from rngwatch.sources.reading import feed, paced, polled, read_size
 from rngwatch.sources.retry import FIRST_DELAY, Down, keep_trying
 from rngwatch.support.errors import UserError
@@ -19,10 +20,10 @@ _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 _EXIT_SECONDS = 1.0
 
 
-class Command(SourceModel):
-    shell: bool = False
-    once: bool = False
-    rate: Rate | None = None
+class Command(Source):
+    shell: bool = setting(False)
+    once: bool = setting(False)
+    rate: float | None = setting(None, parse=parse_rate, between=RATES)
 
     @property
     def name(self) -> str:

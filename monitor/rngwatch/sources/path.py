@@ -10,6 +10,7 @@ from contextlib import aclosing
 from io import FileIO
 from pathlib import Path
 
+from rngwatch.config.fields import setting
 from rngwatch.sources.base import Intake
 from rngwatch.sources.pipe import read_pipe
 from rngwatch.sources.reading import Chunks, feed, paced, read_size, threaded
@@ -21,7 +22,7 @@ _FOLLOW_SECONDS = 0.2
 
 
 class PathSource(SerialPort):
-    follow: bool = False
+    follow: bool = setting(False)
 
     @property
     def decode_advice(self) -> str:

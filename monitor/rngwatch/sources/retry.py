@@ -1,13 +1,13 @@
-"""The one back-off loop, and how a failure is told without data or secrets."""
+"""Trying a source again, and how a failure is told without data or secrets."""
 
 import asyncio
 import os
-import random
 import ssl
 import time
 from collections.abc import Awaitable, Callable
 
 from rngwatch.sources.base import Intake
+from rngwatch.support.backoff import Backoff
 from rngwatch.support.errors import UserError
 
 FIRST_DELAY = 0.1
@@ -20,7 +20,7 @@ class Down(Exception):
 
 async def keep_trying(intake: Intake, attempt: Callable[[Intake], Awaitable[None]]) -> None:
     """Repeat `attempt` until it returns, waiting longer after each quick failure."""
-    delay = FIRST_DELAY
+    backoff = Backoff(FIRST_DELAY, LONGEST_DELAY)
     while True:
         started = time.monotonic()
         try:
@@ -29,20 +29,19 @@ async def keep_trying(intake: Intake, attempt: Callable[[Intake], Awaitable[None
             intake.set_up(False, explain(error))
         stop_if_cancelled()
         if time.monotonic() - started > LONGEST_DELAY:
-            delay = FIRST_DELAY
-        # Jitter keeps many clients from returning to a restarted server at the same instant.
-        await asyncio.sleep(delay * random.uniform(0.5, 1))
-        delay = min(2 * delay, LONGEST_DELAY)
+            backoff.reset()
+        await backoff.wait()
 
 
 def stop_if_cancelled() -> None:
-    """Python 3.11's `wait_for`, which the brokers' libraries use, can swallow a cancellation."""
+    """Raise a cancellation that a library swallowed, as Python 3.11's `wait_for` can."""
     task = asyncio.current_task()
     if task and task.cancelling():
         raise asyncio.CancelledError
 
 
 def explain(error: BaseException) -> str:
+    """Return a phrase for a failure, without any text of a library that might quote its input."""
     match error:
         case Down() | UserError():
             return str(error)

@@ -1,19 +1,23 @@
 """TLS and login options. Their files are read at each connection, so they can be rotated."""
 
-import os
 import ssl
+from pathlib import Path
 
-from rngwatch.sources.model import File, SourceModel
+from rngwatch.config.fields import setting
+from rngwatch.sources.base import Source
 from rngwatch.sources.retry import explain
 from rngwatch.support.errors import UserError
+from rngwatch.support.secrets import read_secret
 
 _TLS_SCHEMES = {"tls", "tls+connect", "mqtts", "nats+tls"}
 
 
-class TlsOptions(SourceModel):
-    ca_file: File | None = None
-    cert_file: File | None = None
-    key_file: File | None = None
+class TlsOptions(Source):
+    """A source that may use TLS."""
+
+    ca_file: Path | None = setting(None)
+    cert_file: Path | None = setting(None)
+    key_file: Path | None = setting(None)
 
     @property
     def uses_tls(self) -> bool:
@@ -64,9 +68,11 @@ class TlsOptions(SourceModel):
 
 
 class LoginOptions(TlsOptions):
-    username: str | None = None
-    password_file: File | None = None
-    password_env: str | None = None
+    """A source that may log in to its server."""
+
+    username: str | None = setting(None)
+    password_file: Path | None = setting(None)
+    password_env: str | None = setting(None, secret=True)
 
     @property
     def user(self) -> str | None:
@@ -82,25 +88,9 @@ class LoginOptions(TlsOptions):
             raise UserError("give one password: in the URL, in password_file or in password_env")
 
     def check_files(self) -> None:
-        """Not `password_env`: the daemon's environment may well be another."""
         super().check_files()
-        if self.password_file:
-            self.read_password()
+        # Not `password_env`: the daemon's environment may well be another.
+        read_secret("password", self.password_file)
 
     def read_password(self) -> str | None:
-        if self.password_env:
-            if self.password_env not in os.environ:
-                # Not named: someone may have put the password itself there.
-                raise UserError("the environment variable that password_env names is not set")
-            return os.environ[self.password_env]
-        if not self.password_file:
-            return self.url.password
-        try:
-            if password := self.password_file.read_text("utf-8-sig").strip():
-                return password
-            problem = "it is empty"
-        except OSError as error:
-            problem = explain(error)
-        except UnicodeError:
-            problem = "it is not UTF-8 text"
-        raise UserError(f"cannot read password_file {self.password_file}: {problem}")
+        return read_secret("password", self.password_file, self.password_env) or self.url.password

@@ -7,46 +7,53 @@ import os
 import termios
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
 from serial import Serial, SerialException
 
-from rngwatch.sources.base import Intake
-from rngwatch.sources.model import Duration, Rate, SourceModel
+from rngwatch.config.fields import setting
+from rngwatch.config.units import RATES, parse_duration, parse_rate
+from rngwatch.config.values import matching, parse_text
+from rngwatch.sources.base import Intake, Source
 from rngwatch.sources.reading import feed, paced, polled, read_size
 from rngwatch.sources.retry import Down, keep_trying
+from rngwatch.support.errors import UserError
 
 BY_ID = Path("/dev/serial/by-id")
 
 
-def _as_bytes(text: object) -> bytes:
-    r"""Escapes such as \n and \x01 work also where YAML or the shell has left them alone."""
-    try:
-        return str(text).encode().decode("unicode_escape").encode("latin-1")
-    except UnicodeError:
-        raise ValueError(r"expected text with escapes such as \n, \r or \x01") from None
+def _as_bytes(text: str) -> bytes:
+    r"""Return the text's bytes, with escapes such as \n that YAML or the shell has left alone."""
+    return text.encode().decode("unicode_escape").encode("latin-1")
 
 
-class SerialPort(SourceModel):
-    baud: int = Field(115_200, gt=0, lt=2**31)
-    data_bits: int = Field(8, ge=5, le=8)
-    parity: Literal["none", "even", "odd", "mark", "space"] = "none"
-    stop_bits: int = Field(1, ge=1, le=2)
-    rtscts: bool = False
-    dtr: bool = True
-    rts: bool = True
-    exclusive: bool = True
-    start: Annotated[bytes, BeforeValidator(_as_bytes)] = Field(b"", max_length=1024, repr=False)
-    start_delay: Duration = 0
-    rate: Rate | None = None
+def _parse_start(value: object) -> str:
+    with suppress(UnicodeError):
+        if len(_as_bytes(text := parse_text(value))) <= 1024:
+            return text
+    raise UserError(r"expected at most 1,024 bytes of text, with escapes such as \n, \r or \x01")
+
+
+class SerialPort(Source):
+    baud: int = setting(115_200, between=(1, 2**31 - 1))
+    data_bits: int = setting(8, between=(5, 8))
+    parity: str = setting(
+        "none", parse=matching("none|even|odd|mark|space", "none, even, odd, mark or space")
+    )
+    stop_bits: int = setting(1, between=(1, 2))
+    rtscts: bool = setting(False)
+    dtr: bool = setting(True)
+    rts: bool = setting(True)
+    exclusive: bool = setting(True)
+    start: str = setting("", parse=_parse_start, secret=True)
+    start_delay: float = setting(0.0, parse=parse_duration)
+    rate: float | None = setting(None, parse=parse_rate, between=RATES)
 
     @property
     def decode_advice(self) -> str:
         return f"check the baud rate ({self.baud}) and parity ({self.parity})"
 
     def check(self) -> None:
-        self.require_path()
+        self.url.require_path()
 
     def claims(self) -> set[str]:
         return {os.path.realpath(self.url.path)}
@@ -65,7 +72,7 @@ class SerialPort(SourceModel):
             intake.set_up(True)
             if self.start:
                 await asyncio.sleep(self.start_delay)
-                os.write(port.fileno(), self.start)
+                os.write(port.fileno(), _as_bytes(self.start))
             chunks = polled(port.fileno(), size=read_size(self.rate))
             await feed(intake, self.stream_name or path, paced(chunks, self.rate))
         finally:
@@ -77,7 +84,7 @@ class SerialPort(SourceModel):
         raise Down("the device was unplugged or hung up")
 
     def _open(self, path: str) -> Serial:
-        """pyserial sets raw mode, and discards what arrived before that."""
+        """Open the port. pyserial sets raw mode, and discards what arrived before that."""
         port = Serial(
             baudrate=self.baud,
             bytesize=self.data_bits,
@@ -100,6 +107,6 @@ class SerialPort(SourceModel):
 
 
 def stable_path(path: str) -> str:
-    """The port's by-id link if it has one: /dev/ttyUSB0 may be replugged as /dev/ttyUSB1."""
+    """Return the port's by-id link if it has one: ttyUSB0 may be replugged as ttyUSB1."""
     links = (link for link in sorted(BY_ID.glob("*")) if link.resolve() == Path(path))
     return str(next(links, path))

@@ -1,17 +1,16 @@
 """A simulated device, for demonstrations and trials without hardware or a broker."""
 
-from pydantic import NonNegativeInt
-
-from rngwatch.sources.base import Intake
-from rngwatch.sources.model import Bits, Rate, SourceModel
+from rngwatch.config.fields import setting
+from rngwatch.config.units import RATES, parse_bits, parse_rate
+from rngwatch.sources.base import Intake, Source
 from rngwatch.sources.reading import feed, paced, read_size
 
 
-class Simulated(SourceModel):
-    rate: Rate = 1e6
-    onset: Bits = 0
-    length: Bits | None = None
-    seed: NonNegativeInt | None = None
+class Simulated(Source):
+    rate: float = setting(1e6, parse=parse_rate, between=RATES)
+    onset: int = setting(0, parse=parse_bits)
+    length: int | None = setting(None, parse=parse_bits)
+    seed: int | None = setting(None, between=(0, 2**128))
 
     @property
     def name(self) -> str:

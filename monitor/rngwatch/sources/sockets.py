@@ -5,8 +5,8 @@ import resource
 import socket
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import closing, suppress
 from typing import Any, cast
 
 from rngwatch.sources.base import Intake
@@ -85,6 +85,14 @@ async def read_server(
     raise Down("the server closed the connection")
 
 
+async def write_all(writer: asyncio.StreamWriter, messages: AsyncIterator[bytes]) -> None:
+    with closing(writer):
+        async for message in messages:
+            writer.write(message)
+            await writer.drain()
+    await writer.wait_closed()
+
+
 def keep_alive(connection: socket.socket, **overrides: int) -> None:
     if connection.family == socket.AF_UNIX or connection.fileno() < 0:
         return
@@ -119,9 +127,12 @@ async def bind(url: Url, kind: socket.SocketKind) -> socket.socket:
     return bound
 
 
-def ports_clash(first: Url, second: Url) -> bool:
+def port_clash(first: Url, second: Url) -> str | None:
+    """Return why two listeners of one protocol cannot run together, if they cannot."""
     hosts = {first.machine, second.machine}
-    return first.port == second.port and (len(hosts) == 1 or bool(hosts & {"0.0.0.0", "::"}))
+    if first.port == second.port and (len(hosts) == 1 or hosts & {"0.0.0.0", "::"}):
+        return "both listen on the same port"
+    return None
 
 
 def raise_file_limit() -> int:

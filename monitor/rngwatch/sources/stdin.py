@@ -3,8 +3,9 @@
 import os
 import stat
 
-from rngwatch.sources.base import Intake
-from rngwatch.sources.model import Rate, SourceModel
+from rngwatch.config.fields import setting
+from rngwatch.config.units import RATES, parse_rate
+from rngwatch.sources.base import Intake, Source
 from rngwatch.sources.reading import feed, paced, polled, read_size, threaded
 from rngwatch.sources.retry import Down, explain
 from rngwatch.support.errors import UserError
@@ -12,8 +13,8 @@ from rngwatch.support.errors import UserError
 _FD = 0
 
 
-class StandardInput(SourceModel):
-    rate: Rate | None = None
+class StandardInput(Source):
+    rate: float | None = setting(None, parse=parse_rate, between=RATES)
 
     @property
     def name(self) -> str:

@@ -2,32 +2,37 @@
 
 import asyncio
 import socket
+from collections.abc import AsyncIterator
 
-from pydantic import PositiveInt
-
+from rngwatch.config.fields import setting
+from rngwatch.config.units import SIZES
 from rngwatch.sources.base import Intake
 from rngwatch.sources.listener import MAX_CONNECTIONS, Listener
-from rngwatch.sources.model import SourceModel
 from rngwatch.sources.retry import keep_trying
 from rngwatch.sources.security import TlsOptions
-from rngwatch.sources.sockets import Receiver, bind, ports_clash, read_server
-from rngwatch.sources.url import host_of
+from rngwatch.sources.sockets import (
+    CONNECT_SECONDS,
+    Receiver,
+    bind,
+    port_clash,
+    read_server,
+    write_all,
+)
+from rngwatch.sources.url import Url, host_of
 from rngwatch.support.errors import UserError
 
 
 class TcpListener(TlsOptions):
-    max_connections: PositiveInt = MAX_CONNECTIONS
+    max_connections: int = setting(MAX_CONNECTIONS, between=SIZES)
 
     def check(self) -> None:
         super().check()
-        self.require_host_and_port()
+        self.url.require_host_and_port()
         if self.uses_tls and not self.cert_file:
             raise UserError("listening with TLS needs cert_file")
 
-    def clash(self, other: SourceModel) -> str | None:
-        if isinstance(other, TcpListener) and ports_clash(self.url, other.url):
-            return "both listen on the same port"
-        return None
+    def clash(self, other: Url) -> str | None:
+        return port_clash(self.url, other) if other.scheme in ("tcp", "tls") else None
 
     async def run(self, intake: Intake) -> None:
         tls = self.server_tls()
@@ -36,6 +41,14 @@ class TcpListener(TlsOptions):
                 intake.expect(self.stream_name)
             await Listener(listening, self._stream_of, self.max_connections, tls).run(intake)
 
+    async def publish(self, messages: AsyncIterator[bytes]) -> None:
+        self.url.require_host_and_port()
+        async with asyncio.timeout(CONNECT_SECONDS):
+            _, writer = await asyncio.open_connection(
+                self.url.host, self.url.port, ssl=self.client_tls()
+            )
+        await write_all(writer, messages)
+
     def _stream_of(self, peer: tuple[str, int]) -> str:
         return self.stream_name or host_of(peer[0])
 
@@ -43,7 +56,7 @@ class TcpListener(TlsOptions):
 class TcpClient(TlsOptions):
     def check(self) -> None:
         super().check()
-        self.require_host_and_port()
+        self.url.require_host_and_port()
 
     def claims(self) -> set[str]:
         return {f"the server {self.url.machine} port {self.url.port}"}

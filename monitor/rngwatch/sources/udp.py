@@ -5,16 +5,21 @@ import socket
 import struct
 import sys
 import time
+from collections.abc import AsyncIterator
 from typing import ClassVar
 
-from rngwatch.sources.base import Intake
-from rngwatch.sources.model import Size, SourceModel
+from rngwatch.config.fields import setting
+from rngwatch.config.units import SIZES, parse_bytes
+from rngwatch.sources.base import Intake, Source
 from rngwatch.sources.reading import readable
 from rngwatch.sources.retry import keep_trying
-from rngwatch.sources.sockets import bind, ports_clash
+from rngwatch.sources.sockets import bind, port_clash, resolve
 from rngwatch.sources.udp_senders import Senders
+from rngwatch.sources.url import Url
+from rngwatch.support.errors import UserError
 
 _LARGEST_DATAGRAM = 65_535
+_LARGEST_OVER_IPV4 = 65_507
 _BATCH = 256
 _GATHER_SECONDS = 0.001
 # Linux: SO_MEMINFO gives nine counters, of which the last is SK_MEMINFO_DROPS.
@@ -22,18 +27,18 @@ _SO_MEMINFO = 55
 _DROPS = struct.Struct("32xI")
 
 
-class UdpListener(SourceModel):
+class UdpListener(Source):
     redelivers: ClassVar[bool] = True
+    message_bytes: ClassVar[int] = 1024  # fits any path's MTU
+    sending_rate: ClassVar[float | None] = 1e7  # nothing holds a UDP sender back
 
-    receive_buffer: Size = 8 * 2**20
+    receive_buffer: int = setting(8 * 2**20, parse=parse_bytes, between=SIZES)
 
     def check(self) -> None:
-        self.require_host_and_port()
+        self.url.require_host_and_port()
 
-    def clash(self, other: SourceModel) -> str | None:
-        if isinstance(other, UdpListener) and ports_clash(self.url, other.url):
-            return "both listen on the same port"
-        return None
+    def clash(self, other: Url) -> str | None:
+        return port_clash(self.url, other) if other.scheme == "udp" else None
 
     async def run(self, intake: Intake) -> None:
         with await bind(self.url, socket.SOCK_DGRAM) as bound:
@@ -45,6 +50,16 @@ class UdpListener(SourceModel):
                 await keep_trying(intake, lambda _: _receive(intake, bound, senders))
             finally:
                 senders.flush()
+
+    async def publish(self, messages: AsyncIterator[bytes]) -> None:
+        self.check()
+        family, address = await resolve(self.url, socket.SOCK_DGRAM)
+        with socket.socket(family, socket.SOCK_DGRAM) as sender:
+            sender.connect(address)
+            async for message in messages:
+                if len(message) > _LARGEST_OVER_IPV4:
+                    raise UserError(f"a datagram holds at most {_LARGEST_OVER_IPV4:,} bytes")
+                sender.send(message)
 
 
 async def _receive(intake: Intake, bound: socket.socket, senders: Senders) -> None:

@@ -2,27 +2,28 @@
 
 import asyncio
 import socket
+from collections.abc import AsyncIterator
 from pathlib import Path
 
-from pydantic import Field, PositiveInt
-
-from rngwatch.sources.base import Intake
+from rngwatch.config.fields import setting
+from rngwatch.config.units import SIZES
+from rngwatch.config.values import matching
+from rngwatch.sources.base import Intake, Source
 from rngwatch.sources.listener import MAX_CONNECTIONS, Listener
-from rngwatch.sources.model import SourceModel
 from rngwatch.sources.retry import explain, keep_trying
-from rngwatch.sources.sockets import Receiver, read_server
+from rngwatch.sources.sockets import Receiver, read_server, write_all
 from rngwatch.support.errors import UserError
 
 _LONGEST_PATH = 107  # sun_path in unix(7), less its terminator
 
 
-class _UnixSocket(SourceModel):
+class _UnixSocket(Source):
     @property
     def _stream(self) -> str:
         return self.stream_name or self.url.path
 
     def check(self) -> None:
-        self.require_path()
+        self.url.require_path()
         if len(bytes(Path(self.url.path))) > _LONGEST_PATH:
             raise UserError(f"the path of a Unix socket has at most {_LONGEST_PATH} bytes")
 
@@ -31,8 +32,8 @@ class _UnixSocket(SourceModel):
 
 
 class UnixListener(_UnixSocket):
-    max_connections: PositiveInt = MAX_CONNECTIONS
-    mode: str = Field("600", pattern="^0?[0-7]{3}$")
+    max_connections: int = setting(MAX_CONNECTIONS, between=SIZES)
+    mode: str = setting("600", parse=matching("0?[0-7]{3}", "three octal digits, such as 660"))
 
     async def run(self, intake: Intake) -> None:
         path = Path(self.url.path)
@@ -43,6 +44,11 @@ class UnixListener(_UnixSocket):
                 await Listener(listening, lambda _: self._stream, self.max_connections).run(intake)
             finally:
                 path.unlink(missing_ok=True)  # noqa: ASYNC240
+
+    async def publish(self, messages: AsyncIterator[bytes]) -> None:
+        self.check()
+        _, writer = await asyncio.open_unix_connection(self.url.path)
+        await write_all(writer, messages)
 
     def _listen(self, listening: socket.socket, path: Path) -> None:
         try:

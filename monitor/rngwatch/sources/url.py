@@ -3,9 +3,12 @@
 import ipaddress
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from rngwatch.config.sections import anchored
+from rngwatch.config.values import parse_path
 from rngwatch.support.errors import UserError
 
 EXPECTED = "expected a path, or a URL such as tcp://127.0.0.1:9000"
@@ -13,11 +16,13 @@ _SCHEME = re.compile(r"(exec):(?://)?|(unix|serial|file):(?://)?|([a-z][a-z0-9+]
 # A command may hold a question mark of its own, so only these keys begin its query.
 _COMMAND_QUERY = re.compile(r"\?(?=(?:name|shell|once|rate)=)")
 _PATH_QUERY = re.compile(r"\?(?=[\w-]+(?:[=&]|$))")
-_LOCAL_SCHEMES = {"unix", "unix+connect", "serial", "file", "simulate"}
+_FILE_SCHEMES = {"unix", "unix+connect", "serial", "file"}
 
 
 @dataclass(frozen=True)
 class Url:
+    """A URL or a plain path, without its query."""
+
     scheme: str  # empty for a plain path
     path: str
     host: str = ""
@@ -35,8 +40,22 @@ class Url:
         """The host, with the spellings of loopback made one."""
         return "127.0.0.1" if self.host in ("localhost", "::1") else self.host
 
+    def anchored(self, folder: Path) -> "Url":
+        """Return the URL with its file's path, if it has one, starting from `folder`."""
+        if self.scheme not in {"", *_FILE_SCHEMES} or not self.path:
+            return self
+        return replace(self, path=str(anchored(parse_path(self.path), folder)))
+
+    def require_host_and_port(self) -> None:
+        if not self.port or self.path or self.username is not None:
+            raise UserError(f"expected {self.scheme}://HOST:PORT, with a port and no path or user")
+
+    def require_path(self) -> None:
+        if not self.path:
+            raise UserError(f"expected a path after {self.scheme}://")
+
     def __str__(self) -> str:
-        """Without credentials or query."""
+        """Return the URL without credentials or query."""
         if not self.scheme:
             return self.path
         separator = "/" if self.host and self.path else ""
@@ -44,7 +63,7 @@ class Url:
 
 
 def parse_url(text: str) -> tuple[Url, dict[str, str]]:
-    """The URL and the options in its query. No error quotes it, since it may hold a password."""
+    """Return the URL and its query's options. No error quotes it: it may hold a password."""
     text = text.strip()
     if not text.isprintable() and not text.startswith("exec:"):
         raise UserError("a path or URL holds a control character or invalid UTF-8")
@@ -58,7 +77,7 @@ def parse_url(text: str) -> tuple[Url, dict[str, str]]:
         command, *queries = _COMMAND_QUERY.split(rest, maxsplit=1)
         return Url(scheme, command), _options("".join(queries))
     location, _, query = rest.partition("?")
-    if scheme in _LOCAL_SCHEMES:
+    if scheme in {*_FILE_SCHEMES, "simulate"}:
         return Url(scheme, unquote(location)), _options(query)
     authority, _, path = location.partition("/")
     if ":" in authority and re.match("[/?][^/=]*@", rest[len(authority) :]):
@@ -67,7 +86,7 @@ def parse_url(text: str) -> tuple[Url, dict[str, str]]:
 
 
 def host_of(address: str) -> str:
-    """A sender's address, the same whether it came to an IPv4 or a dual-stack socket."""
+    """Return a sender's address, the same whether it came to an IPv4 or a dual-stack socket."""
     return str(getattr(ipaddress.ip_address(address), "ipv4_mapped", None) or address)
 
 

@@ -160,7 +160,7 @@ async def test_a_receiver_that_crashes_is_tried_again_and_its_message_is_not_log
 
 async def test_the_wait_between_attempts_doubles_up_to_a_limit(monkeypatch):
     waits, sleep = [], asyncio.sleep
-    monkeypatch.setattr(outbox.random, "uniform", lambda low, high: waits.append(0) or high)
+    monkeypatch.setattr("random.uniform", lambda low, high: waits.append(0) or high)
     scene = Scene()
     scene.error = Down("away")
 

@@ -35,7 +35,7 @@ def test_options_override_the_file(tmp_path):
         ("{webhook: ftp://127.0.0.1/hunter2}", "webhook: expected a URL"),
         ("{webhook: 'http://127.0.0.1:hunter2'}", "webhook: expected a URL"),
         ("{webhook: [[hunter2]]}", "entry 1: expected a mapping"),
-        ("{webhook: {url:http://127.0.0.1/hunter2}}", "url:: unknown key"),
+        ("{webhook: {url:http://127.0.0.1/hunter2}}", "url: expected a space after the colon"),
         ("{webhook: {url_env: hunter2}}", "is not set"),
         ("{webhook: {url_file: hunter2}}", "cannot read url_file"),
         ("{webhook: {timeout: 3}}", "expected one of url"),

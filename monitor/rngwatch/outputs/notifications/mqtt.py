@@ -4,33 +4,35 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
-from rngwatch.config.notify import Send
+from rngwatch.config.fields import fields_by_key
+from rngwatch.config.notify import Receiver, Send
+from rngwatch.config.sections import refuse_unknown
+from rngwatch.sources.catalogue import read_entry
 from rngwatch.sources.mqtt.client import Subscriber, as_down
 from rngwatch.sources.mqtt.source import MqttSource
 from rngwatch.support.errors import UserError
 
-OPTIONS = [
-    *("url", "qos", "client_id", "keepalive"),
-    *("username", "password_file", "password_env", "ca_file", "cert_file", "key_file"),
-]
-"""Those of an MQTT source that mean something to a publisher."""
+_KEYS = ["url", *(key for key in fields_by_key(MqttSource) if key != "max_message")]
 
 
 @dataclass(frozen=True)
-class MqttTopic:
+class MqttTopic(Receiver):
+    """A topic to publish to. It takes the options of an MQTT source."""
+
     broker: MqttSource
 
     @property
     def topic(self) -> str:
-        return self.broker.url.path
+        return self.broker.topic
 
-    def check(self) -> None:
-        if not self.topic or self.topic[0] == "$" or self.broker.syntax.has_wildcards(self.topic):
-            raise UserError("expected one topic, as in mqtt://HOST:PORT/rngwatch/alarms")
-        if not self.broker.qos:
-            raise UserError("qos: expected 1 or 2, since at 0 nothing confirms a delivery")
-        self.broker.check()
+    def claims(self) -> set[str]:
+        return self.broker.claims()
+
+    def check_files(self) -> None:
+        self.broker.check_files()
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator[Send]:
@@ -39,3 +41,16 @@ class MqttTopic:
             # It subscribes to nothing. Unlike a plain client, it leaves a dead broker at once.
             async with Subscriber(lambda topic, payload: None, 0, **options) as client:
                 yield partial(client.publish, self.topic, qos=self.broker.qos)
+
+
+def read_topic(entry: dict[str, Any], folder: Path) -> MqttTopic:
+    refuse_unknown(entry, _KEYS)
+    if not str(entry.get("url")).strip().lower().startswith(("mqtt://", "mqtts://")):
+        raise UserError("expected a URL such as mqtt://HOST:PORT/rngwatch/alarms")
+    broker = cast(MqttSource, read_entry(entry, folder=folder)[0])
+    if not broker.topic or broker.topic[0] == "$" or broker.syntax.has_wildcards(broker.topic):
+        raise UserError("expected one topic, as in mqtt://HOST:PORT/rngwatch/alarms")
+    if not broker.qos:
+        raise UserError("qos: expected 1 or 2, since at 0 nothing confirms a delivery")
+    broker.check()
+    return MqttTopic(broker)

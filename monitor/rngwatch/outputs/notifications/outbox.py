@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import random
 from collections import deque
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from rngwatch.config.notify import Receiver
 from rngwatch.outputs.notifications.receiver import Rejected
 from rngwatch.sources.retry import Down, explain, stop_if_cancelled
 from rngwatch.status import Journal, Notification, ReceiverStatus
+from rngwatch.support.backoff import Backoff
 from rngwatch.support.errors import UserError, describe_crash
 
 log = logging.getLogger(__name__)
@@ -23,19 +23,21 @@ REJECTIONS = 3
 
 
 class Outbox:
+    """The notifications that wait for one receiver."""
+
     def __init__(self, name: str, receiver: Receiver, journal: Journal) -> None:
         self._receiver = receiver
         self._journal = journal
         self._status = ReceiverStatus(name)
         self._queue: deque[Notification] = deque()
         self._delivering: asyncio.Task[None] | None = None
-        self._delay = FIRST_DELAY
+        self._backoff = Backoff(FIRST_DELAY, LONGEST_DELAY)
         self._failure: str | None = None
         self._rejections = 0
         self._overflowing = False
 
     def put(self, notification: Notification) -> None:
-        """When it is full the oldest goes, since the newest tell how things stand."""
+        """Queue a notification. If full, drop the oldest: the newest tell how things stand."""
         if len(self._queue) >= CAPACITY:
             if not self._overflowing:
                 log.error("%s: its queue is full, so the oldest are dropped", self._status.name)
@@ -50,9 +52,10 @@ class Outbox:
             self._delivering = asyncio.create_task(self._run())
 
     def redirect(self, receiver: Receiver) -> None:
-        """New settings take over the queue."""
+        """Hand the queue to a receiver's new settings."""
         if receiver != self._receiver:
-            self._receiver, self._delay = receiver, FIRST_DELAY
+            self._receiver = receiver
+            self._backoff.reset()
             if self._delivering:
                 self._delivering.cancel()
                 self._delivering = None
@@ -83,8 +86,7 @@ class Outbox:
             except Exception as error:
                 stop_if_cancelled()
                 self._note_failure(error)
-                await asyncio.sleep(self._delay * random.uniform(0.5, 1))
-                self._delay = min(2 * self._delay, LONGEST_DELAY)
+                await self._backoff.wait()
 
     async def _send_all(self) -> None:
         async with self._receiver.session() as send:
@@ -95,7 +97,8 @@ class Outbox:
                 if self._failure:
                     log.info("%s: delivering again", self._status.name)
                 self._status.sent += 1
-                self._delay, self._failure = FIRST_DELAY, None
+                self._failure = None
+                self._backoff.reset()
                 if self._queue[0] is first:  # unless a full queue dropped it meanwhile
                     self._remove_first()
         self._overflowing = False
@@ -111,7 +114,7 @@ class Outbox:
         if self._rejections >= REJECTIONS:
             log.error("%s: gave up on a notification: %s", self._status.name, failure)
             self._status.dropped += 1
-            self._delay = FIRST_DELAY
+            self._backoff.reset()
             self._remove_first()
 
     def _remove_first(self) -> None:

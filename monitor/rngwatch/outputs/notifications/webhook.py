@@ -1,22 +1,26 @@
 """Notifications as HTTP POSTs. All of a URL or header may be secret, so no message quotes one."""
 
-import os
 import re
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from http import HTTPStatus
+from pathlib import Path
+from typing import Any
 
 import aiohttp
-from pydantic import BaseModel, Field
 from yarl import URL
 
-from rngwatch.config.notify import Send
+from rngwatch.config.fields import Settings, setting
+from rngwatch.config.notify import Receiver, Send
+from rngwatch.config.sections import read_section
+from rngwatch.config.units import parse_duration
+from rngwatch.config.values import parse_text
 from rngwatch.outputs.notifications.receiver import Rejected
-from rngwatch.sources.model import Duration, File, SourceModel
 from rngwatch.sources.retry import Down, explain
 from rngwatch.support.errors import UserError
+from rngwatch.support.secrets import read_secret
 
 _ABOUT_THE_BODY = (
     HTTPStatus.BAD_REQUEST,
@@ -26,35 +30,37 @@ _ABOUT_THE_BODY = (
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)  # RFC 9110, 5.6.2
 
 
-class Webhook(BaseModel):
-    """Its files are read for each session, so they can be rotated."""
+def _parse_headers(value: Any) -> tuple[tuple[str, str], ...]:
+    if isinstance(value, dict | tuple):
+        headers = {
+            str(name).title(): parse_text(text).strip() for name, text in dict(value).items()
+        }
+        if all(map(_HEADER_NAME.fullmatch, headers)):
+            return tuple(headers.items())
+    raise UserError("expected lines of the form `Name: value`")
 
-    model_config = SourceModel.model_config
 
-    url: str | None = Field(None, repr=False)
-    url_file: File | None = None
-    url_env: str | None = Field(None, repr=False)
-    headers: dict[str, str] = Field({}, repr=False)
-    token_file: File | None = None
-    ca_file: File | None = None
-    timeout: Duration = Field(10, gt=0)
+class Webhook(Settings, Receiver):
+    """A URL to POST to. Its files are read for each session, so they can be rotated."""
 
-    @property
-    def topic(self) -> str:
-        return ""
+    url: str | None = setting(None, secret=True)
+    url_file: Path | None = setting(None)
+    url_env: str | None = setting(None, secret=True)
+    headers: tuple[tuple[str, str], ...] = setting((), parse=_parse_headers, secret=True)
+    token_file: Path | None = setting(None)
+    ca_file: Path | None = setting(None)
+    timeout: float = setting(10.0, parse=parse_duration, between=(0.001, 1e9))
 
-    def check(self) -> None:
+    def _check_together(self) -> None:
         if sum(map(bool, (self.url, self.url_file, self.url_env))) != 1:
             raise UserError("expected one of url, url_file and url_env")
-        url, headers = self._read_url(), self._read_headers()
-        logins = [url.user or url.password, self.token_file]
-        logins += [name for name in self.headers if name.lower() == "authorization"]
+        url = self._read_url()
+        logins = [url.user or url.password, self.token_file, "Authorization" in dict(self.headers)]
         if sum(map(bool, logins)) > 1:
             raise UserError(
                 "give one login: in the URL, in token_file or in an Authorization header"
             )
-        if not all(map(_HEADER_NAME.fullmatch, headers)):
-            raise UserError("headers: expected lines of the form `Name: value`")
+        self._read_headers()
         self._tls()
 
     @asynccontextmanager
@@ -69,37 +75,21 @@ class Webhook(BaseModel):
             yield partial(_post, client, url)
 
     def _read_url(self) -> URL:
-        if self.url_env and self.url_env not in os.environ:
-            raise UserError("the environment variable that url_env names is not set")
-        text = self.url or (os.environ[self.url_env] if self.url_env else self._read("url_file"))
-        try:
+        text = self.url or read_secret("url", self.url_file, self.url_env) or ""
+        with suppress(ValueError):
             url = URL(text.strip())
             if url.scheme in ("http", "https") and url.host and url.port and len(text.split()) == 1:
                 return url
-        except ValueError:
-            pass
         raise UserError("expected a URL that begins with http:// or https://, without spaces")
 
     def _read_headers(self) -> dict[str, str]:
         headers = {"Content-Type": "application/json", "User-Agent": "rngwatch"}
-        if self.token_file:
-            headers["Authorization"] = f"Bearer {self._read('token_file')}"
-        headers |= {name.title(): value.strip() for name, value in self.headers.items()}
+        if token := read_secret("token", self.token_file):
+            headers["Authorization"] = f"Bearer {token}"
+        headers.update(self.headers)
         if not all(value.isprintable() for value in headers.values()):
             raise UserError("a header or token holds a line break or another control character")
         return headers
-
-    def _read(self, key: str) -> str:
-        path = getattr(self, key)
-        try:
-            text: str = path.read_text("utf-8-sig").strip()
-        except (OSError, UnicodeError) as error:
-            # Not named: someone may have put the secret itself there.
-            problem = explain(error) if isinstance(error, OSError) else "it is not UTF-8 text"
-            raise UserError(f"cannot read {key}: {problem}") from None
-        if not text:
-            raise UserError(f"cannot read {key}: it is empty")
-        return text
 
     def _tls(self) -> ssl.SSLContext | bool:
         try:
@@ -108,8 +98,12 @@ class Webhook(BaseModel):
             raise UserError(f"cannot load ca_file {self.ca_file}: {explain(error)}") from None
 
 
+def read_webhook(entry: dict[str, Any], folder: Path) -> Webhook:
+    return Webhook(**read_section(entry, [Webhook], folder, ["name"]))
+
+
 async def _post(client: aiohttp.ClientSession, url: URL, body: bytes) -> None:
-    """The answer's body is not read, and a redirect would take the secrets elsewhere."""
+    """POST once. The answer's body is not read, and a redirect would take the secrets elsewhere."""
     try:
         async with client.post(url, data=body, allow_redirects=False) as response:
             status = response.status

@@ -7,15 +7,15 @@ import ssl
 from aiohttp import web
 
 from rngwatch.config.daemon import DaemonSettings
-from rngwatch.outputs.web.password import read_password
 from rngwatch.support.errors import UserError
+from rngwatch.support.secrets import read_secret
 
 
 class Access:
-    """Reads the password and the certificate, or raises UserError."""
+    """The listener's password and certificate. Raises UserError if either cannot be read."""
 
     def __init__(self, settings: DaemonSettings) -> None:
-        self._password = read_password(settings.password_file) if settings.password_file else None
+        self._password = read_secret("password", settings.password_file)
         self._certified = _server_context(settings) if settings.tls_cert else None
         self.tls = self._certified
         if self.tls:
@@ -27,7 +27,7 @@ class Access:
         self._certified = newer._certified or self._certified
 
     def admits(self, request: web.Request) -> bool:
-        """HTTP Basic authentication, under any user name."""
+        """Return whether the request passes HTTP Basic authentication, under any user name."""
         if self._password is None:
             return True
         scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
@@ -35,7 +35,7 @@ class Access:
             password = base64.b64decode(credentials).partition(b":")[2]
         except ValueError:
             return False
-        return scheme.lower() == "basic" and hmac.compare_digest(password, self._password)
+        return scheme.lower() == "basic" and hmac.compare_digest(password, self._password.encode())
 
     def _use_newest_certificate(
         self, connection: ssl.SSLObject | ssl.SSLSocket, *_: object

@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 from rngwatch.config.daemon import DEFAULT_LISTEN, DaemonSettings, split_address
 from rngwatch.config.fields import SettingError
 from rngwatch.config.remote import RemoteSettings
-from rngwatch.outputs.web.password import read_password
 from rngwatch.support.errors import UserError
+from rngwatch.support.secrets import read_secret
 from rngwatch.support.text import printable
 
 TIMEOUT_SECONDS = 10
@@ -21,13 +21,12 @@ _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Client:
-    """Whatever goes wrong is a UserError."""
+    """A client of the daemon's API. Whatever goes wrong is a UserError."""
 
     def __init__(self, remote: RemoteSettings) -> None:
         daemon = _read_daemon_settings(remote.config) if remote.config else DaemonSettings()
         own_certificate = None if remote.ca_cert else remote.tls_cert or daemon.tls_cert
-        password_file = remote.password_file or daemon.password_file
-        self._password = read_password(password_file) if password_file else None
+        self._password = read_secret("password", remote.password_file or daemon.password_file)
         scheme, given, rest = (remote.url or daemon.listen).rpartition("://")
         if not given:
             scheme = "https" if own_certificate or remote.ca_cert else "http"
@@ -52,7 +51,8 @@ class Client:
     def _ask(self, method: str, resource: str, body: str | None) -> dict[str, Any]:
         headers = {"Content-Type": "application/json"}
         if self._password:
-            headers["Authorization"] = f"Basic {base64.b64encode(b':' + self._password).decode()}"
+            login = base64.b64encode(f":{self._password}".encode())
+            headers["Authorization"] = f"Basic {login.decode()}"
         try:
             with closing(self._connect()) as connection:
                 connection.request(method, f"{self._prefix}/api/v1/{resource}", body, headers)
@@ -101,7 +101,7 @@ class Client:
 
 
 def _read_daemon_settings(path: Path) -> DaemonSettings:
-    """The listener's keys alone: the sources' secrets and baselines may be out of our reach."""
+    """Return the listener's settings alone: the sources' files may be out of our reach."""
     from rngwatch.config.document import read_document
     from rngwatch.config.sections import at, mapping, read_section
 

@@ -1,14 +1,18 @@
 """MQTT: a stream for each topic."""
 
+import socket
+from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any, ClassVar
 
-from pydantic import Field
+import aiomqtt
 
+from rngwatch.config.fields import setting
+from rngwatch.config.values import matching
 from rngwatch.sources import topics
 from rngwatch.sources.base import Intake
 from rngwatch.sources.broker import BrokerSource
-from rngwatch.sources.mqtt.client import Subscriber, as_down
+from rngwatch.sources.mqtt.client import QUIET, Subscriber, as_down
 from rngwatch.sources.mqtt.connect import connected
 from rngwatch.sources.mqtt.flow import Flow
 from rngwatch.sources.retry import Down, keep_trying, stop_if_cancelled
@@ -22,9 +26,13 @@ class MqttSource(BrokerSource):
     syntax: ClassVar[topics.Syntax] = topics.MQTT
     default_ports: ClassVar[dict[str, int]] = {"mqtt": 1883, "mqtts": 8883}
 
-    qos: int = Field(1, ge=0, le=2)
-    client_id: str | None = Field(None, min_length=1)
-    keepalive: int = Field(15, ge=1, le=65_535)
+    qos: int = setting(1, between=(0, 2))
+    client_id: str | None = setting(None, parse=matching(".+", "some text"))
+    keepalive: int = setting(15, between=(1, 65_535))
+
+    @property
+    def topic(self) -> str:
+        return self.url.path
 
     @property
     def outlives_daemon(self) -> bool:
@@ -57,6 +65,17 @@ class MqttSource(BrokerSource):
             # With a fixed id, the broker keeps messages for us while we are away.
             "clean_session": not self.client_id,
         }
+
+    async def publish(self, messages: AsyncIterator[bytes]) -> None:
+        self.require_one_topic()
+        # The source's client_id would throw the daemon off the broker.
+        options = self.client_options()
+        options.update(identifier=None, clean_session=True)
+        no_delay = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
+        with as_down():
+            async with aiomqtt.Client(logger=QUIET, socket_options=no_delay, **options) as client:
+                async for message in messages:
+                    await client.publish(self.topic, message, self.qos)
 
     async def _consume(self, intake: Intake) -> None:
         await keep_trying(intake, self._session)

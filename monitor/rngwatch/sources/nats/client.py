@@ -8,7 +8,7 @@ from dataclasses import replace
 import nats.errors
 from nats.aio.client import Client
 from nats.js import JetStreamContext, api
-from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
+from nats.js.errors import APIError, NoStreamResponseError, NotFoundError, ServiceUnavailableError
 
 from rngwatch.sources.nats.source import OWN_PREFIX, NatsSource
 from rngwatch.sources.retry import Down, explain
@@ -50,6 +50,16 @@ async def connected(source: NatsSource) -> AsyncIterator[Client]:
         with suppress(nats.errors.Error, OSError):
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await client.close()
+
+
+async def publish(source: NatsSource, messages: AsyncIterator[bytes]) -> None:
+    async with connected(source) as client:
+        jetstream = client.jetstream()
+        try:
+            async for message in messages:
+                await jetstream.publish(source.url.path, message)
+        except NoStreamResponseError:
+            raise Down("no JetStream stream holds this subject; start the daemon first") from None
 
 
 def _explain(error: Exception, causes: list[Exception]) -> str:

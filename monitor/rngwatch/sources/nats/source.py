@@ -2,15 +2,16 @@
 
 import hashlib
 import re
+from collections.abc import AsyncIterator
 from importlib.util import find_spec
 from typing import ClassVar
 
-from pydantic import Field
-
+from rngwatch.config.fields import setting
+from rngwatch.config.units import SIZES, parse_bytes, parse_duration
+from rngwatch.config.values import matching
 from rngwatch.sources import topics
 from rngwatch.sources.base import Intake
 from rngwatch.sources.broker import BrokerSource
-from rngwatch.sources.model import Duration, Size
 from rngwatch.sources.retry import keep_trying
 from rngwatch.support.errors import UserError
 
@@ -21,10 +22,12 @@ class NatsSource(BrokerSource):
     syntax: ClassVar[topics.Syntax] = topics.NATS
     default_ports: ClassVar[dict[str, int]] = {"nats": 4222, "nats+tls": 4222}
 
-    durable: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,200}$")
-    create: bool = True
-    max_age: Duration = Field(120, ge=0.1, le=1e9)
-    max_bytes: Size = 256 * 2**20
+    durable: str | None = setting(
+        None, parse=matching("[A-Za-z0-9_-]{1,200}", "1 to 200 letters, digits, _ or -")
+    )
+    create: bool = setting(True)
+    max_age: float = setting(120, parse=parse_duration, between=(0.1, 1e9))
+    max_bytes: int = setting(256 * 2**20, parse=parse_bytes, between=SIZES)
 
     @property
     def own_name(self) -> str:
@@ -48,6 +51,12 @@ class NatsSource(BrokerSource):
     def claims(self) -> set[str]:
         server = f"{self.url.machine} port {self.port}"
         return {f"the consumer {self.durable} on {server}"} if self.durable else set()
+
+    async def publish(self, messages: AsyncIterator[bytes]) -> None:
+        self.require_one_topic()
+        from rngwatch.sources.nats.client import publish
+
+        await publish(self, messages)
 
     async def _consume(self, intake: Intake) -> None:
         from rngwatch.sources.nats.jetstream import Reader
