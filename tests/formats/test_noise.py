@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.counts import too_many_skipped
 from rngwatch.formats.decoder import Decoder
-from rngwatch.formats.tally import too_many_skipped
 from rngwatch.support.errors import UserError
 from tests.formats.forms import FORMS, fair, groups, lines, read, words
 

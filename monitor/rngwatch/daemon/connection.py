@@ -18,7 +18,7 @@ _SEPARATOR = re.compile(rb"[\s,;]")
 _OBJECT_LINE = re.compile(rb'(?m)^(?:\xef\xbb\xbf)?[ \t]*\{(?:[ \t]*"[^\x00-\x08\n]*)?(\n|\Z)')
 
 
-class Connection:
+class IntakeConnection:
     """Lines of JSON that name a device or carry a sequence number are handed on as messages."""
 
     def __init__(self, intake: "SourceIntake", channel: str, stream: Stream) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
+from rngwatch.formats.counts import too_many_skipped
 from rngwatch.formats.decoder import Decoder
 from rngwatch.formats.sequence import Fault
-from rngwatch.formats.tally import too_many_skipped
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
 

@@ -9,7 +9,7 @@ from itertools import count
 
 from xxhash import xxh3_64_intdigest
 
-from rngwatch.daemon.connection import BANNER_BYTES, Connection
+from rngwatch.daemon.connection import BANNER_BYTES, IntakeConnection
 from rngwatch.daemon.inbox import Item
 from rngwatch.daemon.roster import Refused, Roster, Sender
 from rngwatch.daemon.stream import Stream
@@ -38,7 +38,7 @@ class SourceIntake:
     def __init__(self, source: Source, roster: Roster, workers: Workers) -> None:
         self.source = source
         self.reported = asyncio.Event()
-        self.connected: dict[str, Connection] = {}
+        self.connected: dict[str, IntakeConnection] = {}
         self._name = source.name
         self._roster = roster
         self._workers = workers
@@ -48,11 +48,11 @@ class SourceIntake:
         self._refused: Counter[str] = Counter()
         self._refusal_logged: dict[str, float] = {}
 
-    def connect(self, stream: str) -> Connection | None:
+    def connect(self, stream: str) -> IntakeConnection | None:
         names = (numbered(stream, n) for n in count(1))
         channel = next(name for name in names if name not in self.connected)
         if claimed := self.stream_of(channel):
-            self.connected[channel] = Connection(self, channel, claimed)
+            self.connected[channel] = IntakeConnection(self, channel, claimed)
         return self.connected.get(channel)
 
     def deliver(self, stream: str, payload: bytes) -> None:

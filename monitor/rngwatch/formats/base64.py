@@ -8,8 +8,8 @@ from itertools import groupby
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import describe_bytes, is_plain_text
+from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.reader import word_shape
-from rngwatch.formats.tally import Reason, Tally
 
 _PIECE = 512  # characters of a long line that are taken or skipped together
 _LONGER_THAN_A_WORD = 24
@@ -21,11 +21,13 @@ _BLOCK = re.compile(rb"[^=]+=*")
 class Base64Reader:
     provisional = False
 
-    def __init__(self, width: int, settings: FormatSettings, tally: Tally, line: int) -> None:
+    def __init__(
+        self, width: int, settings: FormatSettings, counts: DecodeCounts, line: int
+    ) -> None:
         self.shape = word_shape(settings, 8, little=True)
         self.description = describe_bytes("base64", settings)
         self._width = width
-        self._tally = tally
+        self._counts = counts
         self._held = b""
         self._line = line
         self._continued = False  # the start of the held line has been taken
@@ -73,7 +75,7 @@ class Base64Reader:
             padding = b"=" * (-length % 4)
             with suppress(binascii.Error):
                 blocks = [binascii.a2b_base64(line + padding, strict_mode=True) for line in lines]
-                self._tally.good += len(lines)
+                self._counts.good += len(lines)
                 self._line += len(lines)
                 return blocks
         return [self._read_line(line) for line in lines]
@@ -117,20 +119,20 @@ class Base64Reader:
         except binascii.Error:
             data = b""
         if data:
-            self._tally.good += 1
+            self._counts.good += 1
         else:
             self._skip(text, position)
         return data
 
     def _skip(self, text: bytes, position: int) -> None:
-        reason = Reason.OTHER_TEXT if is_plain_text(text) else Reason.GARBLED
+        reason = SkipReason.OTHER_TEXT if is_plain_text(text) else SkipReason.GARBLED
         if len(text) >= _LONGER_THAN_A_WORD and _LINE.fullmatch(text):
-            reason = Reason.TOO_SHORT
-        self._tally.skip(position, reason)
+            reason = SkipReason.TOO_SHORT
+        self._counts.skip(position, reason)
 
 
 def find_base64(
-    text: bytes, settings: FormatSettings, tally: Tally, first_line: int, final: bool
+    text: bytes, settings: FormatSettings, counts: DecodeCounts, first_line: int, final: bool
 ) -> Base64Reader | None:
     lines = list(map(bytes.rstrip, _clean(text).split(b"\n")))
     if not final:
@@ -155,7 +157,7 @@ def find_base64(
         mixed = 0 < lower < 0.6 and letters.lower() != letters and len(letters) >= 16
         if not (regular and (stuck or mixed)):
             return None
-    return Base64Reader(width, settings, tally, first_line)
+    return Base64Reader(width, settings, counts, first_line)
 
 
 def _clean(text: bytes) -> bytes:

@@ -4,8 +4,8 @@ import operator
 import re
 
 from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.reader import word_shape
-from rngwatch.formats.tally import Tally
 
 _TEXT = bytes(range(0x20, 0x7F)) + b"\t\n\r\f\x1b"
 _NOT_TEXT = re.compile("[\0-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f\ufffd]")
@@ -17,15 +17,15 @@ class BinaryReader:
     provisional = False
     held_bytes = 0
 
-    def __init__(self, settings: FormatSettings, tally: Tally) -> None:
+    def __init__(self, settings: FormatSettings, counts: DecodeCounts) -> None:
         self.shape = word_shape(settings, 8, little=True)
         self.description = describe_bytes("binary", settings)
-        self._tally = tally
+        self._counts = counts
         self._bytes = 0
 
     def feed(self, chunk: bytes) -> bytes:
         words, self._bytes = divmod(self._bytes + len(chunk), self.shape.units)
-        self._tally.good += words
+        self._counts.good += words
         return chunk
 
     def feed_messages(self, payloads: list[bytes]) -> bytes:

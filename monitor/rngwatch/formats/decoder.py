@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import BinaryReader
+from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.envelope import Field
-from rngwatch.formats.json import Records
+from rngwatch.formats.json import JsonRecords
 from rngwatch.formats.marks import MARKS, Unmarker, unmarked
 from rngwatch.formats.numbering import Break, Numbering
-from rngwatch.formats.tally import Tally
-from rngwatch.formats.unpacker import Unpacker
+from rngwatch.formats.payload import PayloadDecoder
 from rngwatch.formats.words import Packed, join
 from rngwatch.support.errors import UserError
 
@@ -28,14 +28,14 @@ class Decoder:
 
     def __init__(self, settings: FormatSettings, *, finite: bool = False) -> None:
         self.settings = settings
-        self.tally = Tally()
+        self.tally = DecodeCounts()
         self.numbering = Numbering(self.tally)
         self.breaks: dict[int, Break] = {}
         """The offsets in the latest output before which the records' numbers broke off."""
         self._finite = finite
         self._unmarker = Unmarker()
-        self._records: Records | None = None
-        self._unpacker = Unpacker(settings, self.tally, finite)
+        self._records: JsonRecords | None = None
+        self._payload = PayloadDecoder(settings, self.tally, finite)
 
     def feed(self, chunk: bytes | bytearray | memoryview) -> Packed:
         """The next bytes of a stream."""
@@ -60,27 +60,27 @@ class Decoder:
         """The last whole bytes; then 0 to 7 bits in the top places of a byte, and how many."""
         parts = [self._feed(self._unmarker.feed(b"", final=True))]
         if not self._records:
-            parts.append(self._unwrapped(self._unpacker.finish()))
+            parts.append(self._unwrapped(self._payload.finish()))
         if self._records:
-            parts += [self._gap(), self._unpacker.finish()]
+            parts += [self._gap(), self._payload.finish()]
             if self.tally.skipped and not self._records.found:
                 raise self._records.why_no_data()
-        packer = self._unpacker.packer
+        packer = self._payload.packer
         parts.append(packer.finish() if packer else b"")
         return self._checked(join(parts)), *(packer.spare if packer else (0, 0))
 
     @property
     def held_bytes(self) -> int:
         """Input that has been taken but not yet decoded."""
-        reader, packer = self._unpacker.reader, self._unpacker.packer
-        layers = [self._records, self._unpacker.head, reader]
+        reader, packer = self._payload.reader, self._payload.packer
+        layers = [self._records, self._payload.head, reader]
         held = len(self._unmarker.held) + len(packer.held if packer else b"")
         return held + sum(layer.held_bytes for layer in layers if layer)
 
     @property
     def assumed(self) -> str | None:
         """A sentence on what was recognised, if anything had to be."""
-        reader = self._unpacker.reader
+        reader = self._payload.reader
         if not reader or self.settings.format == "binary":
             return None
         return f"Read as {'JSON holding ' if self._records else ''}{reader.description}."
@@ -88,7 +88,7 @@ class Decoder:
     @property
     def doubt(self) -> str | None:
         """Why the verdict must not be a pass, and which option settles it."""
-        packer = self._unpacker.packer
+        packer = self._payload.packer
         if not packer or not (used := packer.used_bits):
             return None
         return (
@@ -102,45 +102,45 @@ class Decoder:
 
     @property
     def is_binary(self) -> bool:
-        return isinstance(self._unpacker.reader, BinaryReader)
+        return isinstance(self._payload.reader, BinaryReader)
 
     @property
     def is_text(self) -> bool:
         """Whether the input has been recognised as text."""
-        return bool(self._unpacker.reader) and not self.is_binary
+        return bool(self._payload.reader) and not self.is_binary
 
     def _gap(self) -> Packed:
         if self._records:
-            return self._unpacker.feed_messages(self._records.finish())
-        return self._unpacker.gap()
+            return self._payload.feed_messages(self._records.finish())
+        return self._payload.gap()
 
     def _feed(self, text: bytes) -> Packed:
         if self._records:
-            return self._unpacker.feed_messages(self._records.feed(text))
-        return self._unwrapped(self._unpacker.feed(text))
+            return self._payload.feed_messages(self._records.feed(text))
+        return self._unwrapped(self._payload.feed(text))
 
     def _feed_message(self, payload: bytes) -> Packed:
         if self._records:
-            return self._unpacker.feed_messages(self._records.read(payload))
-        return self._unwrapped(self._unpacker.feed_messages([payload]))
+            return self._payload.feed_messages(self._records.read(payload))
+        return self._unwrapped(self._payload.feed_messages([payload]))
 
     def _unwrapped(self, packed: Packed) -> Packed:
         """If the stream has just turned out to be JSON, start again with its records."""
-        if not self._unpacker.json_ending:
+        if not self._payload.json_ending:
             return packed
-        head = self._unpacker.head
-        self._expect_json(self._unpacker.json_ending)
+        head = self._payload.head
+        self._expect_json(self._payload.json_ending)
         feed = self._feed_message if head.messages else self._feed
         return join([self._gap() if part is None else feed(part) for part in head.parts])
 
     def _expect_json(self, ending: bytes) -> None:
-        self._records = Records(self.settings, self.tally, self.numbering, ending)
+        self._records = JsonRecords(self.settings, self.tally, self.numbering, ending)
         inside = replace(self.settings, format=self.settings.format or "json")
-        self._unpacker = Unpacker(inside, self.tally, self._finite, self.numbering)
+        self._payload = PayloadDecoder(inside, self.tally, self._finite, self.numbering)
 
     def _checked(self, packed: Packed) -> Packed:
-        if (problem := self._unpacker.problem) and not packed:
-            self._unpacker.problem = None
+        if (problem := self._payload.problem) and not packed:
+            self._payload.problem = None
             raise problem
         if (
             self._records

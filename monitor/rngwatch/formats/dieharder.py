@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from rngwatch.config.formats import MAX_WORD_BITS, FormatSettings
+from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.digits import DigitReader, Layout
-from rngwatch.formats.tally import Tally
 from rngwatch.support.errors import UserError
 
 _HEADER = re.compile(
@@ -14,7 +14,7 @@ _HEADER = re.compile(
 
 
 def find_dieharder(
-    text: bytes, settings: FormatSettings, tally: Tally
+    text: bytes, settings: FormatSettings, counts: DecodeCounts
 ) -> tuple[DigitReader, int] | None:
     """A reader for the numbers, and the length of the header."""
     header = _HEADER.search(text)
@@ -30,7 +30,7 @@ def find_dieharder(
     reader = DigitReader(
         Layout(10, number_bits=bits, signed=signed, single=True),
         replace(settings, word_bits=bits),
-        tally,
+        counts,
         line=text.count(b"\n", 0, header.end()) + 1,
     )
     reader.description = f"dieharder's text, {bits}-bit words"

@@ -9,11 +9,11 @@ import numpy as np
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats import scan_state
 from rngwatch.formats.columns import MAX_ROW, Column, Label
+from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.lines import Lines
 from rngwatch.formats.reader import word_shape
 from rngwatch.formats.scan import scan
 from rngwatch.formats.scan_state import MAX_DIGITS, MAX_UNITS_A_PIECE, SHORT_WORD
-from rngwatch.formats.tally import Reason, Tally
 from rngwatch.formats.words import Packed, WordShape, join
 from rngwatch.support.jit import Bytes, as_bytes
 
@@ -51,12 +51,14 @@ class Layout:
 
 
 class DigitReader:
-    def __init__(self, layout: Layout, settings: FormatSettings, tally: Tally, line: int = 1):
+    def __init__(
+        self, layout: Layout, settings: FormatSettings, counts: DecodeCounts, line: int = 1
+    ):
         self.shape = _shape(layout, settings)
         self.description = str(layout)
         self.provisional = layout.provisional
         self._layout = layout
-        self._tally = tally
+        self._counts = counts
         self._rows = Lines(layout.newline, MAX_ROW)
         self._held = b""
         self._classes = _classes(layout)
@@ -78,13 +80,13 @@ class DigitReader:
     def held_bytes(self) -> int:
         return len(self._held) + len(self._rows.held)
 
-    def preview(self, head: bytes) -> Tally:
+    def preview(self, head: bytes) -> DecodeCounts:
         """Try the layout on a stream's start, and keep what that shows of its leading zeros."""
-        real, line, trial = self._tally, self._state[scan_state.LINE], Tally()
-        self._tally = trial
+        real, line, trial = self._counts, self._state[scan_state.LINE], DecodeCounts()
+        self._counts = trial
         self.feed(head)
         self.finish()
-        self._tally, self._state[scan_state.LINE] = real, line
+        self._counts, self._state[scan_state.LINE] = real, line
         return trial
 
     def feed(self, chunk: bytes) -> Packed:
@@ -144,13 +146,13 @@ class DigitReader:
     def _report(self) -> None:
         good, noted, *skips = self._state[scan_state.GOOD :].tolist()
         self._state[scan_state.GOOD :] = 0
-        self._tally.good += good
+        self._counts.good += good
         if noted:
-            for reason in Reason:
-                self._tally.count(reason, skips[reason])
-            first = skips[len(Reason) :][: 2 * noted]
+            for reason in SkipReason:
+                self._counts.count(reason, skips[reason])
+            first = skips[len(SkipReason) :][: 2 * noted]
             for line, code in zip(first[::2], first[1::2], strict=True):
-                self._tally.note(line, Reason(code))
+                self._counts.note(line, SkipReason(code))
 
 
 def _classes(layout: Layout) -> Bytes:

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.tally import Reason
+from rngwatch.formats.counts import SkipReason
 
 MAX_NESTING = 32
 
@@ -38,7 +38,7 @@ class Message(NamedTuple):
 
 
 class Unreadable(Exception):
-    def __init__(self, reason: Reason) -> None:
+    def __init__(self, reason: SkipReason) -> None:
         self.reason = reason
 
 
@@ -70,7 +70,7 @@ class Envelope:
     def read(self, record: Any) -> Message:
         """The same for parsed JSON. Raises Unreadable."""
         if not isinstance(record, dict):
-            raise Unreadable(Reason.NO_FIELD)
+            raise Unreadable(SkipReason.NO_FIELD)
         if (keys := tuple(record)) != self._keys:
             self._keys = keys
             self._device_key = self._settings.device_field or _only(_named(keys, _DEVICE_NAMES))
@@ -80,7 +80,7 @@ class Envelope:
         field = self.field or self._find_data(record)
         data = _as_text(_look_up(record, field))
         if data is None:
-            raise Unreadable(Reason.NO_FIELD)
+            raise Unreadable(SkipReason.NO_FIELD)
         self.field = field
         device = _look_up(record, self._device_key)
         if type(device) is not str:
@@ -107,14 +107,14 @@ def parse(text: bytes) -> Any:
     if text.count(b"[") + text.count(b"{") > MAX_NESTING:
         steps = _STRING.sub(b"", text).translate(_DEPTH_STEPS, _NOT_BRACKETS)
         if max(accumulate(memoryview(steps).cast("b")), default=0) > MAX_NESTING:
-            raise Unreadable(Reason.TOO_DEEP)
+            raise Unreadable(SkipReason.TOO_DEEP)
     document = text.decode("utf-8", "replace").removeprefix("\ufeff").strip(" \t\r\n")
     try:
         value, end = _parse_value(document)
     except ValueError:
-        raise Unreadable(Reason.BAD_JSON) from None
+        raise Unreadable(SkipReason.BAD_JSON) from None
     if end < len(document):
-        raise Unreadable(Reason.BAD_JSON)
+        raise Unreadable(SkipReason.BAD_JSON)
     return value
 
 

@@ -4,29 +4,29 @@ import re
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
+from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.envelope import MAX_NESTING, Envelope, Field, Unreadable, parse
 from rngwatch.formats.lines import MAX_LINE, OVERLONG, Lines
 from rngwatch.formats.numbering import Numbering
-from rngwatch.formats.tally import Reason, Tally
 from rngwatch.support.errors import UserError
 
 _START = re.compile(rb'^[ \t]*(\[\s*)?\{(\s*)"[^"\n]{0,256}"\s*:', re.MULTILINE)
 
 
-class Records:
+class JsonRecords:
     """Yields one text for each line, empty if it has no data, so that positions carry over."""
 
     def __init__(
-        self, settings: FormatSettings, tally: Tally, numbering: Numbering, ending: bytes
+        self, settings: FormatSettings, counts: DecodeCounts, numbering: Numbering, ending: bytes
     ) -> None:
         self.found = 0
         self._envelope = Envelope(settings)
         self._numbering = numbering
-        self._tally = tally
+        self._counts = counts
         self._ending = ending
         self._lines = Lines(ending)
         self._position = 0
-        self._last_problem: Reason | None = None
+        self._last_problem: SkipReason | None = None
 
     @property
     def held_bytes(self) -> int:
@@ -59,7 +59,7 @@ class Records:
         return list(map(self._data, parsed)) if isinstance(parsed, list) else [self._data(parsed)]
 
     def why_no_data(self) -> UserError:
-        if self._last_problem != Reason.NO_FIELD:
+        if self._last_problem != SkipReason.NO_FIELD:
             return UserError(
                 f"the input is not valid JSON, with records of up to {MAX_LINE >> 20} MiB "
                 f"nested up to {MAX_NESTING} deep"
@@ -70,8 +70,8 @@ class Records:
         return UserError(f"the JSON has {problem}; name it with --field")
 
     def _skip(self, problem: Unreadable) -> bytes:
-        self._tally.skip(self._position, problem.reason)
-        if self._last_problem != Reason.NO_FIELD:
+        self._counts.skip(self._position, problem.reason)
+        if self._last_problem != SkipReason.NO_FIELD:
             self._last_problem = problem.reason
         return b""
 
@@ -99,7 +99,7 @@ def find_ending(text: bytes, final: bool) -> bytes | None:
     return b"\n" if 4 * len(starts) >= len(lines) else None
 
 
-def _why_not_json(record: bytes) -> Reason:
+def _why_not_json(record: bytes) -> SkipReason:
     if record[:1] == OVERLONG and len(record) <= 2:
-        return Reason.TOO_LONG
-    return Reason.OTHER_TEXT if is_plain_text(record) else Reason.GARBLED
+        return SkipReason.TOO_LONG
+    return SkipReason.OTHER_TEXT if is_plain_text(record) else SkipReason.GARBLED

@@ -5,9 +5,9 @@ from typing import Literal
 
 from xxhash import xxh3_64_intdigest
 
+from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.envelope import Message
 from rngwatch.formats.sequence import IN_ORDER, Arrival, SequenceTracker
-from rngwatch.formats.tally import Reason, Tally
 from rngwatch.formats.words import Packed, join
 
 MOST_DEVICES = 4096
@@ -31,11 +31,11 @@ class Numbering:
     It works in two steps, since a record's length in bits is known only once the format is.
     """
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, counts: DecodeCounts) -> None:
         self.is_long: Callable[[Packed], bool] = lambda _: False
         """Whether a message of these bits is too long to repeat by chance. No is always safe."""
         self.trackers: dict[str | None, SequenceTracker] = {}
-        self._tally = tally
+        self._counts = counts
         self._device: str | None = None
         self._tracker: SequenceTracker | None = None
         self._last: Packed = b""
@@ -50,7 +50,7 @@ class Numbering:
             self._device, self._tracker = device, (tracker := self._tracker_of(device))
         if number is None:
             return data
-        self._tally.numbered += 1
+        self._counts.numbered += 1
         arrival = tracker.classify(number, xxh3_64_intdigest(data))
         if arrival is IN_ORDER:
             return data
@@ -96,14 +96,14 @@ class Numbering:
 
     def _admit(self, record: _Irregular) -> bool:
         arrival = record.arrival
-        self._tally.sequence_faults.update(arrival.faults)
-        self._tally.irregular += arrival.breaks_stream or arrival.number_seen
+        self._counts.sequence_faults.update(arrival.faults)
+        self._counts.irregular += arrival.breaks_stream or arrival.number_seen
         if arrival.breaks_stream and self._breaks.get(self._size) != "restart":
             self._breaks[self._size] = "restart" if arrival.step == "restart" else "gap"
         if not record.same_device:
             self._last = b""
         if arrival.is_judged(self.is_long(self._last)):
             return True
-        reason = Reason.DUPLICATE if arrival.step == "duplicate" else Reason.NUMBER_REUSED
-        self._tally.skip(record.position, reason)
+        reason = SkipReason.DUPLICATE if arrival.step == "duplicate" else SkipReason.NUMBER_REUSED
+        self._counts.skip(record.position, reason)
         return False

@@ -6,7 +6,7 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.words import Packed, WordShape
 
 
-class Reader(Protocol):
+class FormatReader(Protocol):
     """Turns a format's bytes into units, one to a byte, for the packer."""
 
     shape: WordShape

@@ -3,12 +3,12 @@
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.base64 import find_base64
 from rngwatch.formats.binary import BinaryReader, banner_length, is_stuck, unprintable_share
+from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.dieharder import find_dieharder
 from rngwatch.formats.digits import DigitReader
 from rngwatch.formats.head import Head
 from rngwatch.formats.layout import find_layout
-from rngwatch.formats.reader import Reader
-from rngwatch.formats.tally import Reason, Tally
+from rngwatch.formats.reader import FormatReader
 from rngwatch.support.errors import UserError
 
 _EXAMINED = 2**15  # bytes at the end of a long head that its layout is learned from
@@ -19,17 +19,19 @@ def looks_binary(head: Head) -> bool:
     return unprintable_share(head.later_half[:_EXAMINED]) > 0.25
 
 
-def find_reader(head: Head, settings: FormatSettings, tally: Tally, final: bool) -> Reader | None:
+def find_reader(
+    head: Head, settings: FormatSettings, counts: DecodeCounts, final: bool
+) -> FormatReader | None:
     """None if nothing fits so far. Takes from the head any header that is not for the reader."""
     if settings.format is None and looks_binary(head):
         if not head.messages and (banner := banner_length(head.text)):
             head.drop(banner)
-            tally.skip(1, Reason.BANNER)
-        return BinaryReader(settings, tally)
-    if reader := _find_text_reader(head, settings, tally, final):
+            counts.skip(1, SkipReason.BANNER)
+        return BinaryReader(settings, counts)
+    if reader := _find_text_reader(head, settings, counts, final):
         return reader
     if settings.format is None and _is_printable_binary(head, final):
-        return BinaryReader(settings, tally)
+        return BinaryReader(settings, counts)
     return None
 
 
@@ -48,11 +50,11 @@ def unrecognised(head: Head, settings: FormatSettings) -> UserError:
 
 
 def _find_text_reader(
-    head: Head, settings: FormatSettings, tally: Tally, final: bool
-) -> Reader | None:
+    head: Head, settings: FormatSettings, counts: DecodeCounts, final: bool
+) -> FormatReader | None:
     text = head.text
     if settings.format in (None, "dieharder", "decimal"):
-        if found := find_dieharder(text, settings, tally):
+        if found := find_dieharder(text, settings, counts):
             head.drop(found[1])
             return found[0]
         if settings.format == "dieharder":
@@ -63,7 +65,7 @@ def _find_text_reader(
         if head.messages or sample.count(b"\n") > 8:
             sample = sample.partition(b"\n")[2] or text[:_EXAMINED]
     if settings.format != "base64" and (layout := find_layout(sample, settings, final)):
-        reader = DigitReader(layout, settings, tally, head.first_line)
+        reader = DigitReader(layout, settings, counts, head.first_line)
         # A last line that is still arriving must not be taken for a whole one.
         trial = reader.preview(sample if final or sample[-1] in b"\r\n" else sample + b"?")
         if (trial.good and 4 * trial.good >= trial.damaged) or trial.too_wide:
@@ -73,7 +75,7 @@ def _find_text_reader(
         if settings.format == "base64" or not (
             may_be_hex or (not settings.format and is_stuck(sample))
         ):
-            return find_base64(sample, settings, tally, head.first_line, final)
+            return find_base64(sample, settings, counts, head.first_line, final)
     return None
 
 

@@ -6,6 +6,7 @@ pieces, counted from its start, which are taken or skipped in the same way.
 
 import numpy as np
 
+from rngwatch.formats.counts import FIRST_KEPT
 from rngwatch.formats.scan_state import (
     AFTER_GAP,
     AFTER_SKIP,
@@ -42,7 +43,6 @@ from rngwatch.formats.scan_state import (
     Ints,
     Rules,
 )
-from rngwatch.formats.tally import FIRST_KEPT
 from rngwatch.formats.tokens import fit_word, read_digits, restores_zeros, store_number
 from rngwatch.support.jit import Bytes, inline, kernel
 

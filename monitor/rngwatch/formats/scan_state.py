@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rngwatch.formats.tally import FIRST_KEPT, Reason
+from rngwatch.formats.counts import FIRST_KEPT, SkipReason
 
 PIECE = 128
 MAX_DIGITS = 128  # in a word; a longer token is a run of digits
@@ -19,16 +19,16 @@ ZEROS_UNKNOWN, ZEROS_PRINTED, ZEROS_OMITTED = range(3)
 
 # Places in `state`; then a count for each reason; then the first skips, as line and reason.
 LINE, MODE, FULL_WORDS, SHORT_WORDS, LED_BY_ZERO, LED_BY_ONE, GOOD, NOTED, SKIPS = range(9)
-FIRST = SKIPS + len(Reason)
+FIRST = SKIPS + len(SkipReason)
 STATE_SIZE = FIRST + 2 * FIRST_KEPT
 # Modes: as usual; in a token whose start is missing; the same, in a line that was skipped.
 CLEAN, AFTER_GAP, AFTER_SKIP = range(3)
 
 # How a piece ends, if not with a reason to skip it.
 LINE_END, PIECE_END, INCOMPLETE, FINE = range(-4, 0)
-OTHER_TEXT, GARBLED = int(Reason.OTHER_TEXT), int(Reason.GARBLED)
-WRONG_LENGTH, TOO_WIDE = int(Reason.WRONG_LENGTH), int(Reason.TOO_WIDE)
-TOO_SHORT = int(Reason.TOO_SHORT)
+OTHER_TEXT, GARBLED = int(SkipReason.OTHER_TEXT), int(SkipReason.GARBLED)
+WRONG_LENGTH, TOO_WIDE = int(SkipReason.WRONG_LENGTH), int(SkipReason.TOO_WIDE)
+TOO_SHORT = int(SkipReason.TOO_SHORT)
 
 Ints = NDArray[np.int64]
 Rules = tuple[int, int, int, int, int, int, int, int]

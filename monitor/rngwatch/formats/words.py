@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.packing import (
     FIRST_REFUSED,
     REFUSED,
@@ -19,7 +20,6 @@ from rngwatch.formats.packing import (
     refuse_run,
     stays_narrow,
 )
-from rngwatch.formats.tally import Reason, Tally
 from rngwatch.support.jit import as_bytes
 
 Packed = bytes | memoryview
@@ -51,12 +51,12 @@ class Packer:
     """Packs whole samples back to back, first bit in the top place."""
 
     def __init__(
-        self, shape: WordShape, tally: Tally, spare: tuple[int, int], counts_samples: bool
+        self, shape: WordShape, counts: DecodeCounts, spare: tuple[int, int], counts_samples: bool
     ) -> None:
         self.shape = shape
         self.held = b""
         self.words = 0
-        self._tally = tally
+        self._counts = counts
         self._counts_samples = counts_samples  # and not lines, which only a reader can place
         self._state = np.zeros(6, np.uint64)
         self._state[:2] = spare[0] >> 8 - spare[1], spare[1]
@@ -136,8 +136,8 @@ class Packer:
 
     def _count_refused(self) -> None:
         if refused := int(self._state[REFUSED]):
-            self._tally.count(Reason.TOO_WIDE, refused)
+            self._counts.count(SkipReason.TOO_WIDE, refused)
             if self._counts_samples:
-                self._tally.good -= refused
-                self._tally.note(int(self._state[FIRST_REFUSED]), Reason.TOO_WIDE)
+                self._counts.good -= refused
+                self._counts.note(int(self._state[FIRST_REFUSED]), SkipReason.TOO_WIDE)
             self._state[REFUSED] = 0

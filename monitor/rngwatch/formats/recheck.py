@@ -3,11 +3,11 @@
 from typing import Protocol
 
 from rngwatch.formats.binary import is_plain_text
-from rngwatch.formats.tally import Tally
+from rngwatch.formats.counts import DecodeCounts
 
 
-class Review(Protocol):
-    due: int  # bytes until the next look; 0 once the review is over
+class Recheck(Protocol):
+    due: int  # bytes until the next look; 0 once the recheck is over
 
     def objects(self, chunk: bytes) -> bool:
         """Take what the reader has just read. Gives whether to recognise the stream anew."""
@@ -17,12 +17,12 @@ class TextAfterNoise:
     """A serial line often starts with noise, which looks binary, before the text."""
 
     _WINDOW = 32
-    _REVIEWED = 4096
+    _RECHECKED = 4096
 
     def __init__(self, head_bytes: int) -> None:
         self.due = head_bytes + self._WINDOW
         self._recent = b""
-        self._left = self._REVIEWED
+        self._left = self._RECHECKED
 
     def objects(self, chunk: bytes) -> bool:
         self._recent = (self._recent + chunk)[-self._WINDOW :]
@@ -37,10 +37,10 @@ class TextAfterNoise:
 class RecoveryAfterSticking:
     """A line of zeros could be bits, hex or decimal. If most lines stop fitting, it was another."""
 
-    def __init__(self, head_bytes: int, tally: Tally) -> None:
+    def __init__(self, head_bytes: int, counts: DecodeCounts) -> None:
         self.due = head_bytes + 256
-        self._tally = tally
-        self._lead = tally.good - tally.skipped
+        self._counts = counts
+        self._lead = counts.good - counts.skipped
         self._interval = 256
 
     def objects(self, chunk: bytes) -> bool:
@@ -48,5 +48,5 @@ class RecoveryAfterSticking:
         if self.due > 0:
             return False
         self.due = self._interval = min(self._interval * 5 // 4, 65536)
-        before, self._lead = self._lead, self._tally.good - self._tally.skipped
+        before, self._lead = self._lead, self._counts.good - self._counts.skipped
         return self._lead < before

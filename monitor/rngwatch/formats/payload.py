@@ -2,13 +2,13 @@
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import BinaryReader
+from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.head import Head
 from rngwatch.formats.json import find_ending
 from rngwatch.formats.numbering import Numbering
-from rngwatch.formats.reader import Reader
+from rngwatch.formats.reader import FormatReader
+from rngwatch.formats.recheck import Recheck, RecoveryAfterSticking, TextAfterNoise
 from rngwatch.formats.recognise import find_reader, looks_binary, unrecognised
-from rngwatch.formats.review import RecoveryAfterSticking, Review, TextAfterNoise
-from rngwatch.formats.tally import Reason, Tally
 from rngwatch.formats.words import Packed, Packer, join
 from rngwatch.support.errors import UserError
 
@@ -20,7 +20,7 @@ _FIRST_LOOK_AT_MESSAGES = 16  # they start with no line noise
 _NOISY_STARTS = 4
 
 
-class Unpacker:
+class PayloadDecoder:
     """Decodes one format, which it recognises. With `numbering`, that of a JSON field.
 
     On finding JSON it sets `json_ending`, and leaves all that it is given in `head`.
@@ -29,34 +29,34 @@ class Unpacker:
     def __init__(
         self,
         settings: FormatSettings,
-        tally: Tally,
+        counts: DecodeCounts,
         finite: bool,
         numbering: Numbering | None = None,
     ) -> None:
         self.head = Head()
         self.json_ending: bytes | None = None
         self.problem: UserError | None = None
-        self.reader: Reader | None = None
+        self.reader: FormatReader | None = None
         self.packer: Packer | None = None
         self._settings = settings
-        self._tally = tally
+        self._counts = counts
         self._finite = finite
         self._numbering = numbering
         self._in_json = numbering is not None
         self._first_look, self._last_look = _FILE_LOOKS if finite else _LIVE_LOOKS
         self._next_look = self._first_look
-        self._review: Review | None = None
+        self._recheck: Recheck | None = None
         self._adopted = 0
         self._line = 1  # kept up for as long as a new head may be needed
         if settings.format == "binary":
-            self._adopt(BinaryReader(settings, tally))
+            self._adopt(BinaryReader(settings, counts))
 
     def feed(self, chunk: bytes) -> Packed:
         parts = []
         at = 0
         while at < len(chunk):
             # A step ends where a decision is due, so that chunking cannot move one.
-            step = self._review.due if self._review else len(chunk)
+            step = self._recheck.due if self._recheck else len(chunk)
             if not (self.reader or self.json_ending):
                 step = max(1, self._next_look - self.head.size)
             parts.append(self._take(chunk[at : at + step]))
@@ -64,11 +64,11 @@ class Unpacker:
         return join(parts)
 
     def feed_messages(self, payloads: list[bytes]) -> Packed:
-        if self.reader and not self._review:
+        if self.reader and not self._recheck:
             return self._read_messages(payloads) if payloads else b""
         parts = []
         for at, payload in enumerate(payloads):
-            if self.reader and not self._review:
+            if self.reader and not self._recheck:
                 parts.append(self._read_messages(payloads[at:]))
                 break
             if not (self.reader or self.head.messages):
@@ -93,7 +93,7 @@ class Unpacker:
         return join(parts)
 
     def _take(self, data: bytes, message: bool = False) -> Packed:
-        if self._review or not self.reader:
+        if self._recheck or not self.reader:
             self._line += 1 if message else data.count(b"\n")
         if not (self.reader and self.packer):
             self.head.add(data)
@@ -102,11 +102,11 @@ class Unpacker:
         packed = (
             self._read_messages([data]) if message else self.packer.pack(self.reader.feed(data))
         )
-        if self._review and self._review.objects(data):
-            self.reader = self._review = None
+        if self._recheck and self._recheck.objects(data):
+            self.reader = self._recheck = None
             self.head = Head([] if message else [None], first_line=self._line)
-        elif self._review and not self._review.due:
-            self._review = None
+        elif self._recheck and not self._recheck.due:
+            self._recheck = None
         return packed
 
     def _read_messages(self, payloads: list[bytes]) -> Packed:
@@ -127,7 +127,7 @@ class Unpacker:
         try:
             declared_json = self._settings.is_json and not self._in_json
             reader = (
-                None if declared_json else find_reader(head, self._settings, self._tally, final)
+                None if declared_json else find_reader(head, self._settings, self._counts, final)
             )
         except UserError as error:
             reader, problem = None, error
@@ -153,19 +153,19 @@ class Unpacker:
             )
         return bool(self.json_ending)
 
-    def _adopt(self, reader: Reader) -> None:
+    def _adopt(self, reader: FormatReader) -> None:
         spare = self.packer.spare if self.packer else (0, 0)
         binary = isinstance(reader, BinaryReader)
-        self.reader, self.packer = reader, Packer(reader.shape, self._tally, spare, binary)
+        self.reader, self.packer = reader, Packer(reader.shape, self._counts, spare, binary)
         self.problem = None
         self._adopted += 1
         messages = self.head.messages and not (self._finite or self._in_json)
-        self._tally.unit = "sample" if binary else "message" if messages else "line"
+        self._counts.unit = "sample" if binary else "message" if messages else "line"
         live_guess = not (self._finite or self._settings.format or self.head.messages)
         if reader.provisional:
-            self._review = RecoveryAfterSticking(self.head.size, self._tally)
+            self._recheck = RecoveryAfterSticking(self.head.size, self._counts)
         elif binary and live_guess and self._adopted <= _NOISY_STARTS:
-            self._review = TextAfterNoise(self.head.size)
+            self._recheck = TextAfterNoise(self.head.size)
 
     def _give_up(self, problem: UserError) -> None:
         """Count the head as skipped, and start again with what comes next."""
@@ -173,8 +173,8 @@ class Unpacker:
         self._next_look = self._last_look // 4  # looks are costly, and junk may come in a flood
         if head.raw.strip():
             lines = max(1, head.text.count(b"\n"), head.size // 512)
-            reason = Reason.GARBLED if looks_binary(head) else Reason.OTHER_TEXT
-            self._tally.skip(head.first_line, reason, lines)
+            reason = SkipReason.GARBLED if looks_binary(head) else SkipReason.OTHER_TEXT
+            self._counts.skip(head.first_line, reason, lines)
             if not (self._finite and self.packer):
                 self.problem = problem
                 if self._finite:

@@ -10,7 +10,7 @@ FIRST_KEPT = 5
 _FEW = 20
 
 
-class Reason(IntEnum):
+class SkipReason(IntEnum):
     OTHER_TEXT = 0
     NO_FIELD = 1
     BANNER = 2
@@ -27,18 +27,18 @@ class Reason(IntEnum):
 
 
 _WORDING = {
-    Reason.OTHER_TEXT: "not data",
-    Reason.NO_FIELD: "no data field",
-    Reason.BANNER: "text before the binary data",
-    Reason.GARBLED: "unprintable characters",
-    Reason.WRONG_LENGTH: "wrong length",
-    Reason.TOO_SHORT: "characters missing",
-    Reason.TOO_WIDE: "value too wide",
-    Reason.TOO_LONG: "over the length limit",
-    Reason.BAD_JSON: "invalid JSON",
-    Reason.TOO_DEEP: "JSON nested too deeply",
-    Reason.DUPLICATE: "sent twice",
-    Reason.NUMBER_REUSED: "sequence number used before",
+    SkipReason.OTHER_TEXT: "not data",
+    SkipReason.NO_FIELD: "no data field",
+    SkipReason.BANNER: "text before the binary data",
+    SkipReason.GARBLED: "unprintable characters",
+    SkipReason.WRONG_LENGTH: "wrong length",
+    SkipReason.TOO_SHORT: "characters missing",
+    SkipReason.TOO_WIDE: "value too wide",
+    SkipReason.TOO_LONG: "over the length limit",
+    SkipReason.BAD_JSON: "invalid JSON",
+    SkipReason.TOO_DEEP: "JSON nested too deeply",
+    SkipReason.DUPLICATE: "sent twice",
+    SkipReason.NUMBER_REUSED: "sequence number used before",
 }
 
 
@@ -56,7 +56,7 @@ def _is_frequent(count: int, total: int) -> bool:
 
 
 @dataclass
-class Tally:
+class DecodeCounts:
     """Counts of lines or messages; of pieces, for a long line; of samples, for binary input."""
 
     good: int = 0
@@ -69,16 +69,16 @@ class Tally:
     irregular: int = 0  # those of them that came twice, late, or after a gap or a restart
     sequence_faults: Counter[Fault] = field(default_factory=Counter)
 
-    def skip(self, position: int, reason: Reason, count: int = 1) -> None:
+    def skip(self, position: int, reason: SkipReason, count: int = 1) -> None:
         self.count(reason, count)
         self.note(position, reason)
 
-    def count(self, reason: Reason, count: int) -> None:
+    def count(self, reason: SkipReason, count: int) -> None:
         self.skipped += count
-        self.damaged += count * (reason >= Reason.GARBLED)
-        self.too_wide += count * (reason == Reason.TOO_WIDE)
+        self.damaged += count * (reason >= SkipReason.GARBLED)
+        self.too_wide += count * (reason == SkipReason.TOO_WIDE)
 
-    def note(self, position: int, reason: Reason) -> None:
+    def note(self, position: int, reason: SkipReason) -> None:
         if len(self.first) < FIRST_KEPT or position < self.first[-1][0]:
             reasons = {position: _WORDING[reason]} | dict(self.first)
             self.first = sorted(reasons.items())[:FIRST_KEPT]
