@@ -19,7 +19,7 @@ every_form = pytest.mark.parametrize("form", FORMS)
 def test_it_is_recognised_and_read_exactly(form, finite):
     data, decoder = read(FORMS[form](DATA), finite=finite)
     assert data == DATA
-    assert (decoder.tally.skipped, decoder.doubt, decoder.held_bytes) == (0, None, 0)
+    assert (decoder.tally.skipped, decoder.doubt) == (0, None)
     assert form.split()[0].strip(",") in decoder.assumed
 
 

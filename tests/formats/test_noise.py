@@ -1,6 +1,7 @@
 """The wire's faults are never the generator's."""
 
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -133,9 +134,13 @@ def test_a_live_stream_goes_on_after_junk():
 def test_junk_without_end_is_counted_in_bounded_memory(form):
     decoder, data = Decoder(FormatSettings()), DATA[: 57 * 32]  # whole lines in each form
     decoder.feed(FORMS[form](data).encode())
-    for _ in range(40):
-        assert not decoder.feed(b"\xfe" * 100_000)
-        assert decoder.held_bytes <= 2**20
+    tracemalloc.start()
+    try:
+        for _ in range(40):
+            assert not decoder.feed(b"\xfe" * 100_000)
+            assert tracemalloc.get_traced_memory()[0] <= 1.2 * 2**20  # a bytearray grows by 1/8
+    finally:
+        tracemalloc.stop()
     assert decoder.tally.damaged
     assert bytes(decoder.feed(b"\n" + FORMS[form](data).encode())) == data
 

@@ -80,7 +80,7 @@ def test_breaks_lie_where_they_do_however_the_input_is_chunked(finite, step):
     text = unnumbered + numbered([*range(5), 4, *range(7, 400), *range(9)])
     decoder, size, breaks = Decoder(FormatSettings(), finite=finite), 0, {}
     for chunk in groups(text.encode(), step):
-        packed = decoder.feed(chunk)
-        breaks |= {size + offset: kind for offset, kind in decoder.breaks.items()}
-        size += len(packed)
+        for piece, kind in decoder.split_at_breaks(decoder.feed(chunk)):
+            size += len(piece)
+            breaks |= {size: kind} if kind else {}
     assert breaks == {32 * 7: "gap", 32 * 400: "restart"}

@@ -204,15 +204,13 @@ class Pipeline:
 
     def _add(self, packed: Packed, analysis: Analysis) -> None:
         """Take the decoder's latest output. It has breaks if records came within a document."""
-        start = 0
-        for end, kind in self._decoding.decoder.breaks.items() if packed else ():
-            self._gather(packed[start:end], analysis)
-            self._judge(analysis)
-            analysis.gap()
+        for piece, kind in self._decoding.decoder.split_at_breaks(packed):
+            self._gather(piece, analysis)
+            if kind:
+                self._judge(analysis)
+                analysis.gap()
             if kind == "restart":
                 self._boot(analysis, certain=True)
-            start = end
-        self._gather(packed[start:] if start else packed, analysis)
 
     def _gather(self, packed: Packed, analysis: Analysis) -> None:
         """Gather whole spans: each piece of one would cost a call of every kernel."""

@@ -33,10 +33,6 @@ class Base64Reader:
         self._continued = False  # the start of the held line has been taken
         self._short: tuple[int, bytes] | None = None  # data only if nothing follows it
 
-    @property
-    def held_bytes(self) -> int:
-        return len(self._held) + len(self._short[1] if self._short else b"")
-
     def feed(self, chunk: bytes) -> bytes:
         *lines, rest = (self._held + _clean(chunk)).split(b"\n")
         lines = list(map(bytes.rstrip, lines))

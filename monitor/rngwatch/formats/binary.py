@@ -15,7 +15,6 @@ _BANNER = re.compile(rb"[%s]{32,}\n" % re.escape(_TEXT))
 
 class BinaryReader:
     provisional = False
-    held_bytes = 0
 
     def __init__(self, settings: FormatSettings, counts: DecodeCounts) -> None:
         self.shape = word_shape(settings, 8, little=True)

@@ -4,6 +4,7 @@ byte-order mark → JSON records, if any → the format's reader → packer
 """
 
 from dataclasses import replace
+from itertools import pairwise, zip_longest
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import BinaryReader
@@ -30,8 +31,7 @@ class Decoder:
         self.settings = settings
         self.tally = DecodeCounts()
         self.numbering = Numbering(self.tally)
-        self.breaks: dict[int, Break] = {}
-        """The offsets in the latest output before which the records' numbers broke off."""
+        self._breaks: dict[int, Break] = {}
         self._finite = finite
         self._unmarker = Unmarker()
         self._records: JsonRecords | None = None
@@ -69,13 +69,15 @@ class Decoder:
         parts.append(packer.finish() if packer else b"")
         return self._checked(join(parts)), *(packer.spare if packer else (0, 0))
 
-    @property
-    def held_bytes(self) -> int:
-        """Input that has been taken but not yet decoded."""
-        reader, packer = self._payload.reader, self._payload.packer
-        layers = [self._records, self._payload.head, reader]
-        held = len(self._unmarker.held) + len(packer.held if packer else b"")
-        return held + sum(layer.held_bytes for layer in layers if layer)
+    def split_at_breaks(self, packed: Packed) -> list[tuple[Packed, Break | None]]:
+        """Cut the latest output where the records' numbers broke off. Say what ends each piece."""
+        if not (self._breaks and packed):
+            return [(packed, None)]
+        ends = pairwise([0, *self._breaks, len(packed)])
+        return [
+            (packed[start:end], kind)
+            for (start, end), kind in zip_longest(ends, self._breaks.values())
+        ]
 
     @property
     def assumed(self) -> str | None:
@@ -159,5 +161,5 @@ class Decoder:
     def _with_breaks(self, packed: Packed) -> Packed:
         """A break waits for the next bytes, since callers pass over an empty output."""
         if self._records:
-            self.breaks = self.numbering.take_breaks() if packed else {}
+            self._breaks = self.numbering.take_breaks() if packed else {}
         return packed

@@ -76,10 +76,6 @@ class DigitReader:
         self._state = np.zeros(scan_state.STATE_SIZE, np.int64)
         self._state[scan_state.LINE] = line
 
-    @property
-    def held_bytes(self) -> int:
-        return len(self._held) + len(self._rows.held)
-
     def preview(self, head: bytes) -> DecodeCounts:
         """Try the layout on a stream's start, and keep what that shows of its leading zeros."""
         real, line, trial = self._counts, self._state[scan_state.LINE], DecodeCounts()

@@ -28,10 +28,6 @@ class JsonRecords:
         self._position = 0
         self._last_problem: SkipReason | None = None
 
-    @property
-    def held_bytes(self) -> int:
-        return len(self._lines.held)
-
     def feed(self, chunk: bytes) -> list[bytes]:
         records = self._lines.feed(chunk).split(self._ending)[:-1]
         return [text for record in records for text in self.read(record + self._ending[1:])]

@@ -6,7 +6,7 @@ OVERLONG = b"\0"  # stands in for a line that is over the limit
 
 class Lines:
     def __init__(self, ending: bytes, limit: int = MAX_LINE) -> None:
-        self.held = bytearray()
+        self._held = bytearray()
         self._ending = ending
         self._limit = limit
         self._discarding = False
@@ -18,32 +18,32 @@ class Lines:
 
     def finish(self) -> bytes:
         """The last line, which has no ending."""
-        rest = b"" if self._discarding else bytes(self.held)
-        self.held.clear()
+        rest = b"" if self._discarding else bytes(self._held)
+        self._held.clear()
         self._discarding = False
         return rest
 
     def discard_line(self) -> None:
         """Drop all up to the next ending."""
-        self.held.clear()
+        self._held.clear()
         self._discarding = True
 
     def _take(self, chunk: bytes) -> bytes:
         overlap = len(self._ending) - 1
-        searched = max(0, len(self.held) - overlap)
-        self.held += chunk
-        first = self.held.find(self._ending, searched)
-        overlong = (len(self.held) - overlap if first < 0 else first) > self._limit
+        searched = max(0, len(self._held) - overlap)
+        self._held += chunk
+        first = self._held.find(self._ending, searched)
+        overlong = (len(self._held) - overlap if first < 0 else first) > self._limit
         marker = OVERLONG if overlong and not self._discarding else b""
         self._discarding |= overlong
         if first < 0:
             if self._discarding:
-                del self.held[: max(0, len(self.held) - overlap)]
+                del self._held[: max(0, len(self._held) - overlap)]
             # Told at once, since the line may never end.
             return marker + self._ending if marker else b""
         start = first + len(self._ending) if self._discarding else 0
-        end = self.held.rfind(self._ending) + len(self._ending)
-        lines = bytes(memoryview(self.held)[start:end])
-        del self.held[:end]
+        end = self._held.rfind(self._ending) + len(self._ending)
+        lines = bytes(memoryview(self._held)[start:end])
+        del self._held[:end]
         self._discarding = False
         return marker + self._ending + lines if marker else lines

@@ -30,16 +30,16 @@ class Unmarker:
     """Passes a stream through, as UTF-8 without the mark if it has one."""
 
     def __init__(self) -> None:
-        self.held = b""
+        self._held = b""
         self._decided = False
         self._decoder: codecs.IncrementalDecoder | None = None
 
     def feed(self, chunk: bytes, final: bool = False) -> bytes:
         if not self._decided:
-            chunk, self.held = self.held + chunk, b""
+            chunk, self._held = self._held + chunk, b""
             marked = any(mark.startswith(chunk[: len(mark)]) for mark in MARKS)
             if marked and len(chunk) < _EXAMINED and not (final and chunk):
-                self.held = chunk
+                self._held = chunk
                 return b""
             self._decided = True
             if encoding := _encoding(chunk):

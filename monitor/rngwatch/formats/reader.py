@@ -14,9 +14,6 @@ class FormatReader(Protocol):
     # Learned from a stuck start, which says little about what the device prints when it works.
     provisional: bool
 
-    @property
-    def held_bytes(self) -> int: ...
-
     def feed(self, chunk: bytes) -> Packed: ...
 
     def feed_messages(self, payloads: list[bytes]) -> Packed: ...

@@ -54,8 +54,8 @@ class Packer:
         self, shape: WordShape, counts: DecodeCounts, spare: tuple[int, int], counts_samples: bool
     ) -> None:
         self.shape = shape
-        self.held = b""
-        self.words = 0
+        self._held = b""
+        self._words = 0
         self._counts = counts
         self._counts_samples = counts_samples  # and not lines, which only a reader can place
         self._state = np.zeros(6, np.uint64)
@@ -71,12 +71,12 @@ class Packer:
     def pack(self, units: Packed) -> Packed:
         shape = self.shape
         if shape.units > 1:
-            units = self.held + units if self.held else units
+            units = self._held + units if self._held else units
             whole = len(units) - len(units) % shape.units
-            units, self.held = memoryview(units)[:whole], bytes(units[whole:])
+            units, self._held = memoryview(units)[:whole], bytes(units[whole:])
         if not units:
             return b""
-        self.words += len(units) // shape.units
+        self._words += len(units) // shape.units
         if self._narrow:
             self._narrow = stays_narrow(as_bytes(units), shape.unit_bits, shape.units, self._seen)
         if self._plain:
@@ -88,7 +88,7 @@ class Packer:
             as_bytes(units),
             (shape.unit_bits, shape.units, shape.sample_bits),
             (shape.swap_bytes, shape.reverse_bits, shape.mask),
-            self.words - len(units) // shape.units,
+            self._words - len(units) // shape.units,
             self._state,
             out,
         )
@@ -97,13 +97,13 @@ class Packer:
 
     def end_word(self) -> None:
         """What follows starts a new word."""
-        self.held = b""
+        self._held = b""
 
     def finish(self) -> Packed:
         """Digits that fill no last word are bits all the same, unless samples were declared."""
-        refuse_run.py_func(self._state, self.words)  # type: ignore[attr-defined]
+        refuse_run.py_func(self._state, self._words)  # type: ignore[attr-defined]
         self._count_refused()
-        held, self.held = self.held, b""
+        held, self._held = self._held, b""
         loose = self._plain and self.shape.width_assumed
         return self._pack_digits(held, self.shape.unit_bits) if loose else b""
 
@@ -117,7 +117,7 @@ class Packer:
     def used_bits(self) -> int | None:
         """How many low bits the words use, if the width was assumed and they never fill it."""
         ever, always = map(int, self._seen)
-        if self._narrow and self.words >= _WORDS_TO_DOUBT and ever != always:
+        if self._narrow and self._words >= _WORDS_TO_DOUBT and ever != always:
             return ever.bit_length()
         return None
 
