@@ -38,7 +38,7 @@ class ExactAllowance:
         self._filled_at = self._planned_at = clock()
 
     def take(self, share: Share, size: int, behind: bool = False) -> int:
-        """How many of a stream's next `size` bytes the tree may see."""
+        """Return how many of a stream's next `size` bytes the tree may see."""
         rate, bits = self.rate, 8 * size
         if rate is None:
             return size

@@ -19,7 +19,7 @@ _OBJECT_LINE = re.compile(rb'(?m)^(?:\xef\xbb\xbf)?[ \t]*\{(?:[ \t]*"[^\x00-\x08
 
 
 class IntakeConnection:
-    """Lines of JSON that name a device or carry a sequence number are handed on as messages."""
+    """Hands on a sender's bytes: as messages, if lines of JSON name a device or carry a number."""
 
     def __init__(self, intake: "SourceIntake", channel: str, stream: Stream) -> None:
         self.streams: set[Stream] = set()
@@ -63,7 +63,7 @@ class IntakeConnection:
             yield from map(self._take_line, self._whole_lines(records))
 
     def _split_at_first_record(self, data: bytes) -> tuple[bytes, bytes]:
-        """An unfinished line that may yet become the first is held back."""
+        """Return what lies before the first record, and the rest. A possible first is held back."""
         if self._to_search <= 0:
             return data, b""
         data = bytes(self._line) + data

@@ -18,7 +18,7 @@ TEXT_BYTES = 48
 
 
 class Decoding:
-    """Input that does not decode gives no bits, and is told of by `trouble`."""
+    """A decoder that never raises: what does not decode gives no bits, and `trouble` says so."""
 
     def __init__(self, settings: FormatSettings) -> None:
         self.decoder = Decoder(settings)
@@ -33,7 +33,7 @@ class Decoding:
         return self._skipped_earlier + self.decoder.tally.skipped
 
     def feed(self, chunk: bytes) -> Packed:
-        """Text that starts a new connection is a banner or another format, and no binary data."""
+        """Decode a chunk. Text that starts a new connection is no binary data."""
         if self._after_gap and self.decoder.is_binary and not self.decoder.settings.format:
             start = chunk[:TEXT_BYTES]
             if len(start) == TEXT_BYTES and start.isascii() and is_plain_text(start):
@@ -44,7 +44,7 @@ class Decoding:
         return self.attempt(self.decoder.feed, chunk)
 
     def attempt(self, step: Callable[..., Packed], *data: bytes) -> Packed:
-        """Call one of the decoder's methods."""
+        """Call one of the decoder's methods, and keep its error for `trouble`."""
         try:
             packed = step(*data)
         except UserError as error:
@@ -55,7 +55,7 @@ class Decoding:
         return packed
 
     def gap(self, cut: bool) -> Packed:
-        """A cut costs the tokens on both sides: all there is, where each connection has one."""
+        """Return the last bits before a gap. Only a cut costs the tokens on both sides."""
         self._after_gap = True
         if self.decoder.is_text and not cut:
             return self.attempt(self.decoder.feed, b"\n")
@@ -75,7 +75,10 @@ class Decoding:
         return faults
 
     def trouble(self) -> str | None:
-        """Skipped lines are judged a stretch at a time, so that a long clean run hides none."""
+        """Return why the input does not decode, if so.
+
+        Skipped lines are judged a stretch at a time, so that a long clean run hides none.
+        """
         tally = self.decoder.tally
         counts = (tally.good, tally.skipped, tally.damaged)
         good, skipped, damaged = (

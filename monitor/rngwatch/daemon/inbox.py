@@ -40,7 +40,7 @@ class Memory:
 
 
 class Inbox:
-    """Items count against the limits from `put` until `release`, so also while being judged."""
+    """One stream's waiting items. They count against the limits from `put` until `release`."""
 
     def __init__(self, memory: Memory) -> None:
         self.items: deque[Item] = deque()
@@ -68,7 +68,7 @@ class Inbox:
         self._count(item.size + ITEM_OVERHEAD)
 
     def take(self, limit: int) -> tuple[list[Item], int]:
-        """The oldest items, until they weigh `limit`, and their weight."""
+        """Remove and return the oldest items, until they weigh `limit`, and their weight."""
         items, weight = [], 0
         while self.items and weight < limit:
             items.append(item := self.items.popleft())
@@ -80,7 +80,7 @@ class Inbox:
         self._released.set()
 
     async def wait_for_room(self) -> None:
-        """Back-pressure, for senders that can wait."""
+        """Wait until the inbox can take more: back-pressure, for senders that can wait."""
         while self.held > SENDER_HIGH_WATER or (self.held and not self.has_room(0)):
             await self._next_release()
 

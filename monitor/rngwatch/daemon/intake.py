@@ -33,7 +33,7 @@ class _Channel:
 
 
 class SourceIntake:
-    """Implements `Intake`."""
+    """The `Intake` of one source, which routes its data to streams."""
 
     def __init__(self, source: Source, roster: Roster, workers: Workers) -> None:
         self.source = source
@@ -147,7 +147,7 @@ class SourceIntake:
         return [s for sender, s in self._roster.by_sender.items() if sender.source == self._name]
 
     def stream_of(self, channel: str, device: str | None = None) -> Stream | None:
-        """None if a limit refuses it."""
+        """Return the sender's stream, new if need be, or None if a limit refuses it."""
         sender = Sender(self._name, channel, device)
         if stream := self._roster.by_sender.get(sender):
             return stream
@@ -166,7 +166,7 @@ class SourceIntake:
         return stream
 
     def dismiss(self, stand_in: Stream) -> bool:
-        """Its channel's data names devices of its own. It goes if it has had a banner at most."""
+        """Remove a channel's stream in favour of its devices', if it has had a banner at most."""
         has_data = stand_in.health.progress.bits or stand_in.ledger.received > BANNER_BYTES
         if has_data or stand_in.retired:
             return False
@@ -174,7 +174,7 @@ class SourceIntake:
         return True
 
     def replace_source(self, source: Source) -> None:
-        """After a reload, by an equal or a changed one of the same name."""
+        """Take the source of the same name that a reload has made, equal or changed."""
         self.source = source
         self._channels.clear()
         for stream in self.streams():
@@ -208,7 +208,7 @@ class SourceIntake:
         return named if named and not named.ledger.received else None
 
     def _open_channel(self, name: str) -> _Channel | None:
-        """It is kept only once it has a stream, so the limit on streams bounds channels too."""
+        """Return a new channel. It is kept once it has a stream, so their limit bounds channels."""
         try:
             layer = self._roster.layer_of(self._name)
             form = self._roster.config.settings_for(layer, name).form

@@ -43,6 +43,8 @@ class Shared:
 
 @dataclass(frozen=True)
 class Batch:
+    """The items of one turn with a worker, and what is known of their source."""
+
     items: list[Item]
     now: float
     redelivers: bool = False
@@ -54,6 +56,8 @@ class Batch:
 
 @dataclass
 class Outcome:
+    """What came of one batch."""
+
     skipped_bytes: int = 0
     decoded: list[Packed] = field(default_factory=list)
     events: list[AlarmEvent] = field(default_factory=list)
@@ -65,7 +69,10 @@ class Outcome:
 
 
 class Pipeline:
-    """One thread at a time may use it. It takes its memory when the first bytes come."""
+    """Screens, decodes and judges one stream's items. One thread at a time may use it.
+
+    It takes its memory when the first bytes come.
+    """
 
     def __init__(
         self,
@@ -94,7 +101,7 @@ class Pipeline:
         self._at_work = threading.Lock()
 
     def process(self, batch: Batch) -> Outcome:
-        """Never raises. After a crash the pipeline is of no more use."""
+        """Return what came of a batch. Never raises; after a crash the pipeline is of no use."""
         try:
             with self._at_work:
                 self._process(batch, self.analysis or self._begin())
@@ -104,7 +111,7 @@ class Pipeline:
         return outcome
 
     def estimate_entropy(self) -> EntropyFigures | None:
-        """Any thread may ask. The analysis keeps the latest bytes, so no stream needs a copy."""
+        """Return the figures of the latest bytes, which the analysis keeps. Any thread may ask."""
         if not self.analysis:
             return None
         history, width = self.analysis.history, self._settings.form.sample_bits
@@ -165,7 +172,7 @@ class Pipeline:
         )
 
     def _take_message(self, item: Item, fingerprint: int, batch: Batch, analysis: Analysis) -> bool:
-        """False if it is skipped."""
+        """Judge a message unless it is a repeat to be skipped, and return whether it was judged."""
         if item.sequence is not None:
             if not self._is_new(item.sequence, fingerprint, analysis):
                 return False

@@ -31,13 +31,13 @@ def is_long(analysis: Analysis, message: Packed) -> bool:
 
 
 class Attribution:
-    """Which decoded bytes are which message's. A decoder holds some back to learn the format."""
+    """Assigns decoded bytes to their messages. A decoder holds some back to learn the format."""
 
     def __init__(self) -> None:
         self._held: list[tuple[int, int]] = []
 
     def split(self, fingerprint: int, size: int, packed: Packed) -> list[tuple[int, bytes]]:
-        """This message made the decoder give `packed`. Of unequal messages, nothing is known."""
+        """Return each message's part of `packed`, which this one released; none if sizes differ."""
         if not self._held and packed:
             return [(fingerprint, bytes(packed))]
         if len(self._held) <= REMEMBERED:
@@ -58,7 +58,10 @@ class _Remembered:
 
 
 class Redeliveries:
-    """A burst is a run of different earlier messages, as a broker resends after a reconnect."""
+    """Remembers recent messages, and excuses a few bursts of repeats.
+
+    A burst is a run of different earlier messages, as a broker resends after a reconnect.
+    """
 
     def __init__(self, now: float) -> None:
         self._recent: dict[int, _Remembered] = {}
@@ -68,7 +71,7 @@ class Redeliveries:
         self._credited_at = now
 
     def remember(self, fingerprint: int) -> None:
-        """A message that was judged, and is too long to repeat by chance."""
+        """Note a message that was judged, and is too long to repeat by chance."""
         if fingerprint not in self._recent:
             self._in_burst = False
             self._recent[fingerprint] = _Remembered()
@@ -87,7 +90,7 @@ class Redeliveries:
         return True
 
     def forgive(self) -> None:
-        """The transport reconnected, which explains one more burst."""
+        """Allow one more burst, since a reconnection explains it."""
         self._credit = min(BURSTS, self._credit + 1)
 
     def _begin_burst(self, now: float) -> bool:

@@ -19,6 +19,8 @@ _BLOCK = re.compile(rb"[^=]+=*")
 
 
 class Base64Reader:
+    """Decodes base64, and skips the lines that are not."""
+
     provisional = False
 
     def __init__(
@@ -66,7 +68,7 @@ class Base64Reader:
         return self._read_line(held.rstrip()) + self._settle_short(last=True)
 
     def _read_lines(self, lines: list[bytes], length: int) -> list[bytes]:
-        """Whole lines of one length: quickly if that is the usual length and all are sound."""
+        """Decode whole lines of one length, quickly if that is the usual one and all are sound."""
         if length == self._width and not self._short:
             padding = b"=" * (-length % 4)
             with suppress(binascii.Error):

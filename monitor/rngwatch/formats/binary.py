@@ -14,6 +14,8 @@ _BANNER = re.compile(rb"[%s]{32,}\n" % re.escape(_TEXT))
 
 
 class BinaryReader:
+    """Passes bytes on as they are, and counts their words."""
+
     provisional = False
 
     def __init__(self, settings: FormatSettings, counts: DecodeCounts) -> None:
@@ -46,12 +48,12 @@ def is_plain_text(data: bytes) -> bool:
 
 
 def unprintable_share(data: bytes) -> float:
-    """Over half for fair bytes, and none for text in UTF-8."""
+    """Return the unprintable share: over half of fair bytes, and none of text in UTF-8."""
     return len(_NOT_TEXT.findall(data.decode(errors="replace"))) / max(1, len(data))
 
 
 def is_stuck(data: bytes) -> bool:
-    """One byte or one 32-bit word over and over: a generator's doing, even if it is printable."""
+    """Whether one byte or 32-bit word comes over and over. Even printable, that is no text."""
     repeats = sum(map(operator.eq, data, data[4:]))
     lines = len(set(data)) > 1 and 256 * data.count(b"\n") > len(data)
     return repeats >= 0.75 * (len(data) - 4) and not lines

@@ -24,7 +24,7 @@ _LABEL = re.compile(rb".*[=:>](?=\s)|.*[=:>]|\s*[A-Za-z_]+(?=\s)")
 
 @dataclass(frozen=True)
 class Label:
-    """Such as `Random[4] =`. Digits and spaces may vary, so counters and clocks can be in it."""
+    """Text before the data, such as `Random[4] =`. Its digits and spaces may vary."""
 
     text: bytes
 
@@ -61,7 +61,7 @@ def find_labels(lines: list[bytes]) -> list[Label]:
 
 
 def find_column(lines: list[bytes], wanted: str) -> Column:
-    """The delimiter and the number of columns are those that most rows have."""
+    """Return the wanted column, by the delimiter and the number of columns that most rows have."""
     rows = [line.decode(errors="replace").strip("\r") for line in lines if len(line) < 65536]
     recent = rows[len(rows) // 2 :]
     delimiter = next((d for d in "\t;,|" if 2 * sum(d in r for r in recent) > len(recent)), " ")

@@ -11,6 +11,8 @@ _FEW = 20
 
 
 class SkipReason(IntEnum):
+    """Why a line, message or sample was skipped."""
+
     OTHER_TEXT = 0
     NO_FIELD = 1
     BANNER = 2

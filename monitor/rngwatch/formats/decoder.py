@@ -21,8 +21,9 @@ _RECORDS_WITHOUT_DATA = 100
 
 
 class Decoder:
-    """Output is packed, first bit in the top place, and the same however the input is chunked.
+    """Turns a stream's bytes into packed bits, the first in the top place.
 
+    The output is the same however the input is chunked.
     With `finite`, the input is a file: it is recognised from a longer start, and a sample that is
     too wide raises UserError instead of being counted. A live stream can be fed on after UserError.
     """
@@ -38,14 +39,14 @@ class Decoder:
         self._payload = PayloadDecoder(settings, self.tally, finite)
 
     def feed(self, chunk: bytes | bytearray | memoryview) -> Packed:
-        """The next bytes of a stream."""
+        """Take the next bytes of a stream, and return the bits that they complete."""
         text = bytes(chunk)
         if self.settings.format != "binary":
             text = self._unmarker.feed(text)
         return self._checked(self._feed(text))
 
     def feed_message(self, payload: bytes) -> Packed:
-        """One whole message, or the `data` that an Envelope took from one."""
+        """Decode one whole message, or the `data` that an Envelope took from one."""
         if not self._records and (isinstance(payload, Field) or self.settings.is_json):
             self._expect_json(b"\n")
         if payload.startswith(MARKS) and not self.is_binary and len(payload) > 16:
@@ -53,11 +54,11 @@ class Decoder:
         return self._checked(self._feed_message(payload))
 
     def gap(self) -> Packed:
-        """What follows does not continue what came before. Gives the last bits from before."""
+        """Return the last bits before a gap: what follows does not continue what came before."""
         return self._with_breaks(self._gap())
 
     def finish(self) -> tuple[Packed, int, int]:
-        """The last whole bytes; then 0 to 7 bits in the top places of a byte, and how many."""
+        """Return the last whole bytes, 0 to 7 more bits at the top of a byte, and how many."""
         parts = [self._feed(self._unmarker.feed(b"", final=True))]
         if not self._records:
             parts.append(self._unwrapped(self._payload.finish()))
@@ -89,7 +90,7 @@ class Decoder:
 
     @property
     def doubt(self) -> str | None:
-        """Why the verdict must not be a pass, and which option settles it."""
+        """A sentence on why the input may have been misread, and which option settles it."""
         packer = self._payload.packer
         if not packer or not (used := packer.used_bits):
             return None
@@ -159,7 +160,7 @@ class Decoder:
         return self._with_breaks(packed)
 
     def _with_breaks(self, packed: Packed) -> Packed:
-        """A break waits for the next bytes, since callers pass over an empty output."""
+        """Note this output's breaks. They wait for bytes, since callers pass over no output."""
         if self._records:
             self._breaks = self.numbering.take_breaks() if packed else {}
         return packed

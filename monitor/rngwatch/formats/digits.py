@@ -51,6 +51,8 @@ class Layout:
 
 
 class DigitReader:
+    """Reads the digits of lines that fit a layout, and skips the others."""
+
     def __init__(
         self, layout: Layout, settings: FormatSettings, counts: DecodeCounts, line: int = 1
     ):

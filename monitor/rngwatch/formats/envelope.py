@@ -32,12 +32,16 @@ class Field(bytes):
 
 
 class Message(NamedTuple):
+    """A message's data, with the device and the sequence number if it has them."""
+
     device: str | None
     sequence: int | None
     data: bytes
 
 
 class Unreadable(Exception):
+    """A record that gives no data, with the reason for skipping it."""
+
     def __init__(self, reason: SkipReason) -> None:
         self.reason = reason
 
@@ -55,7 +59,7 @@ class Envelope:
         self._device_key = self._sequence_key = ""
 
     def open(self, payload: bytes) -> Message:
-        """Never raises. What has no envelope, or a broken one, is left whole for the decoder."""
+        """Return the message in a payload. One with no envelope, or a broken one, is left whole."""
         if size := self._settings.sequence_bytes:
             if len(payload) < size:
                 return Message(None, None, b"")
@@ -68,7 +72,7 @@ class Envelope:
         return Message(None, None, payload)
 
     def read(self, record: Any) -> Message:
-        """The same for parsed JSON. Raises Unreadable."""
+        """Return the message in a parsed JSON record, or raise Unreadable."""
         if not isinstance(record, dict):
             raise Unreadable(SkipReason.NO_FIELD)
         if (keys := tuple(record)) != self._keys:
@@ -103,7 +107,7 @@ class Envelope:
 
 
 def parse(text: bytes) -> Any:
-    """Raises Unreadable."""
+    """Return the value of a JSON text, or raise Unreadable."""
     if text.count(b"[") + text.count(b"{") > MAX_NESTING:
         steps = _STRING.sub(b"", text).translate(_DEPTH_STEPS, _NOT_BRACKETS)
         if max(accumulate(memoryview(steps).cast("b")), default=0) > MAX_NESTING:
@@ -141,7 +145,7 @@ def _is_bulky(value: Any) -> bool:
 
 
 def _as_text(value: Any) -> str | None:
-    """One line. Numbers keep their brackets, which mark them as decimal."""
+    """Return a value as one line. Numbers keep their brackets, which mark them as decimal."""
     if isinstance(value, str):
         return value.replace("\n", "\r")
     if type(value) is int:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Head:
+    """The chunks or messages from which a format is recognised."""
+
     parts: list[bytes | None] = field(default_factory=list)  # chunks or messages; None is a gap
     messages: bool = False
     held_bytes: int = 0
@@ -20,7 +22,7 @@ class Head:
 
     @property
     def size(self) -> int:
-        """Empty messages count too, so that a flood of them cannot grow without bound."""
+        """The size in bytes. Empty messages count too, so that a flood of them is bounded."""
         return max(self.held_bytes, len(self.parts)) if self.messages else self.held_bytes
 
     @property
@@ -29,12 +31,12 @@ class Head:
 
     @property
     def later_half(self) -> bytes:
-        """Text may start with line noise, and binary with a banner, so this is what is judged."""
+        """The half to recognise, since text may start with line noise, and binary with a banner."""
         return self.raw[self.held_bytes // 2 :]
 
     @property
     def text(self) -> bytes:
-        """With a line's end after each message and at each gap."""
+        """The bytes, with a line's end after each message and at each gap."""
         ending = b"\n" if self.messages else b""
         return b"".join(b"\n" if part is None else part + ending for part in self.parts)
 

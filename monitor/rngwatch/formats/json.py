@@ -14,7 +14,7 @@ _START = re.compile(rb'^[ \t]*(\[\s*)?\{(\s*)"[^"\n]{0,256}"\s*:', re.MULTILINE)
 
 
 class JsonRecords:
-    """Yields one text for each line, empty if it has no data, so that positions carry over."""
+    """Cuts JSON into its records' data. A line without any gives b"", so positions carry over."""
 
     def __init__(
         self, settings: FormatSettings, counts: DecodeCounts, numbering: Numbering, ending: bytes

@@ -24,7 +24,7 @@ _PIECE = re.compile(rb".{1,%d}[\w-]{0,%d}" % (2 * PIECE, MAX_DIGITS + 2), re.DOT
 
 
 def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | None:
-    """None if this is not such text, or if more of it is needed and `final` is false."""
+    """Return the text's layout: None if it has none, or more is needed and `final` is false."""
     newline = b"\r" if text.count(b"\r") > 8 * text.count(b"\n") else b"\n"
     lines = text.split(newline)
     if not final and len(lines[-1]) <= MAX_DIGITS + 2:
@@ -65,7 +65,7 @@ def _data_rows(lines: list[bytes]) -> tuple[Rows, bytes]:
 
 
 def _is_prose(labelled: Rows, lines: int) -> bool:
-    """A line or two that end in a number, or numbered lines, are not labelled data."""
+    """Whether these are a line or two that end in a number, or numbered lines, and no data."""
     last = [row[-1] for row in labelled]
     # Words that count up are a broken generator's. No one numbers lines like that.
     words = all(token.startswith(b"0x") or len(token) >= 8 for token in last)

@@ -5,6 +5,8 @@ OVERLONG = b"\0"  # stands in for a line that is over the limit
 
 
 class Lines:
+    """Holds an unfinished line until its ending comes, or it passes the limit."""
+
     def __init__(self, ending: bytes, limit: int = MAX_LINE) -> None:
         self._held = bytearray()
         self._ending = ending

@@ -12,7 +12,7 @@ _EXAMINED = 256
 
 
 def _encoding(start: bytes) -> str | None:
-    """What the mark names. One binary stream in 32,768 starts with a mark, but not with text."""
+    """Return the mark's encoding if text follows. One binary stream in 32,768 starts with one."""
     for mark, encoding in _ENCODINGS.items():
         if start.startswith(mark):
             text = start[:_EXAMINED].decode(encoding, "replace")

@@ -95,7 +95,7 @@ def pack_words(
 
 @kernel
 def pack_digits(units: Bytes, unit_bits: int, state: NDArray[np.uint64], out: Bytes) -> int:
-    """The common case, bits or hex digits as they come, in loops that vectorise."""
+    """Pack bits or hex digits as they come: the common case, in loops that vectorise."""
     spare, held = state[SPARE], int(np.int64(state[SPARE_BITS]))
     size = at = 0
     while at < units.size:

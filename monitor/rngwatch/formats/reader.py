@@ -19,7 +19,7 @@ class FormatReader(Protocol):
     def feed_messages(self, payloads: list[bytes]) -> Packed: ...
 
     def gap(self) -> Packed:
-        """Give up what is whole, and expect to go on in the middle of a token."""
+        """Return what is whole, and expect to go on in the middle of a token."""
 
     def finish(self) -> Packed: ...
 
@@ -27,7 +27,7 @@ class FormatReader(Protocol):
 def word_shape(
     settings: FormatSettings, unit_bits: int, word_bits: int | None = None, little: bool = False
 ) -> WordShape:
-    """How units group into words. `word_bits` is the width of a printed word, if there are any."""
+    """Return how units group into words. `word_bits` is the width of a printed word, if any."""
     bits = settings.bits
     if settings.word_bits:
         word_bits = settings.word_bits

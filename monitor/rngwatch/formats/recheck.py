@@ -7,14 +7,16 @@ from rngwatch.formats.counts import DecodeCounts
 
 
 class Recheck(Protocol):
+    """Watches whether the recognised format still fits."""
+
     due: int  # bytes until the next look; 0 once the recheck is over
 
     def objects(self, chunk: bytes) -> bool:
-        """Take what the reader has just read. Gives whether to recognise the stream anew."""
+        """Return whether to recognise the stream anew, given what the reader has just read."""
 
 
 class TextAfterNoise:
-    """A serial line often starts with noise, which looks binary, before the text."""
+    """Finds text after a start that looked binary, as the noise on a serial line does."""
 
     _WINDOW = 32
     _RECHECKED = 4096
@@ -35,7 +37,7 @@ class TextAfterNoise:
 
 
 class RecoveryAfterSticking:
-    """A line of zeros could be bits, hex or decimal. If most lines stop fitting, it was another."""
+    """Finds that most lines have stopped fitting: a line of zeros could be bits, hex or decimal."""
 
     def __init__(self, head_bytes: int, counts: DecodeCounts) -> None:
         self.due = head_bytes + 256

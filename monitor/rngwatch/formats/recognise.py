@@ -22,7 +22,7 @@ def looks_binary(head: Head) -> bool:
 def find_reader(
     head: Head, settings: FormatSettings, counts: DecodeCounts, final: bool
 ) -> FormatReader | None:
-    """None if nothing fits so far. Takes from the head any header that is not for the reader."""
+    """Return the reader that fits so far, if any. Drops from the head a header that is no data."""
     if settings.format is None and looks_binary(head):
         if not head.messages and (banner := banner_length(head.text)):
             head.drop(banner)
@@ -80,7 +80,7 @@ def _find_text_reader(
 
 
 def _is_printable_binary(head: Head, final: bool) -> bool:
-    """Bytes that no text reader takes, and that are not prose either: stuck, or raw noise."""
+    """Whether bytes that no text reader takes are stuck or raw noise, and not prose."""
     recent = head.later_half[:_EXAMINED]
     if (final or head.size >= 1024) and unprintable_share(head.raw[-_EXAMINED:]) > 0.1:
         return True

@@ -51,7 +51,7 @@ _U = np.uint64
 
 @inline
 def _read_run(text: Bytes, at: int, classes: Bytes, out: Bytes, size: int) -> tuple[int, int, int]:
-    """A piece of digits that form no words."""
+    """Read a piece of digits that form no words."""
     stop = at + PIECE
     for place in range(at, min(stop, text.size)):
         kind = classes[text[_U(place)]]
@@ -73,7 +73,7 @@ def _read_words(
     out: Bytes,
     size: int,
 ) -> tuple[int, int, int]:
-    """A piece of separated words."""
+    """Read a piece of separated words."""
     stop, digits = at + PIECE, rules[DIGITS]
     tokens = full = short = led_by_zero = led_by_one = 0
     while at < text.size:
@@ -113,7 +113,7 @@ def _read_words(
 def _read_plain_lines(
     text: Bytes, at: int, classes: Bytes, digits: int, state: Ints, out: Bytes, size: int
 ) -> tuple[int, int]:
-    """A shortcut through lines that hold one full word and no more, as most devices print."""
+    """Take a shortcut through lines that hold one full word and no more, as most devices print."""
     lines = led_by_zero = led_by_one = 0
     while at + digits + 2 <= text.size and size + MAX_UNITS_A_PIECE <= out.size:
         count = 0

@@ -22,7 +22,7 @@ def counts_up(column: list[bytes]) -> bool:
 
 
 def is_one_stream(rows: Rows, final: bool) -> bool:
-    """False if more rows are needed to tell. Raises UserError if the columns are not alike."""
+    """Whether enough rows show that the columns are alike. Raises UserError if they are not."""
     count, alike = Counter(map(len, rows)).most_common(1)[0]
     if count == 1 or alike < 0.8 * len(rows):
         return True
@@ -41,7 +41,7 @@ def is_one_stream(rows: Rows, final: bool) -> bool:
 
 
 def refuse_formatted_numbers(lines: list[bytes], in_column: bool) -> None:
-    """Splitting the large values, or skipping them, would make the rest look biased."""
+    """Raise UserError for grouped digits: splitting or skipping large values looks like bias."""
     lines = [_FIXED_SPACE.sub(b" ", line) for line in lines]
     if in_column:
         formatted = sum(bool(_SPLIT_CELL.fullmatch(line)) for line in lines) > 2

@@ -46,7 +46,7 @@ def restores_zeros(zeros: int, led_by_zero: int, led_by_one: int) -> bool:
 
 @inline
 def _is_last(text: Bytes, at: int, classes: Bytes, ended: int) -> int:
-    """FINE if the input or the message ends with this line."""
+    """Return FINE if the input or the message ends with this line."""
     if ended == 2:
         return FINE if classes[text[at]] == NEWLINE or at + 2 >= text.size else WRONG_LENGTH
     for ahead in range(at, min(at + PIECE, text.size)):
@@ -61,7 +61,7 @@ def _is_last(text: Bytes, at: int, classes: Bytes, ended: int) -> int:
 def read_digits(
     text: Bytes, at: int, classes: Bytes, prefix: int, out: Bytes, size: int
 ) -> tuple[int, int, int]:
-    """One token's digits. Gives the verdict so far, where it ends and how many there are."""
+    """Read one token's digits. Return the verdict so far, where it ends and how many there are."""
     if prefix:
         if at + 2 > text.size:
             return INCOMPLETE, at, 0
@@ -137,7 +137,7 @@ def fit_word(
     out: Bytes,
     size: int,
 ) -> tuple[int, int]:
-    """A word of another length lacks its leading zeros, or ends wrapped text, or is damaged."""
+    """Judge a word of another length: it lacks leading zeros, ends wrapped text, or is damaged."""
     digits = rules[DIGITS]
     if count < digits and _may_pad(count, out[_U(size)], rules, state):
         _pad(count, digits, out, size)

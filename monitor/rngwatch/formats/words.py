@@ -28,12 +28,14 @@ _WORDS_TO_DOUBT = 32
 
 
 def join(parts: Sequence[Packed]) -> Packed:
-    """Without a copy if there is only one."""
+    """Return the parts as one, without a copy if there is only one."""
     return parts[0] if len(parts) == 1 else b"".join(parts)
 
 
 @dataclass(frozen=True)
 class WordShape:
+    """How units group into words, and where the sample lies in a word."""
+
     unit_bits: int
     units: int
     sample_bits: int
@@ -96,11 +98,11 @@ class Packer:
         return out[:size].data
 
     def end_word(self) -> None:
-        """What follows starts a new word."""
+        """Drop an unfinished word, so that what follows starts a new one."""
         self._held = b""
 
     def finish(self) -> Packed:
-        """Digits that fill no last word are bits all the same, unless samples were declared."""
+        """Return the digits that fill no last word as bits, unless samples were declared."""
         refuse_run.py_func(self._state, self._words)  # type: ignore[attr-defined]
         self._count_refused()
         held, self._held = self._held, b""
