@@ -39,7 +39,7 @@ def seconds_a_boot():
     boots, count = Boots(b"key"), 20 * STARTS
     began = time.process_time()
     for _ in range(count):
-        boots.begin(0, Fair(), 1e18)
+        boots.begin(0, Fair().surprise, 1e18)
         boots.feed(os.urandom(1024))
     return (time.process_time() - began) / count
 
