@@ -85,6 +85,17 @@ def test_no_units_is_no_pass(tmp_path):
     assert "no unit was heard" in done.stderr
 
 
+def test_a_units_text_has_the_form_of_checks(tmp_path):
+    (stuck := tmp_path / "stuck").write_bytes(bytes(100_000))
+    options = "--for-bits", 800_000, "--format", "binary", "--listen", ":0"
+    lines = rngwatch(
+        "burn-in", stuck, "--report", tmp_path / "report", *options
+    ).stdout.splitlines()
+    assert lines[0] == f"{stuck}: FAIL (800,000 bits)"
+    assert lines[1].startswith("  critical quality alarm at bit ")
+    assert lines[-1] == "0 pass, 1 fail, 0 inconclusive"
+
+
 def test_a_reset_or_a_retirement_does_not_undo_a_failure(tmp_path):
     ports = {action: free_port() for action in ("reset", "retire")}
     urls = [f"tcp://127.0.0.1:{port}?name={action}" for action, port in ports.items()]

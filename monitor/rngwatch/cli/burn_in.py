@@ -19,7 +19,6 @@ from rngwatch.config.fields import setting
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.config.units import parse_budget, parse_duration
-from rngwatch.support.text import printable
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,8 @@ def burn_in(
     options = typed_options(context, daemon, watch, analysis, form, planned)
     setup = Setup(load_config(config, urls or (), options), plan, labels, listing)
     result = run.burn_in(setup, report, serve)
-    for record in unit_records(result):
-        line = "{stream}: {0} ({bits:,} bits). {reason}".format(record["verdict"].upper(), **record)
-        show(json.dumps(record) if as_json else printable(line))
+    for each in map(json.dumps, unit_records(result)) if as_json else result.units:
+        show(str(each))
     totals = ", ".join(f"{count:,} {verdict}" for verdict, count in result.counts.items())
     if as_json:
         print(totals, file=sys.stderr)
