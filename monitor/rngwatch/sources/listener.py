@@ -13,7 +13,7 @@ from rngwatch.sources.base import Intake
 from rngwatch.sources.handover import Namesakes
 from rngwatch.sources.reading import feed, readable
 from rngwatch.sources.retry import Down, keep_trying
-from rngwatch.sources.sockets import CONNECT_SECONDS, Receiver, raise_file_limit
+from rngwatch.sources.sockets import CONNECT_SECONDS, Receiver, raise_file_limit, read_buffer
 
 MAX_CONNECTIONS = 20_000
 _SPARE_FILES = 128
@@ -31,6 +31,7 @@ class Listener:
         self._stream_of = stream_of
         self._max_connections = min(max_connections, raise_file_limit() - _SPARE_FILES)
         self._tls = tls
+        self._buffer = read_buffer()
         self._names: WeakValueDictionary[str, Namesakes] = WeakValueDictionary()
         self._senders: set[asyncio.Task[None]] = set()
 
@@ -62,7 +63,7 @@ class Listener:
     async def _serve(self, intake: Intake, connection: socket.socket, name: str) -> None:
         try:
             transport, receiver = await asyncio.get_running_loop().connect_accepted_socket(
-                Receiver,
+                lambda: Receiver(self._buffer),
                 connection,
                 ssl=self._tls,
                 ssl_handshake_timeout=CONNECT_SECONDS if self._tls else None,

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from typing import Any, cast
 
 from rngwatch.sources.base import Intake
-from rngwatch.sources.reading import READ_SIZE, Chunks, feed
+from rngwatch.sources.reading import Chunks, feed
 from rngwatch.sources.retry import Down, explain
 from rngwatch.sources.url import Url
 from rngwatch.support.errors import UserError
@@ -21,10 +21,16 @@ _LARGE_READ = 2**20
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 3, "TCP_KEEPCNT": 3}
 
 
-class Receiver(asyncio.Protocol):
+def read_buffer() -> memoryview:
+    """Return a buffer that all of one event loop's `Receiver`s may share."""
+    return memoryview(bytearray(_LARGE_READ))
+
+
+class Receiver(asyncio.BufferedProtocol):
     """Passes on what a connection receives. StreamReader would copy each byte twice."""
 
-    def __init__(self) -> None:
+    def __init__(self, buffer: memoryview | None = None) -> None:
+        self._buffer = buffer or read_buffer()
         self._held: deque[bytes] = deque()
         self._held_bytes = 0
         self._changed = asyncio.Event()
@@ -40,12 +46,13 @@ class Receiver(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         keep_alive(transport.get_extra_info("socket"))
 
-    def data_received(self, data: bytes) -> None:
-        self._held.append(data)
-        self._held_bytes += len(data)
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._held.append(bytes(self._buffer[:nbytes]))
+        self._held_bytes += nbytes
         self.heard = time.monotonic()
-        # asyncio allocates the whole size for each read, so only a fast sender gets large ones.
-        self._transport.max_size = _LARGE_READ if len(data) >= READ_SIZE else READ_SIZE  # type: ignore[attr-defined]
         if self.is_backed_up:
             self._transport.pause_reading()
         self._changed.set()
