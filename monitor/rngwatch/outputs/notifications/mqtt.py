@@ -1,9 +1,7 @@
 """Notifications as messages on an MQTT topic."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,7 +9,6 @@ from rngwatch.config.fields import fields_by_key
 from rngwatch.config.notify import Receiver, Send
 from rngwatch.config.sections import refuse_unknown
 from rngwatch.sources.catalogue import read_entry
-from rngwatch.sources.mqtt.client import Subscriber, as_down
 from rngwatch.sources.mqtt.source import MqttSource
 from rngwatch.support.errors import UserError
 
@@ -34,13 +31,8 @@ class MqttTopic(Receiver):
     def check_files(self) -> None:
         self.broker.check_files()
 
-    @asynccontextmanager
-    async def session(self) -> AsyncIterator[Send]:
-        options = {**self.broker.client_options(), "clean_session": True}
-        with as_down():
-            # It subscribes to nothing. Unlike a plain client, it leaves a dead broker at once.
-            async with Subscriber(lambda topic, payload: None, 0, **options) as client:
-                yield partial(client.publish, self.topic, qos=self.broker.qos)
+    def session(self) -> AbstractAsyncContextManager[Send]:
+        return self.broker.publisher(self.broker.client_id)
 
 
 def read_topic(entry: dict[str, Any], folder: Path) -> MqttTopic:

@@ -1,25 +1,21 @@
-"""An aiomqtt client that is cheap for each message.
-
-aiomqtt wakes the loop for each packet and again for its acknowledgement, and makes two tasks for
-each message taken from its unbounded queue. This subclass reads in batches and has no queue. It
-overrides private hooks, which is one reason why the major version of aiomqtt is pinned.
-"""
+"""One connection to an MQTT broker: paho, driven by the event loop, and read in batches."""
 
 import asyncio
-import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+import socket
+from collections.abc import Callable
+from typing import Any, cast
 
-import aiomqtt
 import paho.mqtt.client as paho
-from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from rngwatch.sources.mqtt.flow import Flow
-from rngwatch.sources.mqtt.packets import ReadAhead, after_properties
+from rngwatch.sources.mqtt.internals import FastPaho
 from rngwatch.sources.retry import Down, explain
+from rngwatch.sources.sockets import CONNECT_SECONDS
 
-_PUBACK = b"\x40\2"
+IN_FLIGHT = 20_000
+"""Messages that an MQTT 5 broker may have on their way. Mosquitto's own 20 would cap the rate."""
 _BATCH_MESSAGES = 200
 _BATCH_BYTES = 2**20
 # A trickle is left to gather. The batch must stay under the 20 unacknowledged messages at which
@@ -28,174 +24,167 @@ _TRICKLE_MESSAGES = 16
 _TRICKLE_BYTES = 2**16
 _GATHER_SECONDS = 0.002
 _WAIT_SECONDS = 0.02
-
-# The libraries' log lines quote topics and exceptions; the source reports failures itself.
-QUIET = logging.Logger("mqtt", logging.CRITICAL + 1)
-
-
-@contextmanager
-def as_down() -> Iterator[None]:
-    try:
-        yield
-    except aiomqtt.MqttCodeError as error:
-        raise Down(f"the broker said: {error.rc}") from None
-    except aiomqtt.MqttError as error:
-        cause = error.__context__
-        raise Down(explain(cause) if cause else "the connection to the broker was lost") from None
+_TICK_SECONDS = 1.0
+_LOST = "the connection to the broker was lost"
 
 
-class Subscriber(aiomqtt.Client):
+class Client:
+    """A client that makes one request at a time. Its failures are Down or OSError."""
+
     def __init__(
         self,
-        receive: Callable[[str, bytes], None],
-        max_message: int,
+        client_id: str | None,
+        receive: Callable[[str, bytes], None] = lambda topic, payload: None,
+        max_message: int = 0,
         flow: Flow | None = None,
-        **options: Any,
+        version_5: bool = False,
+        lasting: bool = False,
     ) -> None:
-        super().__init__(logger=QUIET, **options)
-        self._client.disable_logger()
-        self._ahead = ReadAhead(self._client, max_message)
-        self._answers = bytearray()
-        self._client._handle_publish = self._read_publish  # type: ignore[method-assign]
-        self.session_resumed = False
+        """The broker keeps a `lasting` session's messages while the client is away."""
+        options = {"protocol": paho.MQTTv5} if version_5 else {"clean_session": not lasting}
+        self.paho = FastPaho(self._take, max_message, client_id=client_id, **options)
+        self._loop = asyncio.get_running_loop()
+        self._answers: asyncio.Queue[Any] = asyncio.Queue()
         self._receive = receive
         self._flow = flow
         self._messages = self._bytes = 0
-        self._reading = self._left = self._must_wait = False
+        self._must_wait = False
 
-    async def __aenter__(self) -> "Subscriber":
+    async def connect(self, host: str, port: int, keepalive: int) -> bool:
+        """Connect, and return whether the broker has resumed a session."""
+        client, properties = self.paho, None
+        if client.protocol == paho.MQTTv5:
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+            properties.ReceiveMaximum = IN_FLIGHT
+        connecting = self._loop.run_in_executor(
+            None, lambda: client.connect(host, port, keepalive, properties=properties)
+        )
         try:
-            await super().__aenter__()
-        except BaseException:
-            self._leave()
+            await asyncio.shield(connecting)
+        except asyncio.CancelledError:
+            connecting.add_done_callback(lambda _: self.close())
             raise
-        return self
+        if not (sock := client.socket()):
+            raise Down(_LOST)
+        cast(socket.socket, sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        tell = self._answers.put_nowait
+        client.on_connect = lambda _, __, flags, code, properties: tell((flags, code))
+        client.on_subscribe = lambda _, __, packet_id, codes, properties: tell(codes[0])
+        client.on_publish = lambda *_: tell(None)
+        client.on_socket_close = lambda _, __, sock: self._forget(sock)
+        client.on_socket_register_write = lambda *_: None  # so that only `_write` writes
+        self._watch()
+        self._tick()
+        try:
+            flags, code = await self._answer()
+            if code.is_failure:
+                raise Down(f"the broker said: {code}")
+        except BaseException:
+            self.close()
+            raise
+        return bool(flags.session_present)
 
-    async def __aexit__(self, *_: object) -> None:
-        self._leave()
+    async def subscribe(self, topic: str, qos: int) -> None:
+        self.paho.subscribe(topic, qos)
+        if (await self._answer()).is_failure:
+            raise Down("the broker refused the subscription")
+
+    async def publish(self, topic: str, payload: bytes, qos: int) -> None:
+        self.paho.publish(topic, payload, qos)
+        await self._answer()
 
     async def until_disconnected(self) -> None:
-        await asyncio.wait([self._disconnected])
-        raise Down("the connection to the broker was lost")
+        """Wait for the connection's end, and raise Down."""
+        while True:
+            await self._answer(None)
 
-    def _leave(self) -> None:
+    def close(self) -> None:
         """Say goodbye and close, without waiting for a broker that may be dead."""
-        self._left = True
-        if self._client.socket():
-            self._client.disconnect()
-            self._client.loop_write()
-            self._client._sock_close()
-        if self._disconnected.done():
-            self._disconnected.exception()  # or asyncio logs it as never retrieved
+        self.paho.disconnect()
+        self.paho.loop_write()
+        if sock := self.paho.socket():  # it did not take the goodbye
+            self._forget(sock)
+            sock.close()
+            self.paho.loop_write()  # fails, at which paho lets go of the socket
 
-    def _on_connect(self, client: paho.Client, userdata: Any, flags: Any, *more: Any) -> None:
-        self.session_resumed = flags.session_present
-        super()._on_connect(client, userdata, flags, *more)
+    async def _answer(self, seconds: float | None = CONNECT_SECONDS) -> Any:
+        self._write()
+        try:
+            async with asyncio.timeout(seconds):
+                answer = await self._answers.get()
+        except TimeoutError:
+            raise Down("the broker did not answer") from None
+        if isinstance(answer, Down):
+            raise answer
+        return answer
 
-    def _read_publish(self) -> MQTTErrorCode:
-        """In place of paho's reader, which copies a payload five times and builds large tables."""
-        client = self._client
-        flags, packet = client._in_packet["command"], client._in_packet["packet"]
-        qos, packet_id = flags >> 1 & 3, 0
-        if qos > 1:
-            return paho.Client._handle_publish(client)
-        topic_end = at = 2 + int.from_bytes(packet[:2])
-        if qos:
-            packet_id, at = int.from_bytes(packet[at : at + 2]), at + 2
-        if client.protocol == paho.MQTTv5:
-            at = after_properties(packet, at)
-        payload = bytes(memoryview(packet)[at:])
-        self._take(packet[2:topic_end], payload, packet_id, retained=bool(flags & 1))
-        if qos:
-            self._answers += _PUBACK + packet_id.to_bytes(2)
-        return paho.MQTT_ERR_SUCCESS
+    def _forget(self, sock: Any) -> None:
+        if sock.fileno() >= 0:
+            self._loop.remove_reader(sock.fileno())
+            self._loop.remove_writer(sock.fileno())
+        self._answers.put_nowait(Down(_LOST))
 
-    def _on_message(self, client: paho.Client, userdata: Any, message: paho.MQTTMessage) -> None:
-        self._take(message._topic, bytes(message.payload), message.mid, message.retain)
+    def _tick(self) -> None:
+        """Send keep-alive pings, and notice a missing answer."""
+        if self.paho.loop_misc() == paho.MQTT_ERR_SUCCESS:
+            self._write()
+            self._loop.call_later(_TICK_SECONDS, self._tick)
 
-    def _take(
-        self, topic: bytes | bytearray, payload: bytes, packet_id: int, retained: bool
-    ) -> None:
+    def _write(self) -> None:
+        self.paho.loop_write()
+        if (sock := self.paho.socket()) and self.paho.want_write():
+            self._loop.add_writer(sock.fileno(), self._write)
+        elif sock:
+            self._loop.remove_writer(sock.fileno())
+
+    def _take(self, topic: str, payload: bytes, packet_id: int, retained: bool) -> None:
         self._messages += 1
         self._bytes += len(payload)
         if flow := self._flow if packet_id else None:
             flow.note(packet_id)
         # The broker replays a retained message at every subscription: old bits, seen before.
         if not retained:
-            self._receive(topic.decode(errors="backslashreplace"), payload)
+            self._receive(topic, payload)
         self._must_wait = bool(flow and flow.should_wait())
 
-    def _on_socket_open(self, client: paho.Client, userdata: Any, sock: Any) -> None:
-        """Called in the thread that connects."""
-        self._loop.call_soon_threadsafe(self._start)
-
-    def _on_socket_register_write(self, client: paho.Client, userdata: Any, sock: Any) -> None:
-        if not self._reading:
-            self._loop.call_soon_threadsafe(self._write_when_possible)
-
-    def _start(self) -> None:
-        if self._left:
-            self._leave()
-        elif self._client.socket():
-            self._misc_task = self._loop.create_task(self._misc_loop())
-            self._watch()
-
     def _watch(self) -> None:
-        if sock := self._client.socket():
-            self._loop.add_reader(sock.fileno(), self._read)
-            if self._ahead.has_more:
-                self._loop.call_soon(self._read)
-
-    def _resume(self) -> None:
-        self._must_wait = bool(not self._left and self._flow and self._flow.should_wait())
+        """Read again, as soon as the daemon has room."""
+        if not (sock := self.paho.socket()):
+            return
+        self._must_wait = bool(self._must_wait and self._flow and self._flow.should_wait())
         if self._must_wait:
-            self._loop.call_later(_WAIT_SECONDS, self._resume)
-        else:
-            self._watch()
-
-    def _write_when_possible(self) -> None:
-        if (sock := self._client.socket()) and self._client.want_write():
-            self._loop.add_writer(sock.fileno(), self._client.loop_write)
+            self._loop.call_later(_WAIT_SECONDS, self._watch)
+            return
+        self._loop.add_reader(sock.fileno(), self._read)
+        if self.paho.has_more:
+            self._loop.call_soon(self._read)
 
     def _read(self) -> None:
         if self._must_wait:
             return
         self._messages = self._bytes = 0
-        self._reading = True
         try:
             self._read_batch()
-            self._acknowledge()
-            self._client.loop_write()
         except Exception as error:
-            if not self._disconnected.done():
-                self._disconnected.set_exception(error)
-        finally:
-            self._reading = False
-        self._write_when_possible()
-        sock = self._client.socket()
+            self._answers.put_nowait(Down(explain(error)))
+            self.close()
+            return
+        self.paho.acknowledge()
+        self._write()
+        sock = self.paho.socket()
         if sock and self._must_wait:
             self._loop.remove_reader(sock.fileno())
-            self._resume()
-        elif self._ahead.has_more:
+            self._watch()
+        elif self.paho.has_more:
             self._loop.call_soon(self._read)
         elif sock and 0 < self._messages < _TRICKLE_MESSAGES and self._bytes < _TRICKLE_BYTES:
             self._loop.remove_reader(sock.fileno())
             self._loop.call_later(_GATHER_SECONDS, self._watch)
 
     def _read_batch(self) -> None:
-        while self._client.socket():
+        while self.paho.socket():
             before = self._messages
-            self._client.loop_read()
+            self.paho.loop_read()
             is_full = self._messages >= _BATCH_MESSAGES or self._bytes >= _BATCH_BYTES
-            if (
-                is_full
-                or self._must_wait
-                or (self._messages == before and not self._ahead.has_more)
-            ):
+            if is_full or self._must_wait or (self._messages == before and not self.paho.has_more):
                 return
-
-    def _acknowledge(self) -> None:
-        """A whole batch in one write."""
-        if self._answers and self._client.socket():
-            self._client._packet_queue(paho.PUBACK, bytes(self._answers), 0, 1)
-        self._answers.clear()

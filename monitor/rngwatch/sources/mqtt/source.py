@@ -1,21 +1,19 @@
 """MQTT: a stream for each topic."""
 
-import socket
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
-from typing import Any, ClassVar
-
-import aiomqtt
+from typing import ClassVar
 
 from rngwatch.config.fields import setting
+from rngwatch.config.notify import Send
 from rngwatch.config.values import matching
 from rngwatch.sources import topics
 from rngwatch.sources.base import Intake
 from rngwatch.sources.broker import BrokerSource
-from rngwatch.sources.mqtt.client import QUIET, Subscriber, as_down
-from rngwatch.sources.mqtt.connect import connected
+from rngwatch.sources.mqtt.client import Client
 from rngwatch.sources.mqtt.flow import Flow
-from rngwatch.sources.retry import Down, keep_trying, stop_if_cancelled
+from rngwatch.sources.retry import Down, keep_trying
 from rngwatch.support.errors import UserError
 
 _SHARED_PREFIXES = ("$share/", "$queue/")
@@ -52,45 +50,52 @@ class MqttSource(BrokerSource):
         broker = f"{self.url.machine} port {self.port}"
         return {f"the client_id {self.client_id} on {broker}"} if self.client_id else set()
 
-    def client_options(self) -> dict[str, Any]:
-        """For `aiomqtt.Client`."""
-        return {
-            "hostname": self.url.host,
-            "port": self.port,
-            "username": self.user,
-            "password": self.read_password(),
-            "tls_context": self.client_tls(),
-            "keepalive": self.keepalive,
-            "identifier": self.client_id,
-            # With a fixed id, the broker keeps messages for us while we are away.
-            "clean_session": not self.client_id,
-        }
+    async def connect(self, client: Client) -> bool:
+        """Log in, and return whether the broker has resumed a session."""
+        if self.user:
+            client.paho.username_pw_set(self.user, self.read_password())
+        if tls := self.client_tls():
+            client.paho.tls_set_context(tls)
+        return await client.connect(self.url.host, self.port, self.keepalive)
+
+    @asynccontextmanager
+    async def publisher(self, client_id: str | None) -> AsyncIterator[Send]:
+        client = Client(client_id)
+        await self.connect(client)
+        with closing(client):
+            yield partial(client.publish, self.topic, qos=self.qos)
 
     async def publish(self, messages: AsyncIterator[bytes]) -> None:
         self.require_one_topic()
         # The source's client_id would throw the daemon off the broker.
-        options = self.client_options()
-        options.update(identifier=None, clean_session=True)
-        no_delay = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
-        with as_down():
-            async with aiomqtt.Client(logger=QUIET, socket_options=no_delay, **options) as client:
-                async for message in messages:
-                    await client.publish(self.topic, message, self.qos)
+        async with self.publisher(client_id=None) as send:
+            async for message in messages:
+                await send(message)
 
     async def _consume(self, intake: Intake) -> None:
         await keep_trying(intake, self._session)
 
     async def _session(self, intake: Intake) -> None:
+        client, resumed = await self._subscriber(intake)
+        with closing(client):
+            # Every time: a broker that restarted has forgotten us.
+            await client.subscribe(self.topic, self.qos)
+            if not (resumed and self.qos):
+                intake.lost(None, _MISSED)
+            intake.set_up(True)
+            await client.until_disconnected()
+
+    async def _subscriber(self, intake: Intake) -> tuple[Client, bool]:
+        """Connect in MQTT 5 if the broker takes it, since only that can ask for a wide window.
+
+        A lasting session stays with 3.1.1 and the broker's narrow window. All that is in flight
+        comes again after a reconnection, and a run of repeats would be held against the generator.
+        """
         receive = partial(self.hand_over, intake)
-        subscriber_with = partial(Subscriber, receive, self.max_message, Flow(intake))
-        with as_down():
-            async with connected(subscriber_with, self.client_options()) as subscriber:
-                # Every time: a broker that restarted has forgotten us.
-                (granted,) = await subscriber.subscribe(self.url.path, self.qos)
-                if getattr(granted, "is_failure", False):
-                    raise Down("the broker refused the subscription")
-                stop_if_cancelled()
-                if not (subscriber.session_resumed and self.qos):
-                    intake.lost(None, _MISSED)
-                intake.set_up(True)
-                await subscriber.until_disconnected()
+        new_client = partial(Client, self.client_id, receive, self.max_message, Flow(intake))
+        if not self.client_id:
+            with suppress(Down):
+                client = new_client(version_5=True)
+                return client, await self.connect(client)
+        client = new_client(lasting=bool(self.client_id))
+        return client, await self.connect(client)

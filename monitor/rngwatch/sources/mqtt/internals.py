@@ -1,0 +1,81 @@
+"""paho's client, made cheap for each message. Only this file uses paho's private names.
+
+The benchmark `mqtt_internals` measures what each override saves.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import paho.mqtt.client as paho
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+
+from rngwatch.sources.reading import READ_SIZE
+from rngwatch.sources.retry import Down
+
+_PUBACK = b"\x40\2"
+_LONGEST_HEADER = 2**17  # a topic of up to 65,535 bytes, the packet id and properties
+_AHEAD = 4096
+"""Little, since each read lets go of the GIL: in a flood, that is when the analysis runs."""
+
+
+class FastPaho(paho.Client):
+    """Calls `take` with each message's topic, payload, packet id and retain flag."""
+
+    def __init__(
+        self, take: Callable[[str, bytes, int, bool], None], max_message: int, **options: Any
+    ) -> None:
+        super().__init__(CallbackAPIVersion.VERSION2, reconnect_on_failure=False, **options)
+        self.on_message = lambda _, __, m: take(m.topic, bytes(m.payload), m.mid, m.retain)
+        self._take = take
+        self._kept = max_message + _LONGEST_HEADER + 1
+        self._held = memoryview(b"")
+        self._acknowledgements = bytearray()
+
+    @property
+    def has_more(self) -> bool:
+        """Whether bytes wait that the selector cannot see: read ahead, or decrypted by TLS."""
+        sock = self.socket()
+        return bool(sock and (self._held or (hasattr(sock, "pending") and sock.pending())))
+
+    def acknowledge(self) -> None:
+        """Queue a whole batch's acknowledgements for one write, where paho makes one each."""
+        if self._acknowledgements and self.socket():
+            self._packet_queue(paho.PUBACK, bytes(self._acknowledgements), 0, 1)
+        self._acknowledgements.clear()
+
+    def _sock_recv(self, bufsize: int) -> Any:
+        """Read ahead, where paho would ask the socket for each byte of a header.
+
+        It would also hold a message of up to 256 MB. One that is cut here is still over the limit.
+        """
+        del self._in_packet["packet"][self._kept :]
+        held = self._held or memoryview(super()._sock_recv(min(max(bufsize, _AHEAD), READ_SIZE)))
+        self._held = held[bufsize:]
+        return held[:bufsize]
+
+    def _handle_publish(self) -> MQTTErrorCode:
+        """Parse a message, where paho copies its payload five times and builds large tables."""
+        flags, packet = self._in_packet["command"], self._in_packet["packet"]
+        qos, packet_id = flags >> 1 & 3, 0
+        if qos > 1:
+            return super()._handle_publish()
+        at = 2 + int.from_bytes(packet[:2])
+        topic = packet[2:at].decode(errors="backslashreplace")
+        if qos:
+            packet_id, at = int.from_bytes(packet[at : at + 2]), at + 2
+        if self.protocol == paho.MQTTv5:
+            at = _after_properties(packet, at)
+        self._take(topic, bytes(memoryview(packet)[at:]), packet_id, bool(flags & 1))
+        if qos:
+            self._acknowledgements += _PUBACK + packet_id.to_bytes(2)
+        return paho.MQTT_ERR_SUCCESS
+
+
+def _after_properties(packet: bytearray, at: int) -> int:
+    """Return where the properties end. Their length has seven bits to a byte (MQTT 5, 1.5.5)."""
+    length = 0
+    for index, byte in enumerate(packet[at : at + 4]):
+        length |= (byte & 127) << 7 * index
+        if byte < 128:
+            return at + index + 1 + length
+    raise Down("the broker sent a malformed message")
