@@ -16,14 +16,15 @@ from rngwatch.sources.url import Url
 from rngwatch.support.errors import UserError
 
 CONNECT_SECONDS = 10.0
-_LARGE_READ = 2**20
+_BUFFER_BYTES = 2**19  # a smaller one costs more wake-ups, and a larger one leaves the CPU's cache
+_BACKLOG_BYTES = 2**20
 # A peer that vanishes without closing is given up after 10 + 3 × 3 seconds.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 3, "TCP_KEEPCNT": 3}
 
 
 def read_buffer() -> memoryview:
     """Return a buffer that all of one event loop's `Receiver`s may share."""
-    return memoryview(bytearray(_LARGE_READ))
+    return memoryview(bytearray(_BUFFER_BYTES))
 
 
 class Receiver(asyncio.BufferedProtocol):
@@ -40,7 +41,7 @@ class Receiver(asyncio.BufferedProtocol):
 
     @property
     def is_backed_up(self) -> bool:
-        return self._held_bytes > _LARGE_READ
+        return self._held_bytes > _BACKLOG_BYTES
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)

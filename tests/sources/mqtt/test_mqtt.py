@@ -1,6 +1,8 @@
 import asyncio
 import os
 import signal
+import socket
+import threading
 import tracemalloc
 
 import aiomqtt
@@ -11,7 +13,7 @@ from paho.mqtt.properties import Properties
 from rngwatch.sources.mqtt.flow import PacketIds
 from tests.servers import mosquitto
 from tests.sources.mqtt.wire import Publisher, mqtt_connection, publish_packet
-from tests.sources.recording import running, until
+from tests.sources.recording import RecordingIntake, running, source, until
 
 
 @pytest.fixture
@@ -189,3 +191,41 @@ async def test_tls(certificates):
             await intake.holds({"a": data + b"!"})
         async with running(url) as intake:
             assert "certificate is not trusted" in intake.failures[0]
+
+
+async def test_stopping_during_the_connection_leaves_no_socket_open(monkeypatch):
+    dialling, may_connect, connect = threading.Event(), threading.Event(), socket.create_connection
+
+    def slow(*arguments, **options):
+        dialling.set()
+        may_connect.wait()
+        return connect(*arguments, **options)
+
+    async def read_to_the_end(reader, writer):
+        heard.append(await reader.read())
+        writer.close()
+
+    heard = []
+    monkeypatch.setattr(socket, "create_connection", slow)
+    async with await asyncio.start_server(read_to_the_end, "127.0.0.1") as server:
+        url = f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}/a"
+        task = asyncio.create_task(source(url).run(RecordingIntake()))
+        await until(dialling.is_set)
+        task.cancel()
+        await asyncio.wait([task])
+        may_connect.set()
+        await until(lambda: heard)
+    assert heard[0].endswith(b"\xe0\0")  # DISCONNECT
+
+
+async def test_a_malformed_message_ends_the_connection():
+    async def send_nonsense(reader, writer):
+        await reader.read(1024)
+        writer.write(b"\x20\3\0\0\0" + b"\x30\7\0\1a\xff\xff\xff\xff")
+        await reader.read()
+        writer.close()
+
+    bad = await asyncio.start_server(send_nonsense, "127.0.0.1")
+    async with bad, running(f"mqtt://127.0.0.1:{bad.sockets[0].getsockname()[1]}/a") as intake:
+        assert intake.failures[0] == "the broker sent a malformed message"
+        assert not intake.data

@@ -62,7 +62,7 @@ class Client:
         try:
             await asyncio.shield(connecting)
         except asyncio.CancelledError:
-            connecting.add_done_callback(lambda _: self.close())
+            connecting.add_done_callback(self._close_late)
             raise
         if not (sock := client.socket()):
             raise Down(_LOST)
@@ -106,6 +106,11 @@ class Client:
             self._forget(sock)
             sock.close()
             self.paho.loop_write()  # fails, at which paho lets go of the socket
+
+    def _close_late(self, connecting: asyncio.Future[Any]) -> None:
+        """Close what the thread connected after its caller had been cancelled."""
+        if not connecting.exception():
+            self.close()
 
     async def _answer(self, seconds: float | None = CONNECT_SECONDS) -> Any:
         self._write()
