@@ -7,6 +7,9 @@ from dataclasses import field
 from rngwatch.config.fields import Settings, setting
 from rngwatch.config.units import parse_duration
 
+REOPEN_WITHIN = 600.0
+"""Seconds within which a fault that returns reopens its incident."""
+
 Send = Callable[[bytes], Awaitable[None]]
 """Returns once the receiver has taken the notification. Raises Down, UserError or OSError."""
 
@@ -46,7 +49,7 @@ class NotifySettings(Settings):
 
     json_logs: bool = setting(False, "Log one JSON object a line.")
     settle: float = setting(
-        600.0, "How long a fault that came back must stay away.", parse_duration
+        REOPEN_WITHIN, "How long a fault that came back must stay away.", parse_duration
     )
     receivers: Mapping[str, Receiver] = field(default_factory=dict)
     """The receivers, by a name that holds no secret: a label in logs, metrics and the state."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from rngwatch.support.errors import UserError
 
-SIZES = (1, 2**40)
+SIZES = (1, 1e15)
 RATES = (0.001, 1e15)
 """The ranges of a count of bytes or things, and of bits a second."""
 

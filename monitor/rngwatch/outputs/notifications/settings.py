@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rngwatch.config.fields import SettingError
-from rngwatch.config.notify import NotifySettings as NotifySettings
-from rngwatch.config.notify import Receiver
+from rngwatch.config.notify import NotifySettings, Receiver
 from rngwatch.config.sections import at, mapping, read_section
 from rngwatch.outputs.notifications.mqtt import read_topic
 from rngwatch.outputs.notifications.webhook import read_webhook
