@@ -1,7 +1,7 @@
 import random
 import socket
 
-from rngwatch.sources.udp_senders import Senders
+from rngwatch.sources.udp_senders import UdpSenders
 from tests.programs import free_port
 from tests.sources.recording import running, until
 
@@ -11,7 +11,7 @@ HOST = "127.0.0.1"
 def streams_of(ports, waiting=True):
     """Without `waiting`, as if each datagram came after the wait for the one before."""
     streams = []
-    senders = Senders(lambda stream, _: streams.append(stream))
+    senders = UdpSenders(lambda stream, _: streams.append(stream))
     for tick, port in enumerate(ports):
         senders.take((HOST, port), b"x", tick / 1000)
         if not waiting:

@@ -6,14 +6,14 @@ from rngwatch.config.fields import setting
 from rngwatch.config.units import SIZES, parse_bytes
 from rngwatch.sources.base import Intake
 from rngwatch.sources.security import LoginOptions
-from rngwatch.sources.topics import Syntax
+from rngwatch.sources.topics import FilterSyntax
 from rngwatch.sources.url import Url
 from rngwatch.support.errors import UserError
 
 
 class BrokerSource(LoginOptions):
     redelivers: ClassVar[bool] = True
-    syntax: ClassVar[Syntax]
+    syntax: ClassVar[FilterSyntax]
     default_ports: ClassVar[dict[str, int]]
 
     max_message: int = setting(16 * 2**20, parse=parse_bytes, between=SIZES)

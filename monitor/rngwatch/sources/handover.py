@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from rngwatch.sources.base import numbered
-from rngwatch.sources.sockets import Receiver, keep_alive
+from rngwatch.sources.sockets import SocketReader, keep_alive
 
 HANDOVER_SECONDS = 1.0
 _IDLE_SECONDS = 1  # the least after which the kernel will send a keep-alive probe
@@ -25,16 +25,16 @@ _HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)
 @dataclass(eq=False)
 class _Sender:
     connection: socket.socket
-    receiver: Receiver
+    reader: SocketReader
     gone: asyncio.Event = field(default_factory=asyncio.Event)
 
     def may_be_leaving(self) -> bool:
-        if time.monotonic() - self.receiver.heard > _IDLE_SECONDS:
+        if time.monotonic() - self.reader.heard > _IDLE_SECONDS:
             # Probe now: a peer that has rebooted answers with a reset.
             keep_alive(self.connection, TCP_KEEPIDLE=_IDLE_SECONDS)
             return True
         # Its end may be queued behind bytes that are still unread.
-        return self.receiver.is_backed_up or self._shows(select.POLLIN | _HUNG_UP)
+        return self.reader.is_backed_up or self._shows(select.POLLIN | _HUNG_UP)
 
     async def wait(self, deadline: float) -> None:
         with suppress(TimeoutError):
@@ -51,7 +51,7 @@ class _Sender:
         return bool(watch.poll(0))
 
 
-class Namesakes:
+class StreamNumbering:
     """The connections that want one stream name."""
 
     def __init__(self, name: str) -> None:
@@ -60,10 +60,12 @@ class Namesakes:
         self._numbers: set[int] = set()
 
     @asynccontextmanager
-    async def stream_for(self, connection: socket.socket, receiver: Receiver) -> AsyncIterator[str]:
+    async def stream_for(
+        self, connection: socket.socket, reader: SocketReader
+    ) -> AsyncIterator[str]:
         deadline = asyncio.get_running_loop().time() + HANDOVER_SECONDS
         leaving = [rival for rival in self._senders[-_RIVALS_CONSIDERED:] if rival.may_be_leaving()]
-        sender, number = _Sender(connection, receiver), 0
+        sender, number = _Sender(connection, reader), 0
         self._senders.append(sender)
         try:
             for rival in leaving:

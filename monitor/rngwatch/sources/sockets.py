@@ -23,11 +23,11 @@ _KEEP_ALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 3, "TCP_KEEPCNT": 3}
 
 
 def read_buffer() -> memoryview:
-    """Return a buffer that all of one event loop's `Receiver`s may share."""
+    """Return a buffer that all of one event loop's `SocketReader`s may share."""
     return memoryview(bytearray(_BUFFER_BYTES))
 
 
-class Receiver(asyncio.BufferedProtocol):
+class SocketReader(asyncio.BufferedProtocol):
     """Passes on what a connection receives. StreamReader would copy each byte twice."""
 
     def __init__(self, buffer: memoryview | None = None) -> None:
@@ -80,14 +80,14 @@ class Receiver(asyncio.BufferedProtocol):
 async def read_server(
     intake: Intake,
     stream: str,
-    connect: Callable[[], Awaitable[tuple[asyncio.Transport, Receiver]]],
+    connect: Callable[[], Awaitable[tuple[asyncio.Transport, SocketReader]]],
 ) -> None:
     """One connection to a server that sends the bytes. It ends only by raising."""
     async with asyncio.timeout(CONNECT_SECONDS):
-        transport, receiver = await connect()
+        transport, reader = await connect()
     try:
         intake.set_up(True)
-        await feed(intake, stream, receiver.chunks())
+        await feed(intake, stream, reader.chunks())
     finally:
         transport.abort()
     raise Down("the server closed the connection")

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator
 
 from rngwatch.config.fields import setting
 from rngwatch.config.units import SIZES
+from rngwatch.sources.acceptor import MAX_CONNECTIONS, Acceptor
 from rngwatch.sources.base import Intake
-from rngwatch.sources.listener import MAX_CONNECTIONS, Listener
 from rngwatch.sources.retry import keep_trying
 from rngwatch.sources.security import TlsOptions
 from rngwatch.sources.sockets import (
     CONNECT_SECONDS,
-    Receiver,
+    SocketReader,
     bind,
     port_clash,
     read_server,
@@ -39,7 +39,7 @@ class TcpListener(TlsOptions):
         with await bind(self.url, socket.SOCK_STREAM) as listening:
             if self.stream_name:
                 intake.expect(self.stream_name)
-            await Listener(listening, self._stream_of, self.max_connections, tls).run(intake)
+            await Acceptor(listening, self._stream_of, self.max_connections, tls).run(intake)
 
     async def publish(self, messages: AsyncIterator[bytes]) -> None:
         self.url.require_host_and_port()
@@ -66,7 +66,7 @@ class TcpClient(TlsOptions):
         intake.expect(stream)
         await keep_trying(intake, lambda _: read_server(intake, stream, self._connect))
 
-    async def _connect(self) -> tuple[asyncio.Transport, Receiver]:
+    async def _connect(self) -> tuple[asyncio.Transport, SocketReader]:
         return await asyncio.get_running_loop().create_connection(
-            Receiver, self.url.host, self.url.port or 0, ssl=self.client_tls()
+            SocketReader, self.url.host, self.url.port or 0, ssl=self.client_tls()
         )

@@ -7,7 +7,7 @@ from rngwatch.support.errors import UserError
 
 
 @dataclass(frozen=True)
-class Syntax:
+class FilterSyntax:
     separator: str
     one: str  # stands for one level
     rest: str  # stands for all further levels
@@ -37,5 +37,5 @@ class Syntax:
         return True
 
 
-MQTT = Syntax("/", "+", "#", rest_may_be_empty=True)
-NATS = Syntax(".", "*", ">", rest_may_be_empty=False)
+MQTT = FilterSyntax("/", "+", "#", rest_may_be_empty=True)
+NATS = FilterSyntax(".", "*", ">", rest_may_be_empty=False)

@@ -14,7 +14,7 @@ from rngwatch.sources.base import Intake, Source
 from rngwatch.sources.reading import readable
 from rngwatch.sources.retry import keep_trying
 from rngwatch.sources.sockets import bind, port_clash, resolve
-from rngwatch.sources.udp_senders import Senders
+from rngwatch.sources.udp_senders import UdpSenders
 from rngwatch.sources.url import Url
 from rngwatch.support.errors import UserError
 
@@ -45,7 +45,7 @@ class UdpListener(Source):
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, min(self.receive_buffer, 2**30))
             if self.stream_name:
                 intake.expect(self.stream_name)
-            senders = Senders(intake.deliver, self.stream_name)
+            senders = UdpSenders(intake.deliver, self.stream_name)
             try:
                 await keep_trying(intake, lambda _: _receive(intake, bound, senders))
             finally:
@@ -62,7 +62,7 @@ class UdpListener(Source):
                 sender.send(message)
 
 
-async def _receive(intake: Intake, bound: socket.socket, senders: Senders) -> None:
+async def _receive(intake: Intake, bound: socket.socket, senders: UdpSenders) -> None:
     drops = _kernel_drops(bound)
     intake.set_up(True)
     while await readable(bound.fileno()):

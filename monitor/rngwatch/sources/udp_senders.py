@@ -95,7 +95,7 @@ class _Address:
         self.current[peer] = stream
 
 
-class Senders:
+class UdpSenders:
     def __init__(self, deliver: Callable[[str, bytes], None], name: str | None = None) -> None:
         """With a `name`, all senders count as being at one address of that name."""
         named = _Address(name) if name else None

@@ -8,10 +8,10 @@ from pathlib import Path
 from rngwatch.config.fields import setting
 from rngwatch.config.units import SIZES
 from rngwatch.config.values import matching
+from rngwatch.sources.acceptor import MAX_CONNECTIONS, Acceptor
 from rngwatch.sources.base import Intake, Source
-from rngwatch.sources.listener import MAX_CONNECTIONS, Listener
 from rngwatch.sources.retry import explain, keep_trying
-from rngwatch.sources.sockets import Receiver, read_server, write_all
+from rngwatch.sources.sockets import SocketReader, read_server, write_all
 from rngwatch.support.errors import UserError
 
 _LONGEST_PATH = 107  # sun_path in unix(7), less its terminator
@@ -41,7 +41,7 @@ class UnixListener(_UnixSocket):
             self._listen(listening, path)
             try:
                 intake.expect(self._stream)
-                await Listener(listening, lambda _: self._stream, self.max_connections).run(intake)
+                await Acceptor(listening, lambda _: self._stream, self.max_connections).run(intake)
             finally:
                 path.unlink(missing_ok=True)  # noqa: ASYNC240
 
@@ -67,8 +67,8 @@ class UnixClient(_UnixSocket):
         intake.expect(self._stream)
         await keep_trying(intake, lambda _: read_server(intake, self._stream, self._connect))
 
-    async def _connect(self) -> tuple[asyncio.Transport, Receiver]:
-        return await asyncio.get_running_loop().create_unix_connection(Receiver, self.url.path)
+    async def _connect(self) -> tuple[asyncio.Transport, SocketReader]:
+        return await asyncio.get_running_loop().create_unix_connection(SocketReader, self.url.path)
 
 
 def _is_abandoned(path: Path) -> bool:

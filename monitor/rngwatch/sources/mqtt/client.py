@@ -9,7 +9,7 @@ import paho.mqtt.client as paho
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-from rngwatch.sources.mqtt.flow import Flow
+from rngwatch.sources.mqtt.flow import FlowControl
 from rngwatch.sources.mqtt.internals import FastPaho
 from rngwatch.sources.retry import Down, explain
 from rngwatch.sources.sockets import CONNECT_SECONDS
@@ -28,7 +28,7 @@ _TICK_SECONDS = 1.0
 _LOST = "the connection to the broker was lost"
 
 
-class Client:
+class MqttClient:
     """A client that makes one request at a time. Its failures are Down or OSError."""
 
     def __init__(
@@ -36,7 +36,7 @@ class Client:
         client_id: str | None,
         receive: Callable[[str, bytes], None] = lambda topic, payload: None,
         max_message: int = 0,
-        flow: Flow | None = None,
+        flow: FlowControl | None = None,
         version_5: bool = False,
         lasting: bool = False,
     ) -> None:

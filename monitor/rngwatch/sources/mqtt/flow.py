@@ -35,7 +35,7 @@ class PacketIds:
         return False
 
 
-class Flow:
+class FlowControl:
     """One connection's messages at QoS 1 or 2. At 0, a broker drops them and leaves no trace."""
 
     def __init__(self, intake: Intake) -> None:

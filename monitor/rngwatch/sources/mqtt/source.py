@@ -11,8 +11,8 @@ from rngwatch.config.values import matching
 from rngwatch.sources import topics
 from rngwatch.sources.base import Intake
 from rngwatch.sources.broker import BrokerSource
-from rngwatch.sources.mqtt.client import Client
-from rngwatch.sources.mqtt.flow import Flow
+from rngwatch.sources.mqtt.client import MqttClient
+from rngwatch.sources.mqtt.flow import FlowControl
 from rngwatch.sources.retry import Down, keep_trying
 from rngwatch.support.errors import UserError
 
@@ -21,7 +21,7 @@ _MISSED = "the broker kept nothing that was published while rngwatch was disconn
 
 
 class MqttSource(BrokerSource):
-    syntax: ClassVar[topics.Syntax] = topics.MQTT
+    syntax: ClassVar[topics.FilterSyntax] = topics.MQTT
     default_ports: ClassVar[dict[str, int]] = {"mqtt": 1883, "mqtts": 8883}
 
     qos: int = setting(1, between=(0, 2))
@@ -50,7 +50,7 @@ class MqttSource(BrokerSource):
         broker = f"{self.url.machine} port {self.port}"
         return {f"the client_id {self.client_id} on {broker}"} if self.client_id else set()
 
-    async def connect(self, client: Client) -> bool:
+    async def connect(self, client: MqttClient) -> bool:
         """Log in, and return whether the broker has resumed a session."""
         if self.user:
             client.paho.username_pw_set(self.user, self.read_password())
@@ -60,7 +60,7 @@ class MqttSource(BrokerSource):
 
     @asynccontextmanager
     async def publisher(self, client_id: str | None) -> AsyncIterator[Send]:
-        client = Client(client_id)
+        client = MqttClient(client_id)
         await self.connect(client)
         with closing(client):
             yield partial(client.publish, self.topic, qos=self.qos)
@@ -85,14 +85,16 @@ class MqttSource(BrokerSource):
             intake.set_up(True)
             await client.until_disconnected()
 
-    async def _subscriber(self, intake: Intake) -> tuple[Client, bool]:
+    async def _subscriber(self, intake: Intake) -> tuple[MqttClient, bool]:
         """Connect in MQTT 5 if the broker takes it, since only that can ask for a wide window.
 
         A lasting session stays with 3.1.1 and the broker's narrow window. All that is in flight
         comes again after a reconnection, and a run of repeats would be held against the generator.
         """
         receive = partial(self.hand_over, intake)
-        new_client = partial(Client, self.client_id, receive, self.max_message, Flow(intake))
+        new_client = partial(
+            MqttClient, self.client_id, receive, self.max_message, FlowControl(intake)
+        )
         if not self.client_id:
             with suppress(Down):
                 client = new_client(version_5=True)

@@ -70,7 +70,7 @@ class Puller:
             self._ended.set()
 
 
-class Reader:
+class DurableConsumer:
     """Keeps its place across connections, so that one process hands nothing over twice."""
 
     def __init__(self, source: NatsSource) -> None:

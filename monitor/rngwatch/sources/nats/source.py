@@ -19,7 +19,7 @@ OWN_PREFIX = "rngwatch-"
 
 
 class NatsSource(BrokerSource):
-    syntax: ClassVar[topics.Syntax] = topics.NATS
+    syntax: ClassVar[topics.FilterSyntax] = topics.NATS
     default_ports: ClassVar[dict[str, int]] = {"nats": 4222, "nats+tls": 4222}
 
     durable: str | None = setting(
@@ -59,6 +59,6 @@ class NatsSource(BrokerSource):
         await publish(self, messages)
 
     async def _consume(self, intake: Intake) -> None:
-        from rngwatch.sources.nats.jetstream import Reader
+        from rngwatch.sources.nats.jetstream import DurableConsumer
 
-        await keep_trying(intake, Reader(self).session)
+        await keep_trying(intake, DurableConsumer(self).session)

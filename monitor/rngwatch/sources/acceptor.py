@@ -10,16 +10,16 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from rngwatch.sources.base import Intake
-from rngwatch.sources.handover import Namesakes
+from rngwatch.sources.handover import StreamNumbering
 from rngwatch.sources.reading import feed, readable
 from rngwatch.sources.retry import Down, keep_trying
-from rngwatch.sources.sockets import CONNECT_SECONDS, Receiver, raise_file_limit, read_buffer
+from rngwatch.sources.sockets import CONNECT_SECONDS, SocketReader, raise_file_limit, read_buffer
 
 MAX_CONNECTIONS = 20_000
 _SPARE_FILES = 128
 
 
-class Listener:
+class Acceptor:
     def __init__(
         self,
         listening: socket.socket,
@@ -32,7 +32,7 @@ class Listener:
         self._max_connections = min(max_connections, raise_file_limit() - _SPARE_FILES)
         self._tls = tls
         self._buffer = read_buffer()
-        self._names: WeakValueDictionary[str, Namesakes] = WeakValueDictionary()
+        self._names: WeakValueDictionary[str, StreamNumbering] = WeakValueDictionary()
         self._senders: set[asyncio.Task[None]] = set()
 
     async def run(self, intake: Intake) -> None:
@@ -62,8 +62,8 @@ class Listener:
 
     async def _serve(self, intake: Intake, connection: socket.socket, name: str) -> None:
         try:
-            transport, receiver = await asyncio.get_running_loop().connect_accepted_socket(
-                lambda: Receiver(self._buffer),
+            transport, reader = await asyncio.get_running_loop().connect_accepted_socket(
+                lambda: SocketReader(self._buffer),
                 connection,
                 ssl=self._tls,
                 ssl_handshake_timeout=CONNECT_SECONDS if self._tls else None,
@@ -72,10 +72,10 @@ class Listener:
             intake.refuse("handshake_failed")
             connection.close()
             return
-        namesakes = self._names.setdefault(name, Namesakes(name))
+        numbering = self._names.setdefault(name, StreamNumbering(name))
         try:
-            async with namesakes.stream_for(connection, receiver) as stream:
+            async with numbering.stream_for(connection, reader) as stream:
                 with suppress(Down):  # one sender's end is no failure of the listener
-                    await feed(intake, stream, receiver.chunks())
+                    await feed(intake, stream, reader.chunks())
         finally:
             transport.abort()
