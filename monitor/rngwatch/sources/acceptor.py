@@ -20,6 +20,8 @@ _SPARE_FILES = 128
 
 
 class Acceptor:
+    """A listening socket's accept loop, and the connections that it has accepted."""
+
     def __init__(
         self,
         listening: socket.socket,

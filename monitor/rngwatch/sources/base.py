@@ -32,7 +32,7 @@ class Intake(Protocol):
         """Hand over one whole message; never waits."""
 
     def is_nearly_full(self) -> bool:
-        """Whether the last message's stream will soon drop some, unless the source can wait."""
+        """Return whether the last message's stream will soon drop some if the source goes on."""
 
     def lost(self, stream: str | None, reason: str) -> None:
         """Report data that went missing before it was handed over: a gap, and a `transport` alarm.

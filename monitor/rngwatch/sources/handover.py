@@ -52,7 +52,7 @@ class _Sender:
 
 
 class StreamNumbering:
-    """The connections that want one stream name."""
+    """The connections that want one stream name, each of which gets a number for it."""
 
     def __init__(self, name: str) -> None:
         self._name = name

@@ -82,5 +82,5 @@ class PathSource(SerialPort):
 
 
 def _open(path: str) -> FileIO:
-    """Without waiting for a modem's carrier, or taking a terminal as our own."""
+    """Open it without waiting for a modem's carrier, or taking a terminal as our own."""
     return FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))

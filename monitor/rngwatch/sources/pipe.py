@@ -9,7 +9,7 @@ from rngwatch.sources.retry import Down
 
 
 async def read_pipe(intake: Intake, stream: str, path: Path, rate: float | None) -> None:
-    """Each writer's end is a gap, and no failure. Returns only for a pipe that has no name."""
+    """Read a pipe, taking each writer's end as a gap. Returns only if the pipe has no name."""
 
     def require_same_pipe() -> None:
         if not os.path.samestat(path.stat(), os.fstat(fd)):
@@ -31,5 +31,5 @@ async def read_pipe(intake: Intake, stream: str, path: Path, rate: float | None)
 
 
 def _is_anonymous(path: Path) -> bool:
-    """Such as the /dev/fd/63 of a shell's `<(command)`, to which no second writer can come."""
+    """Return whether no second writer can come, as to the /dev/fd/63 of a shell's `<(command)`."""
     return not path.resolve().exists()

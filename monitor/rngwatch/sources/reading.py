@@ -104,12 +104,12 @@ async def threaded(fd: int, size: int = READ_SIZE) -> Chunks:
 
 
 def read_size(rate: float | None) -> int:
-    """Bytes to take at a time, so that `rate` bits a second flow evenly."""
+    """Return the bytes to take at a time, so that `rate` bits a second flow evenly."""
     return min(READ_SIZE, max(1, int(rate / 8 / _PACED_READS_A_SECOND))) if rate else READ_SIZE
 
 
 async def paced(chunks: Chunks, rate: float | None) -> Chunks:
-    """At most `rate` bits a second. Time lost to a stall is not made up in a burst."""
+    """Yield at most `rate` bits a second. Time lost to a stall is not made up in a burst."""
     due = time.monotonic()
     async with aclosing(chunks):
         async for chunk in chunks:

@@ -28,7 +28,7 @@ def read_buffer() -> memoryview:
 
 
 class SocketReader(asyncio.BufferedProtocol):
-    """Passes on what a connection receives. StreamReader would copy each byte twice."""
+    """The bytes that a connection has received. StreamReader would copy each once more."""
 
     def __init__(self, buffer: memoryview | None = None) -> None:
         self._buffer = buffer or read_buffer()
@@ -82,7 +82,7 @@ async def read_server(
     stream: str,
     connect: Callable[[], Awaitable[tuple[asyncio.Transport, SocketReader]]],
 ) -> None:
-    """One connection to a server that sends the bytes. It ends only by raising."""
+    """Read one connection to a server that sends the bytes. It ends only by raising."""
     async with asyncio.timeout(CONNECT_SECONDS):
         transport, reader = await connect()
     try:
@@ -111,7 +111,7 @@ def keep_alive(connection: socket.socket, **overrides: int) -> None:
 
 
 async def resolve(url: Url, kind: socket.SocketKind) -> tuple[socket.AddressFamily, Any]:
-    """IPv4, where a name such as localhost has both."""
+    """Return the family and address: IPv4, where a name such as localhost has both."""
     found = await asyncio.get_running_loop().getaddrinfo(url.host, url.port, type=kind)
     family, *_, address = min(found, key=lambda each: each[0])
     return family, address
@@ -144,7 +144,7 @@ def port_clash(first: Url, second: Url) -> str | None:
 
 
 def raise_file_limit() -> int:
-    """The usual soft limit of 1,024 open files is below a fleet's size."""
+    """Raise the limit on open files and return it. The usual 1,024 is below a fleet's size."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

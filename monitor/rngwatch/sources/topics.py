@@ -8,6 +8,8 @@ from rngwatch.support.errors import UserError
 
 @dataclass(frozen=True)
 class FilterSyntax:
+    """How one protocol writes a filter's levels and wildcards."""
+
     separator: str
     one: str  # stands for one level
     rest: str  # stands for all further levels
@@ -28,7 +30,7 @@ class FilterSyntax:
         return self.one in pattern or self.rest in pattern
 
     def overlap(self, first: str, second: str) -> bool:
-        """Whether some topic matches both."""
+        """Return whether some topic matches both."""
         for pair in zip_longest(first.split(self.separator), second.split(self.separator)):
             if self.rest in pair:
                 return self.rest_may_be_empty or None not in pair

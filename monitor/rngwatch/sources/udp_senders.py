@@ -45,7 +45,7 @@ class _Address:
     returned: set[Peer] = field(default_factory=set)
 
     def stream_of(self, peer: Peer, now: float, to_come: Counter[Peer] | None = None) -> str:
-        """`to_come` counts the datagrams that are known to follow this one."""
+        """Return the peer's stream. `to_come` counts the datagrams known to follow this one."""
         stream = self.current.get(peer) or self._seat(peer, now, to_come or Counter())
         stream.heard = now
         return stream.name
@@ -96,6 +96,8 @@ class _Address:
 
 
 class UdpSenders:
+    """The senders to one UDP socket, and the stream of each."""
+
     def __init__(self, deliver: Callable[[str, bytes], None], name: str | None = None) -> None:
         """With a `name`, all senders count as being at one address of that name."""
         named = _Address(name) if name else None
@@ -126,7 +128,7 @@ class UdpSenders:
         asyncio.get_running_loop().call_later(delay, self._release, address)
 
     def _release(self, address: _Address, patient: bool = True) -> None:
-        """If `patient`, it stops at a new port that has not yet waited its time."""
+        """Deliver what waits; if `patient`, up to a new port that has not yet waited its time."""
         waiting = self._waiting.get(address, deque())
         to_come = Counter(peer for peer, _, _ in waiting)
         # Among many one-off ports some recur by chance.

@@ -72,7 +72,7 @@ class UnixClient(_UnixSocket):
 
 
 def _is_abandoned(path: Path) -> bool:
-    """Whether it is a socket that a killed process left behind."""
+    """Return whether it is a socket that a killed process left behind."""
     with socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
         try:

@@ -12,7 +12,7 @@ from rngwatch.support.errors import UserError
 
 
 def write(path: str, chunks: Iterator[bytes], rate: float | None) -> None:
-    """`-` is standard output. A reader that has had enough ends the stream quietly."""
+    """Write to a file, or `-`. A reader that has had enough ends the stream quietly."""
     standard = path == "-"
     try:
         with (

@@ -15,9 +15,10 @@ _DROPPED = "the broker's queue overflowed (on Mosquitto, raise max_queued_messag
 
 
 class PacketIds:
-    """Mosquitto numbers each message before it queues or drops it, so a jump is a drop.
+    """A detector of gaps in a broker's packet ids.
 
-    MQTT lets a broker choose any free id, so one must first show that it counts them up.
+    Mosquitto numbers each message before it queues or drops it, so a jump is a drop. MQTT lets a
+    broker choose any free id, so one must first show that it counts them up.
     """
 
     def __init__(self) -> None:
@@ -36,7 +37,7 @@ class PacketIds:
 
 
 class FlowControl:
-    """One connection's messages at QoS 1 or 2. At 0, a broker drops them and leaves no trace."""
+    """The drops and pauses of messages at QoS 1 or 2. At 0, a broker's drop leaves no trace."""
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
@@ -53,7 +54,10 @@ class FlowControl:
             self._intake.lost(None, _DROPPED)
 
     def should_wait(self) -> bool:
-        """A burst can wait at the broker. A lasting flood cannot: every topic waits behind it."""
+        """Return whether to leave further messages with the broker.
+
+        A burst can wait there. A lasting flood cannot: every topic waits behind it.
+        """
         if not self._intake.is_nearly_full():
             return False
         now = time.monotonic()

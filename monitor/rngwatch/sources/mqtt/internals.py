@@ -19,7 +19,7 @@ _AHEAD = 4096
 
 
 class FastPaho(paho.Client):
-    """Calls `take` with each message's topic, payload, packet id and retain flag."""
+    """A client that calls `take` with each message's topic, payload, packet id and retain flag."""
 
     def __init__(
         self, take: Callable[[str, bytes, int, bool], None], max_message: int, **options: Any

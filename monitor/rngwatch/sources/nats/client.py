@@ -22,7 +22,7 @@ _ACK_WAIT_SECONDS = 24 * 3600
 
 @asynccontextmanager
 async def connected(source: NatsSource) -> AsyncIterator[Client]:
-    """One connection, whose failures become Down."""
+    """Yield one connection, whose failures become Down."""
     client, causes = Client(), list[Exception]()
 
     async def note(error: Exception) -> None:
@@ -63,7 +63,7 @@ async def publish(source: NatsSource, messages: AsyncIterator[bytes]) -> None:
 
 
 def _explain(error: Exception, causes: list[Exception]) -> str:
-    """Other errors of the library may quote what it read, so their text is left out."""
+    """Return a phrase for the error. The library's own text may quote what it read."""
     if isinstance(error, ServiceUnavailableError) and not error.description:
         return "JetStream is not enabled on the server"
     if isinstance(error, APIError):
@@ -76,7 +76,7 @@ def _explain(error: Exception, causes: list[Exception]) -> str:
 
 
 async def find_stream(jetstream: JetStreamContext, source: NatsSource) -> api.StreamInfo:
-    """The stream that holds the source's subjects, made if there is none."""
+    """Return the stream that holds the source's subjects, made if there is none."""
     try:
         name = await jetstream.find_stream_name_by_subject(source.url.path)
     except NotFoundError:
@@ -101,7 +101,7 @@ async def find_stream(jetstream: JetStreamContext, source: NatsSource) -> api.St
 async def rewound_consumer(
     jetstream: JetStreamContext, source: NatsSource, stream: api.StreamInfo, handed_over: int
 ) -> tuple[api.ConsumerInfo, int]:
-    """The durable consumer, and the stream sequence after which it will deliver.
+    """Return the durable consumer, and the stream sequence after which it will deliver.
 
     One that has unacknowledged messages is made anew, which is how JetStream replays in order.
     """

@@ -24,7 +24,7 @@ _EXPIRED = "messages expired from JetStream before they were read"
 
 
 class Puller:
-    """nats-py's `fetch` cannot bound a batch in bytes, so this sends the pull request itself."""
+    """A consumer's pull requests. nats-py's `fetch` cannot bound a batch in bytes."""
 
     def __init__(self, client: Client, consumer: api.ConsumerInfo) -> None:
         self._client = client
@@ -39,7 +39,7 @@ class Puller:
         await self._client.subscribe(self._inbox, cb=self._receive)
 
     async def pull(self) -> list[tuple[int, Msg]]:
-        """The next messages, each with its stream sequence."""
+        """Return the next messages, each with its stream sequence."""
         request = {
             "batch": BATCH_MESSAGES,
             "max_bytes": self._max_bytes,
@@ -71,7 +71,7 @@ class Puller:
 
 
 class DurableConsumer:
-    """Keeps its place across connections, so that one process hands nothing over twice."""
+    """A source's place in its stream, kept across connections so that nothing comes twice."""
 
     def __init__(self, source: NatsSource) -> None:
         self._source = source
@@ -126,7 +126,10 @@ class DurableConsumer:
         self._position = max(self._position, newest)
 
     def _has_lost(self, sequence: int, oldest_held: int) -> bool:
-        """The sequence counts all subjects, so a jump is a loss only if what it skips is gone."""
+        """Return whether messages before `sequence` expired unread.
+
+        The sequence counts all subjects, so a jump is a loss only if what it skips is gone.
+        """
         return min(sequence, oldest_held) > self._position + 1
 
 
