@@ -9,11 +9,11 @@ from dataclasses import replace
 import pytest
 
 from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.config.notify import NotifySettings
 from rngwatch.daemon.incidents import Incidents
 from rngwatch.outputs.notifications import outbox
 from rngwatch.outputs.notifications.notifier import Notifier
-from rngwatch.outputs.notifications.receiver import Rejected
-from rngwatch.outputs.notifications.settings import NotifySettings
+from rngwatch.outputs.notifications.outbox import Rejected
 from rngwatch.sources.retry import Down
 from tests.receivers import webhook
 from tests.running import daemon_running, eventually

@@ -7,7 +7,6 @@ from collections import deque
 from dataclasses import replace
 
 from rngwatch.config.notify import Receiver
-from rngwatch.outputs.notifications.receiver import Rejected
 from rngwatch.sources.retry import Down, explain, stop_if_cancelled
 from rngwatch.status import Journal, Notification, ReceiverStatus
 from rngwatch.support.backoff import Backoff
@@ -20,6 +19,10 @@ FIRST_DELAY = 0.25
 LONGEST_DELAY = 15.0
 REJECTIONS = 3
 """After so many a notification is given up, or it would hold back all that follow."""
+
+
+class Rejected(Down):
+    """The receiver works, and objects to this one notification."""
 
 
 class Outbox:

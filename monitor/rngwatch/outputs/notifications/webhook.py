@@ -17,7 +17,7 @@ from rngwatch.config.notify import Receiver, Send
 from rngwatch.config.sections import read_section
 from rngwatch.config.units import parse_duration
 from rngwatch.config.values import parse_text
-from rngwatch.outputs.notifications.receiver import Rejected
+from rngwatch.outputs.notifications.outbox import Rejected
 from rngwatch.sources.retry import Down, explain
 from rngwatch.support.errors import UserError
 from rngwatch.support.secrets import read_secret
