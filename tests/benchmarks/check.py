@@ -1,9 +1,16 @@
-"""`check` beside ent and rngtest: speed and memory, on fair and on faulty input."""
+"""`check` beside ent and rngtest: speed and memory, on fair and on faulty input; and the API."""
 
 import itertools
 import tempfile
+import time
+import timeit
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+import rngwatch
 from rngwatch.simulation import faults
 from rngwatch.simulation.catalogue import chunks
 from tests.benchmarks.timing import ent_rate, print_table, rngtest_rate, run_timed
@@ -30,6 +37,28 @@ def best_of(runs, command):
     return min((run_timed(command) for _ in range(runs)), key=lambda used: used.cpu_seconds)
 
 
+def api_rows():
+    """Each call's best time, and the most memory that it takes besides its input."""
+    rng = np.random.default_rng(1)
+    for size in 2**16, 2**27:
+        data = rng.bytes(size)
+        for name, values, options in [
+            ("bytes", data, {}),
+            ("uint8", np.frombuffer(data, np.uint8), {}),
+            ("uint32", np.frombuffer(data, np.uint32), {}),
+            ("int16, `bits=12`", np.frombuffer(data, np.int16) >> 4, {"bits": 12}),
+            ("int64, `bits=1`", np.frombuffer(data, np.int64) & 1, {"bits": 1}),
+        ]:
+            call = partial(rngwatch.check, values, **options)
+            seconds = min(timeit.repeat(call, timer=time.process_time, repeat=4, number=1))
+            tracemalloc.start()
+            bits = call().bits
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            figures = f"{seconds * 1e3:,.0f}", f"{bits / seconds / 1e6:,.0f}", f"{peak / 1e6:.0f}"
+            yield [name, f"{size // 1024:,}", *figures]
+
+
 def main():
     rows, peers = [], {}
     with tempfile.TemporaryDirectory() as folder:
@@ -53,6 +82,7 @@ def main():
             for name, rate, peak in every
         ],
     )
+    print_table(["`rngwatch.check` on", "KiB", "ms", "Mbit/s", "extra MB"], api_rows())
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -45,16 +46,20 @@ def test_it_holds_every_file_of_the_package(installed):
     assert files_under(package) == files_under(ROOT / "monitor/rngwatch")
 
 
-def test_check_finds_a_fault(installed):
-    done = subprocess.run(
-        [installed / "bin/rngwatch", "check", "-", "--json"],
-        input=stream("lag1-5e-2", 100_000),
-        capture_output=True,
-        **without_cache(installed),
+def test_check_finds_a_fault_and_so_does_a_script_named_monitor(installed):
+    (installed / "bits").write_bytes(stream("lag1-5e-2", 100_000))
+    (installed / "monitor.py").write_text(
+        "import json, rngwatch; print(json.dumps(rngwatch.check('bits').to_dict()))"
     )
-    assert done.returncode == 1, done.stderr
-    assert json.loads(done.stdout)["verdict"] == "fail"
-    assert b"compiling" in done.stderr
+    how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **without_cache(installed)}
+    with (
+        subprocess.Popen([installed / "bin/rngwatch", "check", "bits", "--json"], **how) as command,
+        subprocess.Popen([installed / "bin/python", "monitor.py"], **how) as script,
+    ):
+        line, log = command.communicate()
+        assert script.communicate() == (line, b"")
+    assert (command.returncode, json.loads(line)["verdict"]) == (1, "fail"), log
+    assert b"compiling" in log
     assert not list(installed.rglob("*.nbi"))
 
 
@@ -70,3 +75,11 @@ def test_the_daemon_serves_its_page(installed):
                 assert fetch(f"http://{listen}/static/{name}") == (static / name).read_text()
         finally:
             daemon.kill()
+
+
+def test_it_is_typed_and_has_one_top_level_name(installed):
+    (wheel,) = installed.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+    assert "rngwatch/py.typed" in names
+    assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"rngwatch"}

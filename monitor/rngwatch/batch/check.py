@@ -1,7 +1,9 @@
 """The verdict on finite inputs: the daemon's analysis, run from start to end."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.diagnosis import alarm_for
@@ -10,70 +12,132 @@ from rngwatch.analysis.predictors.match import clone_finding
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.batch.verdict import Reason, Result
-from rngwatch.batch.verdict import Verdict as Verdict
 from rngwatch.config.analysis import AnalysisSettings
-from rngwatch.formats.input import Input
+from rngwatch.daemon.redelivery import is_long
+from rngwatch.formats.input import ChunkedInput, Input
+from rngwatch.formats.numbering import Break
 from rngwatch.formats.words import Packed
+from rngwatch.support.binomial import upper_tail
 from rngwatch.support.errors import UserError
+from rngwatch.support.shown import Shown
 
 EXACT_BYTES = 1 << 19  # that the exact tree sees, unless it is asked to see all
 CATCH_CHANCE = 0.9  # what "would have caught" means for a file
 _INTERRUPTED = "Interrupted before the end of the input."
 
 
-@dataclass(frozen=True, kw_only=True)
-class CheckResult(Result):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CheckResult(Shown, Result):
+    """The verdict on one input. It is true only if it is a pass, so it can be asserted."""
+
     exact_bits: int
     ctw_hits: int
-    owner: Owner = field(repr=False)
-    interrupted: bool = False
 
     @property
     def alarms(self) -> list[Alarm]:
         return [reason.alarm for reason in self.reasons if reason.alarm]
 
-    def with_later_clones(self) -> "CheckResult":
-        """Of two inputs with the same bytes neither is good, but only the second can tell."""
-        if self.verdict == "fail" or not self.owner.copied:
-            return self
-        alarm = alarm_for(clone_finding(self.owner.copied[0], self.bits))
-        return replace(self, reasons=[*self.reasons, Reason.from_alarm(alarm)])
+    def to_dict(self) -> dict[str, Any]:
+        """Return the line of `rngwatch check --json`."""
+        guesses = self.exact_bits
+        return {
+            "stream": self.stream,
+            "verdict": self.verdict,
+            "bits": self.bits,
+            "alarms": [asdict(alarm) for alarm in self.alarms],
+            "smallest_bias": self.smallest_bias,
+            "more_bits_needed": self.more_bits_needed,
+            "ctw": {
+                "bits": guesses,
+                "coverage": guesses / self.bits if self.bits else None,
+                "hit_rate": self.ctw_hits / guesses if guesses else None,
+                "p_value": upper_tail(self.ctw_hits, guesses),
+            },
+            "notes": list(self.notes),
+        }
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    def __str__(self) -> str:
+        if not (guesses := self.exact_bits):
+            return super().__str__()
+        p_value = upper_tail(self.ctw_hits, guesses)
+        seen = "all bits" if guesses == self.bits else f"the first {guesses:,} bits"
+        return (
+            f"{super().__str__()}\n  For information, the context tree guessed"
+            f" {self.ctw_hits / guesses:.3%} of {seen}"
+            f" ({f'p = {p_value:.3g}' if p_value > 1e-300 else 'p < 1e-300'})."
+        )
 
 
 class Checker:
     """Checks inputs one after another, and sees bytes that two of them share."""
 
     def __init__(self, settings: AnalysisSettings, expect: Expectation, exact: bool) -> None:
-        self._settings, self._expect, self._exact = settings, expect, exact
-        self._repeats = SharedRepeats()
+        self.settings, self.expect, self.exact = settings, expect, exact
+        self.repeats = SharedRepeats()
+        self._checked: list[tuple[CheckResult, Owner]] = []
 
-    def check(self, source: Input, observe: Callable[[Packed, Analysis], None]) -> CheckResult:
-        """`observe` is told of each chunk once it is judged. Ctrl-C gives the result so far."""
-        analysis = Analysis(source.name, self._settings, self._expect, self._repeats)
-        alarms: dict[int, Alarm] = {}
-
-        def keep(events: list[AlarmEvent]) -> None:
-            alarms.update((event.alarm.at_bit, event.alarm) for event in events)
-
-        interrupted = False
+    def check(
+        self, source: Input, observe: Callable[[Packed, Analysis], None] | None = None
+    ) -> CheckResult:
+        """Return the verdict, telling `observe` of each chunk. Ctrl-C leaves a result so far."""
+        check = InputCheck(self, source)
         try:
             for packed in source:
-                keep(self._feed(analysis, memoryview(packed)))
-                observe(packed, analysis)
-            keep(analysis.finish(source.spare, source.spare_bits))
+                check.feed(packed)
+                if observe:
+                    observe(packed, check.analysis)
+            result = check.finish()
         except KeyboardInterrupt:
-            interrupted = True
-        doubt = source.decoder.doubt
-        width = analysis.baseline.sample_bits if analysis.baseline else None
-        if doubt and width and width < 8:
+            self._checked.append((check.result(interrupted=True), check.analysis.owner))
+            raise
+        self._checked.append((result, check.analysis.owner))
+        return result
+
+    @property
+    def results(self) -> list[CheckResult]:
+        """The results so far, in which an input also fails if a later one has copied it."""
+        return [_with_later_clone(result, owner) for result, owner in self._checked]
+
+
+class InputCheck:
+    """One input's analysis, and its alarms as they last stood."""
+
+    def __init__(self, checker: Checker, source: ChunkedInput) -> None:
+        self.analysis = Analysis(source.name, checker.settings, checker.expect, checker.repeats)
+        self._source, self._exact = source, checker.exact
+        self._alarms: dict[int, Alarm] = {}
+        source.decoder.numbering.is_long = partial(is_long, self.analysis)
+        source.on_break = partial(_note_break, self.analysis)
+        self.analysis.boot(checker.expect, certain=True)
+
+    def feed(self, packed: Packed) -> list[AlarmEvent]:
+        analysis, packed = self.analysis, memoryview(packed)
+        covered = len(packed) if self._exact else max(0, EXACT_BYTES - analysis.bits // 8)
+        events = self._keep(analysis.feed(packed[:covered])) if covered else []
+        if covered < len(packed):
+            events += self._keep(analysis.feed(packed[covered:], exact=False))
+        return events
+
+    def finish(self) -> CheckResult:
+        source, baseline = self._source, self.analysis.baseline
+        width = baseline.sample_bits if baseline else None
+        if source.decoder.doubt and width and width < 8:
             raise UserError(
                 f"{source.name}: the baseline is for {width}-bit samples, and this seems to hold"
                 f" one in each byte: give --bits {width}"
             )
-        sensitivity = self._expect.sensitivity(analysis.bits, self._settings.budget, CATCH_CHANCE)
-        doubts = ([doubt] if doubt else []) + [_INTERRUPTED] * interrupted
-        found = [*alarms.values(), *_decoding_alarms(source, analysis.bits)]
-        reasons = [*map(Reason.from_alarm, found), *(Reason("inconclusive", d) for d in doubts)]
+        self._keep(self.analysis.finish(source.spare, source.spare_bits))
+        return self.result(interrupted=False)
+
+    def result(self, interrupted: bool) -> CheckResult:
+        analysis, source = self.analysis, self._source
+        sensitivity = analysis.expect.sensitivity(analysis.bits, analysis.budget, CATCH_CHANCE)
+        alarms = [*self._alarms.values(), *self._decoding_alarms()]
+        doubts = [*filter(None, [source.decoder.doubt])] + [_INTERRUPTED] * interrupted
+        reasons = [*map(Reason.from_alarm, alarms), *(Reason("inconclusive", d) for d in doubts)]
         if more := sensitivity.more_bits_needed:
             phrase = f"too few bits to rule out {sensitivity.serious_fault}: it needs {more:,} more"
             reasons.append(Reason("inconclusive", phrase))
@@ -81,28 +145,37 @@ class Checker:
             stream=source.name,
             bits=analysis.bits,
             reasons=reasons,
+            notes=source.notes + doubts,
             more_bits_needed=more,
             smallest_bias=sensitivity.smallest_bias,
             smallest_fault=sensitivity.smallest_fault,
             catch_chance=CATCH_CHANCE,
             exact_bits=analysis.exact_bits,
             ctw_hits=analysis.ctw_hits,
-            notes=source.notes + doubts,
-            owner=analysis.owner,
-            interrupted=interrupted,
         )
 
-    def _feed(self, analysis: Analysis, packed: memoryview) -> list[AlarmEvent]:
-        covered = len(packed) if self._exact else max(0, EXACT_BYTES - analysis.bits // 8)
-        events = analysis.feed(packed[:covered]) if covered else []
-        if covered < len(packed):
-            events += analysis.feed(packed[covered:], exact=False)
+    def _keep(self, events: list[AlarmEvent]) -> list[AlarmEvent]:
+        self._alarms.update((event.alarm.at_bit, event.alarm) for event in events)
         return events
 
+    def _decoding_alarms(self) -> list[Alarm]:
+        tally = self._source.decoder.tally
+        if not tally.too_many:
+            return []
+        trouble = "is out of sequence or " * bool(tally.irregular) + "does not decode"
+        summary = f"much of the input {trouble}. {tally.describe() or ''}".rstrip()
+        return [Alarm("transport", "warning", "decoder", self.analysis.bits, 0, summary)]
 
-def _decoding_alarms(source: Input, bits: int) -> list[Alarm]:
-    tally = source.decoder.tally
-    if not tally.too_many:
-        return []
-    summary = f"much of the input does not decode. {tally.describe()}"
-    return [Alarm("transport", "warning", "decoder", bits, 0, summary)]
+
+def _note_break(analysis: Analysis, kind: Break) -> None:
+    analysis.gap()
+    if kind == "restart":
+        analysis.boot(analysis.expect, certain=True)
+
+
+def _with_later_clone(result: CheckResult, owner: Owner) -> CheckResult:
+    """Return the result, failed if a later input copied it: only the second of two can tell."""
+    if result.verdict == "fail" or not owner.copied:
+        return result
+    alarm = alarm_for(clone_finding(owner.copied[0], result.bits))
+    return replace(result, reasons=[*result.reasons, Reason.from_alarm(alarm)])

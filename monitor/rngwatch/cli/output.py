@@ -1,7 +1,9 @@
 """What a command prints."""
 
+import json
 import os
 import sys
+from typing import Any
 
 from rngwatch.support.errors import UserError
 from rngwatch.support.text import printable
@@ -19,6 +21,11 @@ def show(text: str) -> None:
             raise UserError(f"cannot write standard output: {error.strerror}") from None
 
 
+def show_result(result: Any, as_json: bool) -> None:
+    """Print what the API returned."""
+    show(json.dumps(result.to_dict()) if as_json else str(result))
+
+
 def complain(error: UserError) -> None:
-    """About one input, while the others go on."""
+    """Print an error about one input, while the others go on."""
     print(f"rngwatch: {printable(str(error))}", file=sys.stderr)

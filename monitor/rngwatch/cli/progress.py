@@ -4,15 +4,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rngwatch.formats.input import Input
 from rngwatch.support.text import printable
 
 
 @contextmanager
-def reading_progress(source: Input) -> Iterator[Callable[[], None]]:
-    """Gives a function to call whenever more of the input has been read."""
+def progress_bar() -> Iterator[Callable[[str, int, int | None], None] | None]:
+    """Yield what the API takes as `progress`."""
     if not sys.stderr.isatty():
-        yield lambda: None
+        yield None
         return
     from rich import progress
     from rich.console import Console
@@ -26,5 +25,7 @@ def reading_progress(source: Input) -> Iterator[Callable[[], None]]:
         console=Console(stderr=True),
         transient=True,
     ) as bar:
-        task = bar.add_task(printable(source.name), total=source.size)
-        yield lambda: bar.update(task, completed=source.read_bytes)
+        task = bar.add_task("", total=None)
+        yield lambda name, done, total: bar.update(
+            task, description=printable(name), completed=done, total=total
+        )

@@ -2,23 +2,23 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
+from itertools import starmap
 
-from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.stream import Analysis
-from rngwatch.batch.check import CATCH_CHANCE, CheckResult
-from rngwatch.batch.report.figures import FigureMeter
+from rngwatch.batch.check import CATCH_CHANCE, Checker, CheckResult
+from rngwatch.batch.report.figures import FigureMeter, Figures
 from rngwatch.batch.report.folder import Folder
 from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
 from rngwatch.batch.report.wording import baseline_digests, settings_text
 from rngwatch.batch.verdict import Reason, Result
-from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point, Timeline
-from rngwatch.formats.input import Input
+from rngwatch.formats.input import Data, Input, Progress, name_of
 from rngwatch.formats.words import Packed
+from rngwatch.support.errors import UserError
 
 _PIECES = 128
 _LEAST_PIECE = 2048
@@ -27,10 +27,12 @@ _LEAST_ESTIMATED_BITS = 1 << 18
 
 
 class ChartedInput(Input):
-    """In pieces small enough to draw a curve through."""
+    """An input in pieces small enough to draw a curve through, with its curves and figures."""
 
-    def __init__(self, path: str, form: FormatSettings) -> None:
-        super().__init__(path, form)
+    def __init__(
+        self, data: Data, form: FormatSettings, name: str | None, progress: Progress | None
+    ) -> None:
+        super().__init__(data, form, name, progress)
         self.meter = FigureMeter(form.sample_bits)
         self.timeline = Timeline()
         self._expected_bits = self._estimated_at = 0
@@ -59,59 +61,53 @@ class ChartedInput(Input):
 
 
 class FileReporter:
-    def __init__(
-        self,
-        folder: Folder,
-        labels: Labels,
-        settings: AnalysisSettings,
-        form: FormatSettings,
-        exact: bool,
-    ) -> None:
-        self._labels, self._settings, self._form, self._exact = labels, settings, form, exact
-        self._folder = folder
+    """Checks inputs with a checker, and keeps of each what a report shows besides its result."""
+
+    def __init__(self, checker: Checker, form: FormatSettings, labels: Labels) -> None:
+        self._checker, self._form, self._labels = checker, form, labels
         self._started = time.time()
-        self._inputs: dict[str, ChartedInput] = {}
+        self._charts: dict[int, tuple[Figures, list[Point]]] = {}  # by the result's place
         self._unread: list[UnitResult] = []
 
-    def open(self, name: str) -> ChartedInput:
-        self._inputs[name] = ChartedInput(name, self._form)
-        return self._inputs[name]
+    def check(self, data: Data, name: str | None, progress: Progress | None) -> CheckResult:
+        place = len(self._checker.results)
+        try:
+            source = ChartedInput(data, self._form, name, progress)
+            result = self._checker.check(source, source.observe)
+        except UserError as error:
+            reason = Reason("inconclusive", f"could not be read: {error}")
+            stream = name_of(data) if name is None else str(name)
+            self._unread.append(UnitResult(stream=stream, bits=0, reasons=[reason]))
+            raise
+        figures = source.meter.figures()
+        self._charts[place] = figures, figures.ending(source.timeline.even_points())
+        return result
 
-    def observer(
-        self, name: str, advance: Callable[[], None]
-    ) -> Callable[[Packed, Analysis], None]:
-        def observe(packed: Packed, analysis: Analysis) -> None:
-            self._inputs[name].observe(packed, analysis)
-            advance()
-
-        return observe
-
-    def note_unread(self, name: str, problem: str) -> None:
-        reason = Reason("inconclusive", f"could not be read: {problem}")
-        self._unread.append(UnitResult(stream=name, bits=0, reasons=[reason]))
-
-    def write(self, results: Iterable[CheckResult], expect: Expectation) -> None:
-        given = {**asdict(self._settings), **asdict(self._form), "exact": self._exact}
+    def write(self, folder: Folder) -> None:
+        """Write the report, unless no input could be read."""
+        checker = self._checker
+        if not (results := checker.results):
+            return
+        given = {**asdict(checker.settings), **asdict(self._form), "exact": checker.exact}
         report = Report(
             "check",
             self._labels,
             self._started,
             time.time(),
             settings_text(given),
-            baseline_digests([(self._settings, expect)]),
+            baseline_digests([(checker.settings, checker.expect)]),
             CATCH_CHANCE,
-            [*map(self._unit, results), *self._unread],
+            [*starmap(self._unit, enumerate(results)), *self._unread],
         )
-        self._folder.write_report(report)
+        folder.write_report(report)
 
-    def _unit(self, result: CheckResult) -> UnitResult:
-        source = self._inputs[result.stream]
-        figures = source.meter.figures()
+    def _unit(self, place: int, result: CheckResult) -> UnitResult:
+        figures, points = self._charts.get(place, (Figures(), []))  # none, if it was interrupted
         unit = UnitResult(
             **{each.name: getattr(result, each.name) for each in fields(Result)},
             alarms=[SeenAlarm(alarm, place=alarm.at_bit) for alarm in result.alarms],
-            budget=self._settings.budget,
+            budget=self._checker.settings.budget,
             figures=figures,
-            points=figures.ending(source.timeline.even_points()),
+            points=points,
         )
         return unit if unit.bits else replace(unit, smallest_bias=None)

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.batch.report.figures import Figures
-from rngwatch.batch.verdict import Reason, Result, Verdict, worst
+from rngwatch.batch.verdict import Result, Verdict, worst
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point
 
@@ -37,16 +37,6 @@ class UnitResult(Result):
     downtime: float | None = None
     figures: Figures = field(default_factory=Figures)
     points: Sequence[Point] = ()
-
-
-class UnitReport(UnitResult):
-    """A UnitResult made from a ready verdict, as burn-in still gives it."""
-
-    def __init__(self, stream: str, *ready: Any, **fields: Any) -> None:
-        if ready:
-            verdict, phrase, bits = ready
-            fields |= {"bits": bits, "reasons": [Reason(verdict, phrase)] * (verdict != "pass")}
-        super().__init__(stream=stream, **{"catch_chance": 0.99, **fields})
 
 
 @dataclass(frozen=True)

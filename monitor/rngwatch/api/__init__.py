@@ -1,0 +1,1 @@
+"""The Python API, which `rngwatch` exports and the commands call."""

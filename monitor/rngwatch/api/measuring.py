@@ -1,0 +1,67 @@
+"""Entropy figures of an input, and baselines."""
+
+from typing import Unpack
+
+from rngwatch.analysis.models.baseline.file import require_replaceable
+from rngwatch.api.options import (
+    CommandSettings,
+    EntropyOptions,
+    LearnOptions,
+    read_settings,
+    refuse_unknown,
+)
+from rngwatch.batch.learn import LearnedBaseline, learn_baseline
+from rngwatch.config.entropy import EntropySettings
+from rngwatch.config.formats import FormatSettings
+from rngwatch.entropy.meter import EntropyMeter
+from rngwatch.entropy.report import EntropyResult
+from rngwatch.formats.input import Data, Input, Progress
+
+
+def entropy(
+    data: Data,
+    *,
+    name: str | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[EntropyOptions],
+) -> EntropyResult:
+    """Return the entropy figures of an array, bytes, a path or an open file.
+
+    The keywords are the options of `rngwatch entropy`, such as `bits` and `limit`. Bad input or a
+    bad value raises UserError.
+
+    >>> entropy(bytes(1000)).min_entropy.value
+    0.0
+    """
+    refuse_unknown(options, EntropyOptions)
+    form = read_settings(FormatSettings, options)
+    meter = EntropyMeter(form.sample_bits, limit=read_settings(EntropySettings, options).limit)
+    source = Input(data, form, name, progress)
+    for packed in source:
+        meter.feed(packed)
+        if meter.full:
+            break
+    figures = meter.finish(source.spare, source.spare_bits)
+    notes = [*source.notes, *filter(None, [source.decoder.doubt])]
+    return EntropyResult(**vars(figures), stream=source.name, notes=notes)
+
+
+def learn(
+    data: Data, *more: Data, progress: Progress | None = None, **options: Unpack[LearnOptions]
+) -> LearnedBaseline:
+    """Return the baseline of one or more known-good captures of a raw noise source.
+
+    The keywords are the options of `rngwatch learn`, such as `bits`. Bad input, a bad value or a
+    capture that is unfit raises UserError.
+    """
+    refuse_unknown(options, LearnOptions)
+    form = read_settings(FormatSettings, options)
+    if output := read_settings(CommandSettings, options).output:
+        require_replaceable(output)
+    sources = [Input(each, form, progress=progress) for each in (data, *more)]
+    names = [source.name for source in sources]
+    for place, source in enumerate(sources, 1):
+        if names.count(source.name) > 1:  # an error must tell which of two arrays it means
+            source.name += f" {place}"
+    learned = learn_baseline(sources, form.sample_bits)
+    return learned.save(output) if output else learned

@@ -1,0 +1,92 @@
+"""The API's keywords: the commands' options, by the same names and with the same values."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypedDict, TypeVar
+
+from rngwatch.analysis.models.expectation import expectation, fits
+from rngwatch.batch.check import Checker
+from rngwatch.batch.learn import LearnedBaseline
+from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.config.fields import SettingError, Settings, fields_by_key, setting
+from rngwatch.config.formats import FormatSettings
+
+Group = TypeVar("Group", bound=Settings)
+PathName = str | os.PathLike[str]
+
+
+class FormatOptions(TypedDict, total=False):
+    """How an input is decoded. None stands for the default, here and below."""
+
+    format: str | None
+    bits: int | None
+    mask: bool
+    word_bits: int | None
+    bit_order: str | None
+    byte_order: str | None
+    leading_zeros: str | None
+    column: int | str | None
+    field: str | None
+    device_field: str | None
+    sequence_field: str | None
+
+
+class EntropyOptions(FormatOptions, total=False):
+    limit: float | str | None
+
+
+class LearnOptions(FormatOptions, total=False):
+    output: PathName | None
+
+
+class WatchOptions(FormatOptions, total=False):
+    budget: float | str | None
+    depth: int | None
+    window: int | None
+    min_entropy: float | None
+    baseline: PathName | LearnedBaseline | None
+    exact: bool
+
+
+class CheckOptions(WatchOptions, total=False):
+    report: PathName | None
+    lot: str | None
+    station: str | None
+    operator: str | None
+
+
+class CommandSettings(Settings):
+    """The options that only one command has, and no config file."""
+
+    exact: bool = setting(False)
+    report: Path | None = setting(None)
+    output: Path | None = setting(None)
+
+
+def refuse_unknown(options: Mapping[str, object], offered: Any) -> None:
+    """Raise what Python would, if these keywords were in the signature."""
+    for key in options.keys() - offered.__optional_keys__:
+        known = ", ".join(sorted(offered.__optional_keys__))
+        raise TypeError(f"unexpected keyword argument {key!r}; expected one of {known}")
+
+
+def read_settings(group: type[Group], options: Mapping[str, object]) -> Group:
+    """Return the settings of this group that the keywords give."""
+    given = {key: options.get(key) for key in fields_by_key(group)}
+    return group(**{key: value for key, value in given.items() if value is not None})
+
+
+def make_checker(options: Mapping[str, object], form: FormatSettings) -> Checker:
+    exact, learned = read_settings(CommandSettings, options).exact, options.get("baseline")
+    if not isinstance(learned, LearnedBaseline):
+        settings = read_settings(AnalysisSettings, options)
+        return Checker(settings, expectation(settings, form.bits), exact)
+    settings = read_settings(AnalysisSettings, {**options, "baseline": learned.path or "unsaved"})
+    if not fits(learned.model, form.sample_bits):
+        raise SettingError(
+            "baseline",
+            f"was learned with bits={learned.model.sample_bits}, and cannot judge input that is"
+            f" read with bits={form.bits}",
+        )
+    return Checker(settings, learned.model, exact)

@@ -1,0 +1,126 @@
+"""Arrays of integers, read by value: each element is one sample, whatever its type in memory."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rngwatch.config.fields import SettingError
+from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.binary import describe_bytes
+from rngwatch.support.errors import UserError
+
+Array = NDArray[Any]
+
+_APPLY = ("bits", "mask", "bit_order")
+_VALUES_TO_FILL = 64  # fair words leave their top bit unset for so long once in 2⁶⁴ arrays
+_GIVE_BITS = "give bits=, as 1 for 0s and 1s, 8 for bytes or 12 for a 12-bit converter"
+
+
+def as_values(data: object) -> Array:
+    """Return an array, a list or a buffer as a flat array of integers, without a needless copy."""
+    if isinstance(data, np.ma.MaskedArray) and data.mask.any():
+        raise UserError("has masked values, and leaving some out would bias the rest")
+    try:
+        values = np.asarray(data)
+        if isinstance(data, list | tuple) and values.dtype.kind == "f":
+            # numpy takes a list for floats if it is empty, or if only some need 64 bits.
+            whole = all(isinstance(each, int) and each >= 0 for each in data)
+            values = np.array(data, np.uint64) if whole else values
+    except (TypeError, ValueError):
+        raise UserError("is not a flat sequence of whole numbers") from None
+    if not values.ndim:
+        raise UserError(f"expected an array, bytes, a path or an open file, not {type(data)}")
+    if values.dtype.kind not in "biu":
+        kind = "floats" if values.dtype.kind == "f" else "other things"
+        raise UserError(f"holds {kind}, not integers of up to 64 bits; give the raw samples")
+    if sum(length > 1 for length in values.shape) > 1:
+        raise UserError(
+            f"has the shape {values.shape}, which may be one stream or several; give one row or"
+            " column, or .ravel() to read it row by row"
+        )
+    return values.reshape(-1)
+
+
+class ArrayEncoder:
+    """Writes one stream's values as binary input, which a decoder reads with `settings`.
+
+    A width is never guessed from the values: a top bit that is stuck would then go unseen.
+    """
+
+    def __init__(self, given: FormatSettings, kind: np.dtype[Any]) -> None:
+        for key, value in asdict(given).items():
+            if value and key not in _APPLY and value != "binary":
+                raise SettingError(key, "does not apply to an array's values; give its .tobytes()")
+        self._given, self._bits = given, _width(kind, given.bits)
+        self._type = np.dtype(np.min_scalar_type(2**self._bits - 1)).newbyteorder("<")
+        # Bytes go on with no width, as from a file, so that the decoder's doubt applies to them.
+        self.settings = replace(given, format="binary")
+        if given.bits or self._bits != 8:
+            word = 8 * self._type.itemsize
+            self.settings = replace(
+                self.settings, bits=self._bits, word_bits=word, byte_order="little"
+            )
+        self._unfilled = None if given.bits or self._bits <= 8 else 0  # values with no top bit
+        self._least = self._most = 0
+
+    def encode(self, values: Array) -> memoryview:
+        if _width(values.dtype, self._given.bits) != self._bits:
+            raise UserError(f"changes its type to {values.dtype.name} on the way; {_GIVE_BITS}")
+        if self._unfilled is not None:
+            self._require_top_bit(values[: _VALUES_TO_FILL - self._unfilled])
+        if not self._given.mask and self._given.bits:
+            self._require_range(values)
+        words = values.astype(self._type, order="C", copy=False)
+        if self._least < 0:
+            words = (words & 2**self._bits - 1).astype(self._type, copy=False)
+        return words.view(np.uint8).data
+
+    def finish(self) -> None:
+        if self._unfilled:
+            raise self._unknown_width()
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what was assumed: those of a file that holds the same samples."""
+        notes = [f"Read as {describe_bytes('binary', self.settings)}."] * (not self._given.format)
+        return notes + ["Negative values were read in two's complement."] * (self._least < 0)
+
+    def _require_top_bit(self, values: Array) -> None:
+        filled = int(values.max()) >> self._bits - 1
+        self._unfilled = None if filled else (self._unfilled or 0) + len(values)
+        if self._unfilled == _VALUES_TO_FILL:
+            raise self._unknown_width()
+
+    def _unknown_width(self) -> UserError:
+        return UserError(
+            f"its first values never set the top of their {self._bits} bits, so either the samples"
+            f" are narrower or the generator is broken; {_GIVE_BITS}"
+        )
+
+    def _require_range(self, values: Array) -> None:
+        """Refuse a value that does not fit. With negative ones, the range is a signed sample's."""
+        bits = self._bits
+        self._most = max(self._most, int(values.max()))
+        if values.dtype.kind == "i":
+            self._least = min(self._least, int(values.min()))
+        low = -(2 ** (bits - 1)) if self._least < 0 else 0
+        if self._least < low or self._most >= low + 2**bits:
+            raise UserError(
+                f"a value is outside {low:,} to {low + 2**bits - 1:,}, the range of bits={bits};"
+                f" give the true width, or mask=True to keep only the low {bits}"
+            )
+
+
+def _width(kind: np.dtype[Any], bits: int | None) -> int:
+    """Return the bits of a sample. A sign fills all the unused bits, so it hides their number."""
+    room = 1 if kind.kind == "b" else 8 * kind.itemsize
+    if bits and bits > room:
+        raise UserError(
+            f"holds {kind.name}, too narrow for bits={bits}; if these are the bytes of wider"
+            " samples, give its .tobytes()"
+        )
+    if not bits and kind.kind == "i":
+        raise UserError(f"holds {kind.name}, which does not tell a sample's width; {_GIVE_BITS}")
+    return bits or room
