@@ -32,7 +32,10 @@ class Chart:
 
 
 def evidence_chart(report: Report, unit: UnitResult) -> Chart | None:
-    """Evidence restarts after an alarm, so the samples may have missed it at the threshold."""
+    """Return the chart of the evidence.
+
+    Evidence restarts after an alarm, so the samples may have missed it at the threshold.
+    """
     series = [(point.time, min(point.evidence, 1)) for point in unit.points]
     series += [(seen.place, 1) for seen in unit.alarms if seen.alarm.kind == "quality"]
     return _chart(report, unit, {"evidence": sorted(series)}, (0, 1), "{:.0%}".format, 1)

@@ -31,7 +31,7 @@ class EntFigures:
 
 @dataclass(frozen=True)
 class Entropy:
-    """In bits a bit, over the latest `bits` bits."""
+    """The entropy figures in bits a bit, over the latest `bits` bits."""
 
     bits: int
     nearest_neighbour: float | None
@@ -52,7 +52,7 @@ class Figures:
     entropy: Entropy | None = None
 
     def ending(self, points: list[Point]) -> list[Point]:
-        """A timeline with this entropy at its last point that brought bits."""
+        """Return the timeline with this entropy at its last point that brought bits."""
         moving = [index for index, point in enumerate(points) if point.rate]
         last = moving[-1] if moving else len(points) - 1
         return [

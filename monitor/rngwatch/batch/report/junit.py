@@ -57,7 +57,7 @@ def _add_properties(parent: Element, values: dict[str, str | None]) -> None:
 
 
 def _add(parent: Element | None, tag: str, **values: object) -> Element:
-    """ElementTree would write control characters, which XML does not allow."""
+    """Return a new element, with control characters escaped: XML does not allow them."""
     element = Element(tag, {key: printable(str(value)) for key, value in values.items()})
     if parent is not None:
         parent.append(element)

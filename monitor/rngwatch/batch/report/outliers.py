@@ -53,7 +53,7 @@ _FIGURES: list[tuple[str, Callable[[UnitResult], _Value | None], Callable[[float
 
 
 def standing_out(units: Sequence[UnitResult]) -> dict[str, list[str]]:
-    """Phrases, by unit. The median and its deviation are not moved by the outliers themselves."""
+    """Return phrases on what stands out, by unit. The median is not moved by the outliers."""
     found: dict[str, list[str]] = {}
     for title, read, show in _FIGURES:
         values = {unit.stream: figure for unit in units if (figure := read(unit))}

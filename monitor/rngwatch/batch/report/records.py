@@ -67,7 +67,7 @@ def as_json(report: Report) -> str:
 
 
 def as_csv(report: Report) -> str:
-    """With a byte-order mark, without which Excel does not read UTF-8."""
+    """Return the table with a byte-order mark, without which Excel does not read UTF-8."""
     figures = [(group, key) for group, keys in _FIGURE_COLUMNS.items() for key in keys]
     batch = {**asdict(report.labels), "started": utc(report.started), "ended": utc(report.ended)}
     text = io.StringIO()
@@ -82,6 +82,6 @@ def as_csv(report: Report) -> str:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula, quoted or not."""
+    """Return text that no spreadsheet runs as a formula, which quoting alone does not ensure."""
     text = printable(text)
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text

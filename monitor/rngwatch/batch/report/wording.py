@@ -27,7 +27,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def settings_text(values: Mapping[str, object]) -> dict[str, str]:
-    """Those that are set."""
+    """Return those of the values that are set, as text."""
     return {
         key: f"{value:.12g}" if isinstance(value, float) else str(value)
         for key, value in values.items()
