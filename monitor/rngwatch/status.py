@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from rngwatch.analysis.alarms.alarm import Alarm, Change, Kind
 from rngwatch.entropy.figures import EntropyFigures
 
-Reason = Literal[
+TransportReason = Literal[
     "crash",
     "undecodable",
     "doubt",
@@ -21,9 +21,10 @@ Reason = Literal[
     "restart",
     "wrap",
 ]
-LOSSES: tuple[Reason, ...] = ("gap", "overflow", "oversize", "lost")
+Reason = TransportReason
+LOSSES: tuple[TransportReason, ...] = ("gap", "overflow", "oversize", "lost")
 """Each of these is one lost message. So a loss of unknown size counts as one."""
-DOUBTS: tuple[Reason, ...] = ("crash", "undecodable", "doubt", "repeat")
+DOUBTS: tuple[TransportReason, ...] = ("crash", "undecodable", "doubt", "repeat")
 """After one of these, the bits that were judged may not be the generator's."""
 RATE_TIMEOUTS = 10
 
@@ -122,7 +123,7 @@ class StreamStatus:
     incidents: tuple[Incident, ...]
     """The newest of each kind, active or cleared."""
     alarm_counts: Mapping[Kind, int]
-    transport_events: Mapping[Reason, int]
+    transport_events: Mapping[TransportReason, int]
     received_messages: int = 0
     first_data: float | None = None
     """When `timing` began. A reset begins it anew."""

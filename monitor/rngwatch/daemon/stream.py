@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rngwatch.daemon.config import StreamSettings
+from rngwatch.daemon.counters import ByteCounters
 from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.health import Health
 from rngwatch.daemon.inbox import BREAK, END, SENDER_HIGH_WATER, Inbox, Item, Memory
-from rngwatch.daemon.ledger import Ledger
 from rngwatch.daemon.pace import wall_time
 from rngwatch.daemon.pipeline import Batch, Outcome, Pipeline, Shared
 from rngwatch.daemon.state.recorder import Recorder
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.sources.base import Source
-from rngwatch.status import Ending, Incident, IncidentEvent, Reason, StreamStatus
+from rngwatch.status import Ending, Incident, IncidentEvent, StreamStatus, TransportReason
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Stream:
         self.source: Source | None = None
         self.gate: Gate | None = None
         self.expected = self.retired = self.reconnected = self.ending = False
-        self.ledger = Ledger()
+        self.ledger = ByteCounters()
         self.inbox = Inbox(memory)
         self.health = Health(name, settings.watch, publish)
         self.recorder = recorder
@@ -70,12 +70,12 @@ class Stream:
         self.ledger.accept(item)
         self.inbox.put(item)
 
-    def drop(self, size: int, reason: Reason) -> None:
+    def drop(self, size: int, reason: TransportReason) -> None:
         self.health.pace.hear(time.monotonic())
         self.ledger.refuse(size)
         self.lose(reason)
 
-    def lose(self, reason: Reason, detail: str = "") -> None:
+    def lose(self, reason: TransportReason, detail: str = "") -> None:
         self.health.faults.note(reason, time.monotonic(), detail=detail)
         self.interrupt()
 

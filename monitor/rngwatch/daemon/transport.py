@@ -3,9 +3,9 @@
 from collections import Counter, deque
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.status import Reason
+from rngwatch.status import TransportReason
 
-_SENTENCES: dict[Reason, str] = {
+_SENTENCES: dict[TransportReason, str] = {
     "crash": "the analysis crashed and began again, which is a bug in rngwatch; see its log",
     "undecodable": "the input does not decode",
     "doubt": "the input's format is in doubt",
@@ -33,15 +33,15 @@ class TransportFaults:
     """A fault is present until none has been noted for a second, or the stream's hold time."""
 
     def __init__(self) -> None:
-        self.totals: Counter[Reason] = Counter()
-        self._recent: Counter[Reason] = Counter()
-        self._details: dict[Reason, str] = {}
-        self._noted_at: dict[Reason, float] = {}
-        self._lasting: set[Reason] = set()
+        self.totals: Counter[TransportReason] = Counter()
+        self._recent: Counter[TransportReason] = Counter()
+        self._details: dict[TransportReason, str] = {}
+        self._noted_at: dict[TransportReason, float] = {}
+        self._lasting: set[TransportReason] = set()
         self._missing: deque[float] = deque()
         self._onset_bit = 0
 
-    def note(self, reason: Reason, now: float, count: int = 1, detail: str = "") -> None:
+    def note(self, reason: TransportReason, now: float, count: int = 1, detail: str = "") -> None:
         if reason == "gap" and len(self._missing) + count <= MOST_LATECOMERS:
             self._missing.extend([now] * count)
             return
@@ -49,7 +49,7 @@ class TransportFaults:
             self._missing.pop()
         self._record(reason, now, count, detail)
 
-    def set_lasting(self, reason: Reason, now: float, detail: str | None) -> None:
+    def set_lasting(self, reason: TransportReason, now: float, detail: str | None) -> None:
         """A condition that holds, even while no data comes, until it is set to None."""
         if detail is None:
             self._lasting.discard(reason)
@@ -84,14 +84,14 @@ class TransportFaults:
             "; ".join(map(self._sentence, reasons)),
         )
 
-    def _record(self, reason: Reason, now: float, count: int, detail: str) -> None:
+    def _record(self, reason: TransportReason, now: float, count: int, detail: str) -> None:
         self.totals[reason] += count
         if reason in _SENTENCES:
             self._recent[reason] += count
             self._noted_at[reason] = now
             self._details[reason] = detail
 
-    def _sentence(self, reason: Reason) -> str:
+    def _sentence(self, reason: TransportReason) -> str:
         count, detail = self._recent[reason], self._details[reason]
         sentence = _SENTENCES[reason].format(messages=f"{count:,} message{'s' * (count != 1)}")
         return f"{sentence}: {detail}" if detail else sentence

@@ -7,7 +7,7 @@ import numpy as np
 
 from rngwatch.analysis.predictors.boots import Boots
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
-from rngwatch.batch.burnin.examination import Examination, Findings
+from rngwatch.batch.burnin.analysis import SavedAnalysis, UnitAnalysis
 
 
 def failures(setup, bits, bias, trials, sittings=1, exact=False, seed=0):
@@ -15,9 +15,9 @@ def failures(setup, bits, bias, trials, sittings=1, exact=False, seed=0):
     rng, settings = np.random.default_rng(seed), setup.config.resolve([])
     repeats, failed = SharedRepeats(), 0
     for _ in range(trials):
-        findings = Findings()
+        findings = SavedAnalysis()
         for sitting in range(1, sittings + 1):
-            unit = Examination("unit", settings, repeats, setup.plan, Boots(b""), findings)
+            unit = UnitAnalysis("unit", settings, repeats, setup.plan, Boots(b""), findings)
             size = -((findings.weighed_bits - bits * sitting // sittings) // 8)
             unit.feed(_bytes(rng, size, bias), exact=exact)
             if sitting == sittings:
@@ -26,7 +26,7 @@ def failures(setup, bits, bias, trials, sittings=1, exact=False, seed=0):
             if unit.alarms:
                 failed += 1
                 break
-            findings = Findings(**json.loads(json.dumps(asdict(unit.findings()))))
+            findings = SavedAnalysis(**json.loads(json.dumps(asdict(unit.findings()))))
     return failed
 
 

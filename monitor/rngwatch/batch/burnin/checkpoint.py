@@ -37,7 +37,7 @@ def to_text(checkpoint: Checkpoint) -> str:
     """A unit at a time, since one long call would keep the GIL from the event loop."""
     head = _compact(_CHECKPOINT.dump_python(checkpoint, exclude={"units"})).removesuffix("}")
     units = ",\n".join(
-        f"{_compact(name)}:{_compact(_UNIT.dump_python(unit))}"
+        f"{_compact(name)}:{_compact(_UNIT.dump_python(unit, by_alias=True))}"
         for name, unit in checkpoint.units.items()
     )
     return f'{head},"units":{{\n{units}}}}}\n'
@@ -50,7 +50,7 @@ def _compact(value: object) -> str:
 def open_checkpoint(path: Path, terms: dict[str, str]) -> Checkpoint:
     """The stored one with its gap noted, or a new one if no unit has been heard yet."""
     stored = load(path) if path.exists() else None
-    if not stored or all(unit.attendance.joined is None for unit in stored.units.values()):
+    if not stored or all(unit.timing.joined is None for unit in stored.units.values()):
         return Checkpoint(terms)
     # A later release may know settings that this run had no word on.
     changed = [key for key in stored.terms if stored.terms[key] != terms.get(key, "")]

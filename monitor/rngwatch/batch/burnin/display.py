@@ -63,7 +63,7 @@ class Display:
         waits = {
             unit.name: missing_bits(unit, tray.plan) / rate
             for unit in tray.units
-            if (rate := unit.record.attendance.rate)
+            if (rate := unit.record.timing.rate)
         }
         if not waits:
             return False

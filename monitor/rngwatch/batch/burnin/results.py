@@ -58,22 +58,22 @@ def _unit_result(unit: Unit, tray: Tray, finished: bool) -> UnitResult:
         return result
     budget, figures = plan.budget(unit.bits, expect), unit.figures()
     sensitivity = expect.sensitivity(unit.weighed_bits, budget, CATCH_CHANCE)
-    silence = 0 if record.complete else record.attendance.silent_for
+    silence = 0 if record.complete else record.timing.silent_for
     return replace(
         result,
         smallest_bias=sensitivity.smallest_bias,
         smallest_fault=sensitivity.smallest_fault,
         budget=budget,
-        rate=record.attendance.rate,
-        loss=record.delivery.loss,
-        downtime=record.attendance.downtime + silence * (silence >= unit.timeout),
+        rate=record.timing.rate,
+        loss=record.transport.loss,
+        downtime=record.timing.downtime + silence * (silence >= unit.timeout),
         figures=figures,
         points=figures.ending(unit.timeline.even_points()),
     )
 
 
 def _alarms(unit: Unit, found: list[Reason], tray: Tray) -> list[SeenAlarm]:
-    raised = [*unit.quality_alarms, *unit.record.delivery.alarms.values()]
+    raised = [*unit.quality_alarms, *unit.record.transport.alarms.values()]
     alarms = [SeenAlarm(alarm, when, _place(when, tray)) for alarm, when in raised]
     for reason in found:
         if reason.alarm and isinstance(reason, PauseReason):
@@ -93,12 +93,12 @@ def _place(when: float, tray: Tray) -> float:
 
 
 def _notes(unit: Unit, tray: Tray) -> list[str]:
-    notes, attendance = [], unit.record.attendance
+    notes, timing = [], unit.record.timing
     if tray.listing and not unit.record.listed_as:
         notes.append("It is not on the list of expected units.")
-    if 0 < attendance.downtime <= tray.plan.settings.max_downtime:
-        pauses = counted(len(attendance.pauses), "pause")
-        notes.append(f"It made {pauses} of {duration(attendance.downtime)}, within the allowance.")
+    if 0 < timing.downtime <= tray.plan.settings.max_downtime:
+        pauses = counted(len(timing.pauses), "pause")
+        notes.append(f"It made {pauses} of {duration(timing.downtime)}, within the allowance.")
     if unit.status and unit.status.progress.assumed_format:
         notes.append(unit.status.progress.assumed_format)
     return notes

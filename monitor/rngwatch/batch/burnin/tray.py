@@ -5,8 +5,8 @@ import threading
 from rngwatch.analysis.predictors.boots import shared_starts
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
+from rngwatch.batch.burnin.analysis import SavedAnalysis, UnitAnalysis
 from rngwatch.batch.burnin.checkpoint import Checkpoint
-from rngwatch.batch.burnin.examination import Examination, Findings
 from rngwatch.batch.burnin.listing import Listing, listed_as
 from rngwatch.batch.burnin.plan import Plan
 from rngwatch.batch.burnin.unit import Unit, UnitRecord
@@ -33,7 +33,7 @@ class Tray:
         self._units = {
             name: Unit(name, config.settings_alone(name), record)
             for name, record in stored.units.items()
-            if record.attendance.joined is not None
+            if record.timing.joined is not None
         }
         claimed = {unit.record.listed_as for unit in self._units.values()}
         for name in listing.keys() - claimed:
@@ -52,10 +52,10 @@ class Tray:
         earlier = unit.findings()
         unit.is_recording = record.is_recording
         if record.is_recording:  # it is read from its start again
-            earlier = Findings(alarms=earlier.alarms)
+            earlier = SavedAnalysis(alarms=earlier.alarms)
         record.boots = earlier.boots(bytes.fromhex(self.stored.key))
-        unit.examination = Examination(name, settings, repeats, self.plan, record.boots, earlier)
-        return unit.examination
+        unit.analysis = UnitAnalysis(name, settings, repeats, self.plan, record.boots, earlier)
+        return unit.analysis
 
     def observe(self, snapshot: Snapshot, seconds: float) -> list[str]:
         """So many seconds have passed. Returns the names of stand-ins that are no longer needed."""
@@ -68,7 +68,7 @@ class Tray:
             for unit in self.units:
                 # Until it has been heard, it is not known which source is the unit's.
                 source = streams[unit].source if unit in streams else None
-                unit.record.attendance.wait(
+                unit.record.timing.wait(
                     seconds, outage or (source in down if source else bool(down))
                 )
         else:
@@ -80,7 +80,7 @@ class Tray:
             unit.observe(status, self.elapsed, forgiven)
             if unit.spoke and not spoke:
                 self._newest_at = self.elapsed
-        spoken = [unit.record.attendance.silent_for for unit in self.units if unit.spoke]
+        spoken = [unit.record.timing.silent_for for unit in self.units if unit.spoke]
         self.silent_for = min(spoken, default=0)
         return self._match_listing(set(streams))
 
@@ -119,7 +119,7 @@ class Tray:
     def _is_done(self, unit: Unit) -> bool:
         if unit.record.complete or unit.quality_alarms:
             return True
-        if unit.is_recording and unit.examination and unit.examination.ended:
+        if unit.is_recording and unit.analysis and unit.analysis.ended:
             return True
         allowed = self.plan.settings.max_downtime
         if not unit.heard_since_resume:
@@ -127,12 +127,12 @@ class Tray:
         if not unit.bits:  # what it sends does not decode
             return self.elapsed - self._newest_at >= self.plan.grace_seconds
         timeout = unit.settings.watch.silence_timeout or self.plan.stall_seconds
-        return unit.record.attendance.silent_for >= max(timeout, allowed)
+        return unit.record.timing.silent_for >= max(timeout, allowed)
 
     def _all_fell_silent(self) -> bool:
         """Several units at once, and none since: more likely the network or the power."""
         quiet = sorted(
-            (unit.record.attendance.silent_for, min(unit.timeout, self.plan.grace_seconds))
+            (unit.record.timing.silent_for, min(unit.timeout, self.plan.grace_seconds))
             for unit in self.units
             if unit.spoke and not unit.record.complete
         )
@@ -143,7 +143,7 @@ class Tray:
 
     def _match_listing(self, present: set[Unit]) -> list[str]:
         """A unit may be listed by a part of its topic, and a source's stand-in may be replaced."""
-        waiting = {u.name for u in self.units if not u.spoke and not u.examination}
+        waiting = {u.name for u in self.units if not u.spoke and not u.analysis}
         if not waiting:
             return []
         obsolete, unclaimed = [], waiting & self.listing.keys()

@@ -4,11 +4,14 @@ import copy
 import math
 import time
 from dataclasses import dataclass, field, replace
+from typing import Annotated
+
+from pydantic import Field
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.batch.burnin.attendance import Attendance
-from rngwatch.batch.burnin.delivery import Delivery
-from rngwatch.batch.burnin.examination import Examination, Findings
+from rngwatch.batch.burnin.analysis import SavedAnalysis, UnitAnalysis
+from rngwatch.batch.burnin.timing import UnitTiming
+from rngwatch.batch.burnin.transport import TransportTotals
 from rngwatch.batch.report.figures import FigureMeter, Figures
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.state.records import ACKNOWLEDGED_WITHIN
@@ -23,19 +26,21 @@ class UnitRecord:
     listed_as: str | None = None
     complete: bool = False
     twin: str | None = None  # another unit that began with the same bytes
-    attendance: Attendance = field(default_factory=Attendance)
-    delivery: Delivery = field(default_factory=Delivery)
-    findings: Findings = field(default_factory=Findings)
+    timing: Annotated[UnitTiming, Field(alias="attendance")] = field(default_factory=UnitTiming)
+    transport: Annotated[TransportTotals, Field(alias="delivery")] = field(
+        default_factory=TransportTotals
+    )
+    findings: SavedAnalysis = field(default_factory=SavedAnalysis)
     points: list[list[float | None]] = field(default_factory=list)
 
 
 class Unit:
-    """A worker thread sets `examination`. All else happens on the event loop."""
+    """A worker thread sets `analysis`. All else happens on the event loop."""
 
     def __init__(self, name: str, settings: StreamSettings, record: UnitRecord) -> None:
         self.name = name
         self.record = record
-        self.examination: Examination | None = None
+        self.analysis: UnitAnalysis | None = None
         self.status: StreamStatus | None = None
         self.is_recording = False  # a file, whose end is no stall
         self.timeline = Timeline(
@@ -49,7 +54,7 @@ class Unit:
 
     @property
     def settings(self) -> StreamSettings:
-        return self.examination.settings if self.examination else self._settings
+        return self.analysis.settings if self.analysis else self._settings
 
     @property
     def timeout(self) -> float:
@@ -57,7 +62,7 @@ class Unit:
 
     @property
     def spoke(self) -> bool:
-        return self.record.attendance.joined is not None
+        return self.record.timing.joined is not None
 
     @property
     def heard_since_resume(self) -> bool:
@@ -65,33 +70,33 @@ class Unit:
 
     @property
     def bits(self) -> int:
-        return self.examination.total_bits if self.examination else self.record.findings.bits
+        return self.analysis.total_bits if self.analysis else self.record.findings.bits
 
     @property
     def weighed_bits(self) -> int:
-        return (self.examination or self.record.findings).weighed_bits
+        return (self.analysis or self.record.findings).weighed_bits
 
     @property
     def quality_alarms(self) -> list[tuple[Alarm, float]]:
-        return (self.examination or self.record.findings).alarms
+        return (self.analysis or self.record.findings).alarms
 
     def frozen(self) -> UnitRecord:
         """A copy of what the event loop owns. The findings are to be added by another thread."""
         return replace(
             self.record,
-            attendance=copy.deepcopy(self.record.attendance),
-            delivery=copy.deepcopy(self.record.delivery),
+            timing=copy.deepcopy(self.record.timing),
+            transport=copy.deepcopy(self.record.transport),
             points=[
                 [None if math.isnan(value) else round(value, 5) for value in point]
                 for point in self.timeline.even_points()
             ],
         )
 
-    def findings(self) -> Findings:
+    def findings(self) -> SavedAnalysis:
         """It may wait for a worker."""
-        return self.examination.findings() if self.examination else self.record.findings
+        return self.analysis.findings() if self.analysis else self.record.findings
 
-    def settled_findings(self) -> Findings:
+    def settled_findings(self) -> SavedAnalysis:
         """Without the newest fingerprints, whose bytes a broker may give again after a crash."""
         findings, now = self.findings(), time.monotonic()
         if now - self._settling_since >= ACKNOWLEDGED_WITHIN:
@@ -100,8 +105,8 @@ class Unit:
         return replace(findings, starts=self._settled)
 
     def figures(self) -> Figures:
-        if self.examination:
-            return self.examination.meter.figures()
+        if self.analysis:
+            return self.analysis.meter.figures()
         return FigureMeter(None, self.record.findings.totals).figures()
 
     def has_spoken(self, status: StreamStatus) -> bool:
@@ -110,9 +115,9 @@ class Unit:
 
     def observe(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
         """Add the stream's totals. Its return after a resume may be `forgiven` seconds late."""
-        record, analysis = self.record, self.examination
+        record, analysis = self.record, self.analysis
         if not record.complete:
-            record.delivery.add(status, self.status, record.attendance.silent_for)
+            record.transport.add(status, self.status, record.timing.silent_for)
             self._add_timing(status, elapsed, forgiven)
             if self.spoke:
                 self.timeline.record(Point.of(status, elapsed))
@@ -122,14 +127,14 @@ class Unit:
         self.status = status
 
     def _add_timing(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
-        attendance = self.record.attendance
+        timing = self.record.timing
         if self._added and self._added.first_data == status.first_data:
             before = self._added.timing
         elif self.has_spoken(status):  # for the first time, or since a resume or a reset
-            attendance.rejoin(0 if self._added else forgiven, self.timeout)
+            timing.rejoin(0 if self._added else forgiven, self.timeout)
             before = Timing(downtime=status.timing.downtime)
         else:
             return
-        attendance.add(status.timing, before, self.timeout)
-        attendance.heard(status.silent_for, elapsed, self.bits)
+        timing.add(status.timing, before, self.timeout)
+        timing.heard(status.silent_for, elapsed, self.bits)
         self._added = status

@@ -8,8 +8,8 @@ from typing import Literal
 from rngwatch.analysis.alarms.alarm import Alarm, Severity
 from rngwatch.analysis.alarms.diagnosis import alarm_for
 from rngwatch.analysis.predictors.boots import repeated_boot, twin_finding
-from rngwatch.batch.burnin.attendance import Pause
 from rngwatch.batch.burnin.plan import Plan
+from rngwatch.batch.burnin.timing import Pause
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
 from rngwatch.batch.report.wording import duration, percent
@@ -32,7 +32,7 @@ def reasons_against(unit: Unit, tray: Tray, finished: bool) -> list[Reason]:
     plan = tray.plan
     if not unit.spoke:
         return [Reason.from_alarm(_silence("timeout", 0, "never spoke: no data came from it"))]
-    found = [*_quality(unit), *_pauses(unit, plan, finished), *_delivery(unit, plan)]
+    found = [*_quality(unit), *_pauses(unit, plan, finished), *_transport(unit, plan)]
     return found + (
         [*_last_pause(unit, tray), *_rate(unit), *_length(unit, plan)] if finished else []
     )
@@ -49,30 +49,30 @@ def _quality(unit: Unit) -> Iterator[Reason]:
         yield Reason.from_alarm(unit.quality_alarms[0][0])
     elif unit.record.twin:
         yield Reason.from_alarm(alarm_for(twin_finding(unit.record.twin, unit.bits)))
-    elif unit.record.delivery.replayed_from_start:
+    elif unit.record.transport.replayed_from_start:
         phrase = "after a pause it repeated all its messages from the first, as from a fixed seed"
         yield Reason.from_alarm(alarm_for(repeated_boot(0, unit.bits, phrase)))
 
 
 def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Reason]:
-    attendance, allowed = unit.record.attendance, plan.settings.max_downtime
-    quiet = attendance.quiet
+    timing, allowed = unit.record.timing, plan.settings.max_downtime
+    quiet = timing.quiet
     if quiet and not unit.record.complete and quiet.seconds >= unit.timeout:
         if unit.is_recording:
             phrase = "its recording ended before the run did; judge a file with --for-bits"
             yield _paused("inconclusive", phrase, quiet)
             return
-        beyond = quiet.own_seconds >= max(unit.timeout, allowed - attendance.own_downtime)
+        beyond = quiet.own_seconds >= max(unit.timeout, allowed - timing.own_downtime)
         phrase = f"stalled after {duration(quiet.start)}: no data for the last "
         phrase += duration(quiet.seconds) + _whose(quiet.own_seconds >= unit.timeout)
         # Until it is heard after a resume, it may only be slow to boot.
         certain = beyond and (finished or unit.heard_since_resume)
         yield _paused("fail" if certain else "inconclusive", phrase, quiet)
-    elif attendance.downtime > allowed:
-        own = attendance.own_downtime > allowed
-        longest = max(attendance.pauses, key=lambda each: each.own_seconds if own else each.seconds)
+    elif timing.downtime > allowed:
+        own = timing.own_downtime > allowed
+        longest = max(timing.pauses, key=lambda each: each.own_seconds if own else each.seconds)
         phrase = (
-            f"{'stalled' if own else 'was not heard'} for {duration(attendance.downtime)} in all,"
+            f"{'stalled' if own else 'was not heard'} for {duration(timing.downtime)} in all,"
             f" where --max-downtime allows {duration(allowed)}{_whose(own)}"
         )
         yield _paused("fail" if own else "inconclusive", phrase, longest)
@@ -80,8 +80,8 @@ def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Reason]:
 
 def _last_pause(unit: Unit, tray: Tray) -> Iterator[Reason]:
     """Too short for a stall so far, but the run ended before that could be told."""
-    attendance = unit.record.attendance
-    quiet, unusual = attendance.quiet, _UNUSUAL_WAITS * attendance.longest_wait
+    timing = unit.record.timing
+    quiet, unusual = timing.quiet, _UNUSUAL_WAITS * timing.longest_wait
     if not quiet or unit.record.complete or not quiet.seconds < unit.timeout < math.inf:
         return
     if quiet.seconds - tray.silent_for >= max(_LEAST_LAST_PAUSE, unusual):
@@ -97,34 +97,34 @@ def _paused(verdict: Literal["fail", "inconclusive"], phrase: str, pause: Pause)
     return PauseReason(verdict, phrase, _silence("timeout", pause.at_bit, phrase), pause=pause)
 
 
-def _delivery(unit: Unit, plan: Plan) -> Iterator[Reason]:
-    delivery, allowed = unit.record.delivery, plan.settings.max_loss
-    if delivery.loss > allowed:
+def _transport(unit: Unit, plan: Plan) -> Iterator[Reason]:
+    transport, allowed = unit.record.transport, plan.settings.max_loss
+    if transport.loss > allowed:
         yield Reason(
             "inconclusive",
-            f"{percent(delivery.loss)} of its messages were lost on the way, where --max-loss"
+            f"{percent(transport.loss)} of its messages were lost on the way, where --max-loss"
             f" allows {percent(allowed)}",
         )
-    if delivery.doubt:
-        yield Reason("inconclusive", delivery.doubt)
+    if transport.doubt:
+        yield Reason("inconclusive", transport.doubt)
 
 
 def _rate(unit: Unit) -> Iterator[Reason]:
-    attendance, delivery = unit.record.attendance, unit.record.delivery
+    timing, transport = unit.record.timing, unit.record.transport
     least = unit.settings.watch.min_rate
-    rates = [rate for rate in (attendance.rate, attendance.lowest_rate) if rate is not None]
+    rates = [rate for rate in (timing.rate, timing.lowest_rate) if rate is not None]
     if least and rates and min(rates) < least:
         phrase = (
             f"too slow: {scaled(min(rates), 'bit/s')}, below the minimum rate of"
             f" {scaled(least, 'bit/s')}"
         )
-        explained = delivery.doubt or min(rates) >= least * (1 - delivery.loss)
+        explained = transport.doubt or min(rates) >= least * (1 - transport.loss)
         alarm = _silence("rate", unit.bits, phrase)
         yield Reason("inconclusive" if explained else "fail", phrase, alarm)
 
 
 def _length(unit: Unit, plan: Plan) -> Iterator[Reason]:
-    joined = unit.record.attendance.joined or 0
+    joined = unit.record.timing.joined or 0
     timed = plan.planned_bits(unit.settings.expect) is None
     if timed and joined > plan.grace_seconds + plan.settings.max_downtime:
         yield Reason("inconclusive", f"joined late, {duration(joined)} into the run")

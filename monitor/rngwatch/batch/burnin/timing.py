@@ -21,7 +21,7 @@ class Pause:
 
 
 @dataclass
-class Attendance(Timing):
+class UnitTiming(Timing):
     """A unit's `Timing` over the whole run, with the part of its downtime that is its own."""
 
     last_wait: float = 0.0  # in which it may have spoken at any moment

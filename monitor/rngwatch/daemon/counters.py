@@ -6,7 +6,7 @@ from rngwatch.daemon.inbox import Item
 
 
 @dataclass
-class Ledger:
+class ByteCounters:
     """Bytes as they came, with any envelope. received = analysed + dropped + buffered."""
 
     received: int = 0

@@ -19,7 +19,7 @@ MOST_ALARMS = 50
 
 
 @dataclass
-class Findings:
+class SavedAnalysis:
     """All that is kept of a unit's bits. It holds sums and keyed fingerprints, and no bits."""
 
     bits: int = 0
@@ -33,7 +33,7 @@ class Findings:
         return Boots(key, (Start(certain, bytes.fromhex(marks)) for certain, marks in self.starts))
 
 
-class Examination(Analysis):
+class UnitAnalysis(Analysis):
     """The daemon's analysis, under the plan's budget, carrying on from earlier findings.
 
     A worker feeds it, and any thread may ask for its `findings`.
@@ -46,7 +46,7 @@ class Examination(Analysis):
         repeats: SharedRepeats | None,
         plan: Plan,
         boots: Boots,
-        earlier: Findings,
+        earlier: SavedAnalysis,
     ) -> None:
         super().__init__(name, settings.analysis, settings.expect, repeats, boots)
         self.settings = settings
@@ -114,11 +114,11 @@ class Examination(Analysis):
         super().resume(alarm)
         self._inherited = alarm.at_bit
 
-    def findings(self) -> Findings:
+    def findings(self) -> SavedAnalysis:
         with self._lock:
             # Bits of unfinished blocks have not reached the evidence.
             unweighed = 0 if self.complete else self.bits % self._block_bits
-            return Findings(
+            return SavedAnalysis(
                 self.total_bits,
                 self.weighed_bits - unweighed,
                 self.alarms,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.batch.burnin.examination import MOST_ALARMS
+from rngwatch.batch.burnin.analysis import MOST_ALARMS
 from rngwatch.status import DOUBTS, LOSSES, StreamStatus
 
 _FEWEST_REPLAYED = 3
@@ -13,7 +13,7 @@ _POWER_CYCLE_SECONDS = 1.0
 
 
 @dataclass
-class Delivery:
+class TransportTotals:
     counts: dict[str, int] = field(default_factory=dict)  # of "messages", and of each fault
     alarms: dict[str, tuple[Alarm, float]] = field(default_factory=dict)  # by incident, with times
     doubt: str | None = None  # the first reason not to trust that the bits judged were the unit's
