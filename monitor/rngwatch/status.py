@@ -23,9 +23,9 @@ TransportReason = Literal[
 ]
 Reason = TransportReason
 LOSSES: tuple[TransportReason, ...] = ("gap", "overflow", "oversize", "lost")
-"""Each of these is one lost message. So a loss of unknown size counts as one."""
+"""The events that each count as one lost message, even a loss of unknown size."""
 DOUBTS: tuple[TransportReason, ...] = ("crash", "undecodable", "doubt", "repeat")
-"""After one of these, the bits that were judged may not be the generator's."""
+"""The events after which the bits that were judged may not be the generator's."""
 RATE_TIMEOUTS = 10
 
 Ending = Literal["reset", "retired", "forgotten"]

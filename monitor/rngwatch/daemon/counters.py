@@ -25,7 +25,7 @@ class ByteCounters:
         self.dropped += size
 
     def settle(self, items: list[Item], dropped: int | None = None) -> None:
-        """They have left the buffer, and so many of their bytes were dropped: by default all."""
+        """Count items that have left the buffer, with so many bytes `dropped`: by default all."""
         size = sum(item.size for item in items)
         dropped = size if dropped is None else dropped
         self.buffered -= size

@@ -56,7 +56,7 @@ class Health:
         self._check_transport(now)
 
     def crashed(self, events: list[AlarmEvent]) -> bool:
-        """Whether that is news. The events are those from before the crash."""
+        """Note a crash and the events before it, and return whether it begins a new incident."""
         now, earlier = time.monotonic(), self.incidents.active("transport")
         is_news = not earlier or earlier.alarm.predictor != "crash"
         self._report(events, now)
@@ -73,7 +73,7 @@ class Health:
         self.incidents.tick(now)
 
     def count_anew(self) -> None:
-        """Another analysis takes over, which counts the bits from 0."""
+        """Count the bits from 0, as the analysis that takes over does."""
         self.progress, self._bit_times = Progress(), BitTimes()
         self.pace.count_anew(time.monotonic())
 
@@ -83,7 +83,7 @@ class Health:
         self.pace = Pace(time.monotonic())
 
     def _advised(self, event: AlarmEvent, decode_advice: str) -> AlarmEvent:
-        """Text at the wrong baud rate cannot be told from a broken generator's binary."""
+        """Return the event with any advice: text at a wrong baud rate looks like broken binary."""
         guessed = self.progress.assumed_binary
         if not (decode_advice and guessed and event.alarm.onset_bit <= FROM_THE_START):
             return event

@@ -36,7 +36,7 @@ class Rate:
 
 
 class Pace:
-    """Every timeout here runs on the monotonic clock."""
+    """One stream's present rate and its silence alarms, on the monotonic clock."""
 
     def __init__(self, now: float) -> None:
         self.heard_at = now
@@ -50,12 +50,12 @@ class Pace:
         return self.timer.first_data is not None
 
     def begin(self, now: float) -> None:
-        """The watch begins: the time until now is not held against the stream."""
+        """Begin the watch: the time until now is not held against the stream."""
         self.heard_at = now
         self.timer.begin(now)
 
     def count_anew(self, now: float) -> None:
-        """The stream's bits are counted from 0 again."""
+        """Count the stream's bits from 0 again."""
         self.rate = Rate(RATE_SECONDS, now, 0)
         self._slow_rate = None
 

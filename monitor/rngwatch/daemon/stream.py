@@ -80,13 +80,13 @@ class Stream:
         self.interrupt()
 
     def interrupt(self, *, cut: bool = True) -> None:
-        """What comes next does not continue what came before, which may be `cut` in a token."""
+        """Mark that the next bytes do not continue the last, which may be `cut` in a token."""
         is_marked = self.inbox.items and self.inbox.items[-1] is BREAK
         if self.ledger.received and not self._finished and not is_marked:
             self.inbox.put(BREAK if cut else END)
 
     def finish(self) -> None:
-        """No more is coming, so the last partial blocks are to be judged too."""
+        """Have the last partial blocks judged too, as no more is coming."""
         self.ending = bool(self.ledger.buffered or self.pipeline.analysis) and not self._finished
 
     # Turns with a worker.
@@ -152,7 +152,7 @@ class Stream:
         self.health.tick(now)
 
     def configure(self, settings: StreamSettings) -> None:
-        """Evidence is kept unless the bits are now to be judged in another way."""
+        """Apply new settings. Evidence is kept unless the bits are now judged in another way."""
         unchanged = settings.judges_like(self.settings)
         self.settings = settings
         self.health.configure(settings.watch)
@@ -165,7 +165,7 @@ class Stream:
             self.restart_analysis()
 
     def restart_analysis(self) -> None:
-        """An active quality alarm carries on, until the new analysis has seen a quiet stretch."""
+        """Begin a new analysis. An active quality alarm carries on until a quiet stretch."""
         if not self._turn or self._turn.pipeline is not self.pipeline:
             self.pipeline.close()
         incident = self.health.incidents.active("quality")

@@ -30,7 +30,7 @@ SHORTEST_FAULT = 1.0
 
 
 class TransportFaults:
-    """A fault is present until none has been noted for a second, or the stream's hold time."""
+    """One stream's faults. Each lasts until none has been noted for a second, or the hold time."""
 
     def __init__(self) -> None:
         self.totals: Counter[TransportReason] = Counter()
@@ -50,7 +50,7 @@ class TransportFaults:
         self._record(reason, now, count, detail)
 
     def set_lasting(self, reason: TransportReason, now: float, detail: str | None) -> None:
-        """A condition that holds, even while no data comes, until it is set to None."""
+        """Note a condition that holds, even while no data comes, until it is set to None."""
         if detail is None:
             self._lasting.discard(reason)
         else:

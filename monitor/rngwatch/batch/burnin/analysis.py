@@ -15,7 +15,7 @@ from rngwatch.daemon.config import StreamSettings
 from rngwatch.support.jit import Bytes, as_bytes
 
 MOST_ALARMS = 50
-"""Of each unit. The first is enough to decide."""
+"""How many alarms are kept for each unit. The first is enough to decide."""
 
 
 @dataclass
@@ -34,7 +34,7 @@ class SavedAnalysis:
 
 
 class UnitAnalysis(Analysis):
-    """The daemon's analysis, under the plan's budget, carrying on from earlier findings.
+    """The daemon's analysis, under the plan's budget, carrying on from a saved one.
 
     A worker feeds it, and any thread may ask for its `findings`.
     """
@@ -133,7 +133,7 @@ class UnitAnalysis(Analysis):
         return 256 * (self.settings.form.sample_bits or 1)
 
     def _room(self) -> int:
-        """Bytes until the budget changes, or the unit is done."""
+        """Return the bytes until the budget changes, or the unit is done."""
         if self._planned:
             return -((self.weighed_bits - self._planned) // 8)
         return -((self.total_bits - self._plan.stage_end(self.total_bits + 1, self.expect)) // 8)
@@ -155,7 +155,7 @@ class UnitAnalysis(Analysis):
         return events
 
     def _placed(self, alarm: Alarm) -> Alarm:
-        """The analysis counts from its own start, and the report from the run's."""
+        """Return the alarm with its bits counted from the run's start, not this analysis's."""
         if not (before := self._earlier.bits):
             return alarm
         return replace(

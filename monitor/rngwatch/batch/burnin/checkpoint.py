@@ -17,7 +17,7 @@ FORMAT, VERSION = "rngwatch checkpoint", 1
 
 @dataclass
 class Checkpoint:
-    """A field that is added later needs a default."""
+    """An unfinished run, as it is stored. A field that is added later needs a default."""
 
     terms: dict[str, str]  # the units and settings, which a resumed run must share
     format: str = FORMAT
@@ -34,7 +34,7 @@ _CHECKPOINT, _UNIT = TypeAdapter(Checkpoint), TypeAdapter(UnitRecord)
 
 
 def to_text(checkpoint: Checkpoint) -> str:
-    """A unit at a time, since one long call would keep the GIL from the event loop."""
+    """Return the JSON, made a unit at a time so that the event loop gets the GIL between."""
     head = _compact(_CHECKPOINT.dump_python(checkpoint, exclude={"units"})).removesuffix("}")
     units = ",\n".join(
         f"{_compact(name)}:{_compact(_UNIT.dump_python(unit, by_alias=True))}"
@@ -48,7 +48,7 @@ def _compact(value: object) -> str:
 
 
 def open_checkpoint(path: Path, terms: dict[str, str]) -> Checkpoint:
-    """The stored one with its gap noted, or a new one if no unit has been heard yet."""
+    """Return the stored checkpoint with its gap noted, or a new one if no unit has been heard."""
     stored = load(path) if path.exists() else None
     if not stored or all(unit.timing.joined is None for unit in stored.units.values()):
         return Checkpoint(terms)

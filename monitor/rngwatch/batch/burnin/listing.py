@@ -27,7 +27,7 @@ _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
 def read_listing(path: Path | None, typed: Iterable[str] = ()) -> Listing:
-    """`typed` are more units, each as NAME or NAME=SERIAL."""
+    """Return the units of the file and those `typed`, each as NAME or NAME=SERIAL."""
     listing: Listing = {}
     if path:
         try:

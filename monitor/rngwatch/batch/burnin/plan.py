@@ -26,21 +26,21 @@ class Plan:
         self._needed: dict[Expectation, int] = {}
 
     def planned_bits(self, expect: Expectation) -> int | None:
-        """After which a unit is done. None in a timed run."""
+        """Return the bits after which a unit is done, or None in a timed run."""
         if not self._counts_bits:
             return None
         return -(-(self.settings.for_bits or self.bits_needed(expect)) // 8) * 8
 
     def stage_end(self, bits: int, expect: Expectation) -> int:
-        """Up to where the budget holds under which the last of so many bits is judged."""
+        """Return the last bit that is judged under the same budget as bit number `bits`."""
         return self.planned_bits(expect) or FIRST_BITS << _doublings(bits)
 
     def budget(self, bits: int, expect: Expectation) -> float:
-        """Under which the last of so many bits is judged. It never falls as they grow."""
+        """Return the budget under which the last of so many bits is judged. It never falls."""
         return self._budget_to(self.planned_bits(expect) or bits)
 
     def bits_needed(self, expect: Expectation) -> int:
-        """From which on every length of run catches the bias that must be caught."""
+        """Return the bits from which on every run catches the bias that must be caught."""
         if expect not in self._needed:
             self._needed[expect] = _last_threshold(lambda bits: self._suffice(bits, expect))
         return self._needed[expect]
@@ -85,7 +85,7 @@ def _doublings(bits: int) -> int:
 
 
 def _last_threshold(suffice: Callable[[int], bool]) -> int:
-    """More bits are better, except just after a doubling, where the budget jumps."""
+    """Return the bits from which on all counts suffice. The budget jumps at each doubling."""
     start = 1
     for stage in range(_DOUBLINGS):
         end = FIRST_BITS << stage

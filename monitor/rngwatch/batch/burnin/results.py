@@ -1,4 +1,4 @@
-"""From the tray to the report."""
+"""Builds a burn-in's report from its tray."""
 
 import re
 import time
@@ -19,12 +19,12 @@ _INTERRUPTED = Reason(
 
 
 def in_order(units: list[Unit]) -> list[Unit]:
-    """As people count: u2 before u10."""
+    """Return the units sorted as people count: u2 before u10."""
     return sorted(units, key=lambda unit: re.sub(r"\d+", lambda n: n[0].zfill(30), unit.name))
 
 
 def make_report(setup: Setup, tray: Tray, finished: bool) -> Report:
-    """Once the daemon has stopped."""
+    """Return the report. The daemon must have stopped."""
     tray.find_twins()
     return Report(
         "burn-in",
@@ -84,7 +84,7 @@ def _alarms(unit: Unit, found: list[Reason], tray: Tray) -> list[SeenAlarm]:
 
 
 def _place(when: float, tray: Tray) -> float:
-    """On the run's clock: counted back from the end of the sitting in which it happened."""
+    """Return a Unix time on the run's clock, counted back from the end of its sitting."""
     ends = [(gap.resumed, gap.stopped, gap.place) for gap in tray.stored.gaps]
     stopped, place = next(
         (end[1:] for end in ends if when < end[0]), (tray.observed_at, tray.elapsed)

@@ -14,6 +14,8 @@ _POWER_CYCLE_SECONDS = 1.0
 
 @dataclass
 class TransportTotals:
+    """The daemon's counts of a unit's messages and faults, added up over all sittings."""
+
     counts: dict[str, int] = field(default_factory=dict)  # of "messages", and of each fault
     alarms: dict[str, tuple[Alarm, float]] = field(default_factory=dict)  # by incident, with times
     doubt: str | None = None  # the first reason not to trust that the bits judged were the unit's
@@ -27,7 +29,7 @@ class TransportTotals:
 
     @property
     def replayed_from_start(self) -> bool:
-        """A transport resends the latest messages, and a unit that reboots all from the first."""
+        """Whether it repeated all its messages, as after a reboot. A broker resends the latest."""
         return _FEWEST_REPLAYED <= self.before_repeats <= _repeats(self.counts)
 
     def add(self, status: StreamStatus, before: StreamStatus | None, silent_for: float) -> None:

@@ -15,11 +15,11 @@ from rngwatch.daemon.state.record import Record
 from rngwatch.status import Snapshot
 
 JOIN_SECONDS = 5.0
-"""For which a run of so many bits stays open to further units, if none were listed."""
+"""The time for which a run of so many bits waits for further units, if none were listed."""
 
 
 class Tray:
-    """The clock starts with the first data, and after a resume starts again with the first."""
+    """A run's units and its clock, which starts with the first data, also after a resume."""
 
     def __init__(self, config: Config, plan: Plan, listing: Listing, stored: Checkpoint) -> None:
         self.plan, self.listing, self.stored = plan, listing, stored
@@ -47,7 +47,7 @@ class Tray:
     def examine(
         self, name: str, settings: StreamSettings, repeats: SharedRepeats, record: Record
     ) -> Analysis:
-        """For the daemon, which calls it in a worker thread. A reset loses nothing."""
+        """Return a unit's new analysis, in a worker thread. A reset loses nothing."""
         unit = self._unit(name)
         earlier = unit.findings()
         unit.is_recording = record.is_recording
@@ -58,7 +58,7 @@ class Tray:
         return unit.analysis
 
     def observe(self, snapshot: Snapshot, seconds: float) -> list[str]:
-        """So many seconds have passed. Returns the names of stand-ins that are no longer needed."""
+        """Advance the clock by `seconds`, and return the stand-ins that are no longer needed."""
         self.observed_at = snapshot.time
         streams = {self._unit(status.name): status for status in snapshot.streams}
         if self.running:
@@ -103,7 +103,7 @@ class Tray:
         return not self.running and self._waited >= patience
 
     def find_twins(self) -> None:
-        """Clones that were not heard in the same sitting: the daemon's tables end with it."""
+        """Mark the clones that were heard in different sittings, which the daemon cannot see."""
         units = {unit.name: unit for unit in self.units}
         starts = {name: unit.findings().boots(b"").starts for name, unit in units.items()}
         for name, twin in shared_starts(starts).items():
@@ -130,7 +130,7 @@ class Tray:
         return unit.record.timing.silent_for >= max(timeout, allowed)
 
     def _all_fell_silent(self) -> bool:
-        """Several units at once, and none since: more likely the network or the power."""
+        """Return whether several units fell silent at once and none spoke since: an outage."""
         quiet = sorted(
             (unit.record.timing.silent_for, min(unit.timeout, self.plan.grace_seconds))
             for unit in self.units
@@ -142,7 +142,7 @@ class Tray:
         return latest >= timeout / 2 and second - latest < timeout / 2
 
     def _match_listing(self, present: set[Unit]) -> list[str]:
-        """A unit may be listed by a part of its topic, and a source's stand-in may be replaced."""
+        """Match units to their names on the list, and return the stand-ins that they replace."""
         waiting = {u.name for u in self.units if not u.spoke and not u.analysis}
         if not waiting:
             return []

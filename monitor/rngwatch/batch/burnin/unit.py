@@ -21,7 +21,7 @@ from rngwatch.status import StreamStatus, Timing
 
 @dataclass
 class UnitRecord:
-    """The part that a checkpoint holds."""
+    """What a checkpoint holds of a unit. The aliases are the keys in its JSON."""
 
     listed_as: str | None = None
     complete: bool = False
@@ -35,7 +35,7 @@ class UnitRecord:
 
 
 class Unit:
-    """A worker thread sets `analysis`. All else happens on the event loop."""
+    """One generator under test. A worker sets `analysis`; all else happens on the event loop."""
 
     def __init__(self, name: str, settings: StreamSettings, record: UnitRecord) -> None:
         self.name = name
@@ -93,11 +93,11 @@ class Unit:
         )
 
     def findings(self) -> SavedAnalysis:
-        """It may wait for a worker."""
+        """Return its analysis so far, as it is saved. This may wait for a worker."""
         return self.analysis.findings() if self.analysis else self.record.findings
 
     def settled_findings(self) -> SavedAnalysis:
-        """Without the newest fingerprints, whose bytes a broker may give again after a crash."""
+        """Return `findings` less the newest fingerprints, whose bytes a broker may give again."""
         findings, now = self.findings(), time.monotonic()
         if now - self._settling_since >= ACKNOWLEDGED_WITHIN:
             self._settled, self._settling = self._settling, findings.starts

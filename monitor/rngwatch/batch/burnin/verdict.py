@@ -79,7 +79,7 @@ def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Reason]:
 
 
 def _last_pause(unit: Unit, tray: Tray) -> Iterator[Reason]:
-    """Too short for a stall so far, but the run ended before that could be told."""
+    """Yield a pause that the run's end cut off before it could count as a stall."""
     timing = unit.record.timing
     quiet, unusual = timing.quiet, _UNUSUAL_WAITS * timing.longest_wait
     if not quiet or unit.record.complete or not quiet.seconds < unit.timeout < math.inf:
