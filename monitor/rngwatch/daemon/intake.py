@@ -96,7 +96,7 @@ class SourceIntake:
     def interrupt(self, stream: Stream, *, cut: bool) -> None:
         if not stream.retired:
             stream.interrupt(cut=cut)
-            stream.recorder.arrivals.disconnected = True
+            stream.record.arrivals.disconnected = True
             self._workers.wake(stream)
 
     def lost(self, stream: str | None, reason: str) -> None:

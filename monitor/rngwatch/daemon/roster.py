@@ -12,7 +12,6 @@ from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.inbox import Memory
 from rngwatch.daemon.outlet import Outlet
 from rngwatch.daemon.pipeline import Shared
-from rngwatch.daemon.state.recorder import Recorder
 from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
 from rngwatch.sources.base import numbered
@@ -145,9 +144,8 @@ class Roster:
         return next((e.layer for e in self.config.sources if e.source.name == source), {})
 
     def _add(self, name: str, settings: StreamSettings) -> Stream:
-        recorder = Recorder(name, self._store)
         self.streams[name] = Stream(
-            name, settings, self._shared, self._memory, recorder, self._publish
+            name, settings, self._shared, self._memory, self._store, self._publish
         )
         return self.streams[name]
 

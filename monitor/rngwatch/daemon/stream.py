@@ -12,7 +12,7 @@ from rngwatch.daemon.health import Health
 from rngwatch.daemon.inbox import BREAK, END, SENDER_HIGH_WATER, Inbox, Item, Memory
 from rngwatch.daemon.pace import wall_time
 from rngwatch.daemon.pipeline import Batch, Outcome, Pipeline, Shared
-from rngwatch.daemon.state.recorder import Recorder
+from rngwatch.daemon.state.store import Store
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.sources.base import Source
 from rngwatch.status import Ending, Incident, IncidentEvent, StreamStatus, TransportReason
@@ -40,7 +40,7 @@ class Stream:
         settings: StreamSettings,
         shared: Shared,
         memory: Memory,
-        recorder: Recorder,
+        store: Store,
         publish: Callable[[IncidentEvent], None],
     ) -> None:
         self.name = name
@@ -51,10 +51,11 @@ class Stream:
         self.ledger = ByteCounters()
         self.inbox = Inbox(memory)
         self.health = Health(name, settings.watch, publish)
-        self.recorder = recorder
-        self.pipeline = Pipeline(name, settings, shared, recorder.record)
+        self.record = store.open_record(name)
+        self.pipeline = Pipeline(name, settings, shared, self.record)
         self.entropy: EntropyFigures | None = None
         self._shared = shared
+        self._store = store
         self._turn: Turn | None = None
         self._finished = False
         self._early_bytes = 0
@@ -65,7 +66,7 @@ class Stream:
         if self._finished:
             self.restart_analysis()
         self.health.pace.hear(now := time.monotonic())
-        if mark := self.recorder.hear(now, self.settings.watch.silence_timeout, self.source):
+        if mark := self.record.hear(now, self.settings.watch.silence_timeout, self.source):
             self.inbox.put(mark)
         self.ledger.accept(item)
         self.inbox.put(item)
@@ -129,9 +130,9 @@ class Stream:
         if progress.assumed_format and not before.assumed_format:
             log.info("stream %r: %s", self.name, progress.assumed_format)
         self.health.end_turn(outcome, self.source.decode_advice if self.source else "")
-        self.recorder.save(self.source)
+        self.record.save(self.source)
         quality = self.health.incidents.active("quality")
-        self.recorder.keep_bytes(outcome.decoded, progress.bits, outcome.events, quality)
+        self.record.keep_bytes(outcome.decoded, progress.bits, outcome.events, quality)
         if self.gate:
             self.gate.decide(outcome, quality, was_learning=before.learning is not None)
 
@@ -170,9 +171,7 @@ class Stream:
             self.pipeline.close()
         incident = self.health.incidents.active("quality")
         resume = incident.alarm if incident else None
-        self.pipeline = Pipeline(
-            self.name, self.settings, self._shared, self.recorder.record, resume
-        )
+        self.pipeline = Pipeline(self.name, self.settings, self._shared, self.record, resume)
         self.entropy, self._finished = None, False
         self.health.count_anew()
         if self.gate:
@@ -184,7 +183,7 @@ class Stream:
         self.ledger.settle(items)
         self.inbox.release(weight)
         self.health.wipe(how)
-        self.recorder.wipe(how)
+        self.record = self._store.end_record(self.name, how)
         self.ending = False
         self.restart_analysis()
 

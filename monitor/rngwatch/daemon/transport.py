@@ -3,6 +3,7 @@
 from collections import Counter, deque
 
 from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.daemon.damping import Holds
 from rngwatch.status import TransportReason
 
 _SENTENCES: dict[TransportReason, str] = {
@@ -36,8 +37,7 @@ class TransportFaults:
         self.totals: Counter[TransportReason] = Counter()
         self._recent: Counter[TransportReason] = Counter()
         self._details: dict[TransportReason, str] = {}
-        self._noted_at: dict[TransportReason, float] = {}
-        self._lasting: set[TransportReason] = set()
+        self._holds: Holds[TransportReason] = Holds()
         self._missing: deque[float] = deque()
         self._onset_bit = 0
 
@@ -52,25 +52,21 @@ class TransportFaults:
     def set_lasting(self, reason: TransportReason, now: float, detail: str | None) -> None:
         """Note a condition that holds, even while no data comes, until it is set to None."""
         if detail is None:
-            self._lasting.discard(reason)
+            self._holds.lasting.discard(reason)
         else:
-            self._record(reason, now, reason not in self._lasting, detail)
-            self._lasting.add(reason)
+            self._record(reason, now, reason not in self._holds.lasting, detail)
+            self._holds.lasting.add(reason)
 
     def forget(self) -> None:
         """Keep only the totals."""
-        for faults in (self._recent, self._lasting, self._missing):
-            faults.clear()
+        self._recent, self._holds, self._missing = Counter(), Holds(), deque()
 
     def check(self, now: float, bits: int, hold: float) -> Alarm | None:
         while self._missing and now - self._missing[0] >= LATECOMER_SECONDS:
             self._missing.popleft()
             self._record("gap", now, 1, "")
-        for reason in list(self._recent):
-            if reason not in self._lasting and now - self._noted_at[reason] > max(
-                hold, SHORTEST_FAULT
-            ):
-                del self._recent[reason]
+        for reason in self._holds.expire(now, lambda _: max(hold, SHORTEST_FAULT)):
+            del self._recent[reason]
         if not self._recent:
             self._onset_bit = self._onset_bit if self._missing else bits
             return None
@@ -88,7 +84,7 @@ class TransportFaults:
         self.totals[reason] += count
         if reason in _SENTENCES:
             self._recent[reason] += count
-            self._noted_at[reason] = now
+            self._holds.start(reason, now)
             self._details[reason] = detail
 
     def _sentence(self, reason: TransportReason) -> str:

@@ -14,7 +14,7 @@ from rngwatch.batch.burnin.timing import UnitTiming
 from rngwatch.batch.burnin.transport import TransportTotals
 from rngwatch.batch.report.figures import FigureMeter, Figures
 from rngwatch.daemon.config import StreamSettings
-from rngwatch.daemon.state.records import ACKNOWLEDGED_WITHIN
+from rngwatch.daemon.state.record import ACKNOWLEDGED_WITHIN
 from rngwatch.daemon.timeline import Point, Timeline
 from rngwatch.status import StreamStatus, Timing
 
