@@ -21,7 +21,6 @@ TransportReason = Literal[
     "restart",
     "wrap",
 ]
-Reason = TransportReason
 LOSSES: tuple[TransportReason, ...] = ("gap", "overflow", "oversize", "lost")
 """The events that each count as one lost message, even a loss of unknown size."""
 DOUBTS: tuple[TransportReason, ...] = ("crash", "undecodable", "doubt", "repeat")

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 USUAL = ["check", "delays", "tree", "formats", "entropy", "raw", "daemon", "sources"]
-LONG = ["false_alarms", "fleet", "endurance", "burn_in", "page", "state"]
+LONG = ["false_alarms", "fleet", "endurance", "burn_in", "page", "state", "mqtt_internals"]
 
 
 def main():

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from rngwatch.analysis.stream import Analysis
-from rngwatch.daemon import roster
+from rngwatch.daemon import registry as registry
 from rngwatch.daemon.pipeline import plain_analysis
 from rngwatch.daemon.stream import Stream
 from rngwatch.simulation.catalogue import stream
@@ -72,7 +72,7 @@ def instances(kind):
 
 @pytest.mark.parametrize(("limit", "crowd"), [(21, 1000), (1000, 21)])
 async def test_streams_that_left_make_room_but_one_in_alarm_stays(monkeypatch, limit, crowd):
-    monkeypatch.setattr(roster, "CROWD", crowd)
+    monkeypatch.setattr(registry, "CROWD", crowd)
     config = f"{{limits: {{streams: {limit}}}, defaults: {{silence_timeout: 0.1s}}}}"
     kinds = Stream, Analysis
     before = [instances(kind) for kind in kinds]

@@ -15,7 +15,7 @@ from rngwatch.daemon.entropy_refresh import refresh_entropy
 from rngwatch.daemon.events import EventQueue, Sink
 from rngwatch.daemon.history import AlarmHistory
 from rngwatch.daemon.pipeline import Analyst, Shared, plain_analysis
-from rngwatch.daemon.roster import Roster
+from rngwatch.daemon.registry import StreamRegistry
 from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.supervisor import Supervisor
@@ -61,15 +61,15 @@ class Daemon:
         self._events = EventQueue([self.store, self.history])
         self._allowance = ExactAllowance(_exact_rate(config))
         shared = Shared(SharedRepeats(), self._allowance, analyst)
-        self._roster = Roster(config, shared, self.store, self._events.publish)
-        self._roster.configure(config)
+        self._registry = StreamRegistry(config, shared, self.store, self._events.publish)
+        self._registry.configure(config)
         self.restore(e.incident for e in self.store.events if e.incident.cleared is None)
         self._workers = Workers()
-        self._sources = Supervisor(self._roster, self._workers, self._on_end_of_input)
+        self._sources = Supervisor(self._registry, self._workers, self._on_end_of_input)
 
     @property
     def config(self) -> Config:
-        return self._roster.config
+        return self._registry.config
 
     def subscribe(self, sink: Sink) -> None:
         """Add a sink, before `run`."""
@@ -79,7 +79,7 @@ class Daemon:
         """Watch until `stop`, and then judge all that is held."""
         try:
             async with asyncio.TaskGroup() as group:
-                chores = [self._events.run(), refresh_entropy(self._roster.streams)]
+                chores = [self._events.run(), refresh_entropy(self._registry.streams)]
                 chores += [self._serve(service) for service in self._services]
                 tasks = [group.create_task(chore) for chore in chores]
                 await self._start()
@@ -95,7 +95,7 @@ class Daemon:
         finally:
             await self._sources.stop()
             self._workers.close()
-            for outlet in self._roster.outlets.values():
+            for outlet in self._registry.outlets.values():
                 outlet.close()
             for sink in reversed(self._events.sinks):  # the others write to the store
                 await sink.close()
@@ -112,7 +112,7 @@ class Daemon:
         """Apply a config, or raise UserError and change nothing. Unchanged streams carry on."""
         if config.state != self.config.state:
             raise UserError("state: another folder, or a change of keep_bytes, needs a restart")
-        self._roster.configure(config)
+        self._registry.configure(config)
         for sink in self._events.sinks:
             sink.configure(config)
         self._allowance.rate = _exact_rate(config)
@@ -121,7 +121,7 @@ class Daemon:
     def restore(self, incidents: Iterable[Incident]) -> None:
         """Before `run`: carry on the incidents that were active when an earlier run ended."""
         for incident in incidents:
-            self._roster.placeholder(incident.stream).restore(incident)
+            self._registry.placeholder(incident.stream).restore(incident)
 
     def reset(self, name: str, by: str = "the operator") -> None:
         """Judge a stream afresh, as after a swap of the device. Its incidents end."""
@@ -130,12 +130,12 @@ class Daemon:
 
     def retire(self, name: str, by: str = "the operator", *, quietly: bool = False) -> None:
         """Stop watching a stream. If it speaks again, it is a new one."""
-        self._roster.remove(self._stream(name), "retired")
+        self._registry.remove(self._stream(name), "retired")
         if not quietly:
             log.info("stream %r: retired by %s", name, by)
 
     def status(self, name: str) -> StreamStatus | None:
-        stream = self._roster.streams.get(name)
+        stream = self._registry.streams.get(name)
         return stream.status() if stream else None
 
     def latest_bits(self, name: str) -> History | None:
@@ -146,7 +146,7 @@ class Daemon:
     async def snapshot(self) -> Snapshot:
         """Return the status of everything. Streams are in order of name, each self-consistent."""
         streams = []
-        for index, (_, stream) in enumerate(sorted(self._roster.streams.items()), 1):
+        for index, (_, stream) in enumerate(sorted(self._registry.streams.items()), 1):
             streams.append(stream.status())
             if index % _STREAMS_A_BREATH == 0:
                 await asyncio.sleep(0)
@@ -155,16 +155,16 @@ class Daemon:
             tuple(streams),
             tuple(intake.status() for intake in self._sources.intakes()),
             self.reload_succeeded,
-            self._roster.forgotten,
+            self._registry.forgotten,
             self._events.lost,
             tuple(each for sink in self._events.sinks for each in sink.receivers()),
             tuple(self.store.writers()),
         )
 
     def _stream(self, name: str) -> Stream:
-        if name not in self._roster.streams:
+        if name not in self._registry.streams:
             raise UserError(f"there is no stream {name!r}")
-        return self._roster.streams[name]
+        return self._registry.streams[name]
 
     async def _serve(self, service: Service) -> None:
         await service(self)
@@ -174,14 +174,14 @@ class Daemon:
         await self._sources.configure(entry.source for entry in self.config.sources)
         await self._sources.started()
         await self._workers.start(partial(warm_up, list(self.config.resolved.values())))
-        for stream in self._roster.streams.values():
+        for stream in self._registry.streams.values():
             stream.health.pace.begin(time.monotonic())
         self.ready.set()
 
     async def _keep_time(self) -> None:
         planned = time.monotonic()
         while True:
-            streams = list(self._roster.streams.values())
+            streams = list(self._registry.streams.values())
             # With thousands of streams, each is looked at about once a second.
             await asyncio.sleep(min(1.0, max(TICK_SECONDS, len(streams) / 2000)))
             now = self._tick()
@@ -193,11 +193,11 @@ class Daemon:
 
     def _tick(self) -> float:
         now = time.monotonic()
-        for stream in self._roster.streams.values():
+        for stream in self._registry.streams.values():
             stream.tick(now)
             if stream.has_work:
                 self._workers.wake(stream)
-        self._roster.tick(now)
+        self._registry.tick(now)
         for sink in self._events.sinks:
             sink.tick(now)
         return now
@@ -205,7 +205,7 @@ class Daemon:
     def _on_end_of_input(self, streams: list[Stream], all_ended: bool) -> None:
         self._finish(streams)
         # In a shell pipeline, the reader waits for the end of our output.
-        if all_ended and STANDARD_OUTPUT in self._roster.outlets:
+        if all_ended and STANDARD_OUTPUT in self._registry.outlets:
             self.stop()
 
     def _finish(self, streams: Iterable[Stream]) -> None:
@@ -218,7 +218,7 @@ class Daemon:
         """Wait until the sources bring nothing for a moment, or plainly will go on."""
         before = None
         for _ in range(_MOST_LULLS):
-            received = sum(stream.ledger.received for stream in self._roster.streams.values())
+            received = sum(stream.counters.received for stream in self._registry.streams.values())
             if received == before:
                 return
             before = received
@@ -228,12 +228,12 @@ class Daemon:
         if self._lingers:
             await self._linger()
         await self._sources.stop()
-        self._finish(self._roster.streams.values())
+        self._finish(self._registry.streams.values())
         await self._workers.idle()
-        self._finish(self._roster.streams.values())  # Those last bytes may have shown a clone.
+        self._finish(self._registry.streams.values())  # Those last bytes may have shown a clone.
         await self._workers.idle()
         await asyncio.gather(
-            self._events.flush(), *(outlet.flush() for outlet in self._roster.outlets.values())
+            self._events.flush(), *(outlet.flush() for outlet in self._registry.outlets.values())
         )
 
 

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from rngwatch.daemon.connection import BANNER_BYTES, IntakeConnection
 from rngwatch.daemon.inbox import Item
-from rngwatch.daemon.roster import Refused, Roster, Sender
+from rngwatch.daemon.registry import Refused, Sender, StreamRegistry
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.workers import Workers
 from rngwatch.formats.envelope import Envelope, Field
@@ -35,12 +35,12 @@ class _Channel:
 class SourceIntake:
     """The `Intake` of one source, which routes its data to streams."""
 
-    def __init__(self, source: Source, roster: Roster, workers: Workers) -> None:
+    def __init__(self, source: Source, registry: StreamRegistry, workers: Workers) -> None:
         self.source = source
         self.reported = asyncio.Event()
         self.connected: dict[str, IntakeConnection] = {}
         self._name = source.name
-        self._roster = roster
+        self._registry = registry
         self._workers = workers
         self._channels: dict[str, _Channel] = {}
         self._delivered_to: Stream | None = None
@@ -56,7 +56,7 @@ class SourceIntake:
         return self.connected.get(channel)
 
     def deliver(self, stream: str, payload: bytes) -> None:
-        if stream not in self._roster.own_topics:
+        if stream not in self._registry.own_topics:
             self._delivered_to = self.take_message(stream, payload, may_drop=True)
 
     def is_nearly_full(self) -> bool:
@@ -66,7 +66,7 @@ class SourceIntake:
         channel = self._channels.get(name) or self._open_channel(name)
         if not channel or not payload:
             return None
-        if len(payload) > self._roster.config.limits.message_size:
+        if len(payload) > self._registry.config.limits.message_size:
             self.refuse("message_too_large")
             if stream := channel.latest or self.stream_of(name):
                 stream.drop(len(payload), "oversize")
@@ -103,7 +103,7 @@ class SourceIntake:
         channel = self._channels.get(stream or "")
         if stream is None:
             affected: list[Stream | None] = [
-                each for each in self.streams() if each.ledger.received
+                each for each in self.streams() if each.counters.received
             ]
         else:
             affected = [channel.latest if channel else self.stream_of(stream)]
@@ -119,7 +119,9 @@ class SourceIntake:
 
     def expect(self, stream: str) -> None:
         devices = (
-            sender.device for sender in self._roster.by_sender if sender[:2] == (self._name, stream)
+            sender.device
+            for sender in self._registry.by_sender
+            if sender[:2] == (self._name, stream)
         )
         if not any(devices) and (claimed := self.stream_of(stream)):
             claimed.expected = True
@@ -144,20 +146,20 @@ class SourceIntake:
         self.reported.set()
 
     def streams(self) -> list[Stream]:
-        return [s for sender, s in self._roster.by_sender.items() if sender.source == self._name]
+        return [s for sender, s in self._registry.by_sender.items() if sender.source == self._name]
 
     def stream_of(self, channel: str, device: str | None = None) -> Stream | None:
         """Return the sender's stream, new if need be, or None if a limit refuses it."""
         sender = Sender(self._name, channel, device)
-        if stream := self._roster.by_sender.get(sender):
+        if stream := self._registry.by_sender.get(sender):
             return stream
         if stream := self._reconnected(sender):
-            self._roster.move(stream, sender)
+            self._registry.move(stream, sender)
             return stream
         stand_in = self._stand_in_for(sender)
         expected = bool(stand_in and self.dismiss(stand_in) and stand_in.expected)
         try:
-            stream = self._roster.claim(sender)
+            stream = self._registry.claim(sender)
         except Refused as refusal:
             self.refuse(str(refusal))
             return None
@@ -167,10 +169,10 @@ class SourceIntake:
 
     def dismiss(self, stand_in: Stream) -> bool:
         """Remove a channel's stream in favour of its devices', if it has had a banner at most."""
-        has_data = stand_in.health.progress.bits or stand_in.ledger.received > BANNER_BYTES
+        has_data = stand_in.health.progress.bits or stand_in.counters.received > BANNER_BYTES
         if has_data or stand_in.retired:
             return False
-        self._roster.remove(stand_in, "retired")
+        self._registry.remove(stand_in, "retired")
         return True
 
     def replace_source(self, source: Source) -> None:
@@ -190,8 +192,8 @@ class SourceIntake:
 
     def _reconnected(self, sender: Sender) -> Stream | None:
         """The stream of a device whose connection has ended, and which is back on another."""
-        stream = self._roster.streams.get(sender.name)
-        old = self._roster.sender_of(stream) if stream else None
+        stream = self._registry.streams.get(sender.name)
+        old = self._registry.sender_of(stream) if stream else None
         if not old or not sender.device or old._replace(channel=sender.channel) != sender:
             return None
         earlier = self.connected.get(old.channel)
@@ -202,16 +204,16 @@ class SourceIntake:
         """The stream that has gone by the name of a device's channel so far."""
         if not sender.device:
             return None
-        if own := self._roster.by_sender.get(sender._replace(device=None)):
+        if own := self._registry.by_sender.get(sender._replace(device=None)):
             return own
-        named = self._roster.streams.get(sender.channel)
-        return named if named and not named.ledger.received else None
+        named = self._registry.streams.get(sender.channel)
+        return named if named and not named.counters.received else None
 
     def _open_channel(self, name: str) -> _Channel | None:
         """Return a new channel. It is kept once it has a stream, so their limit bounds channels."""
         try:
-            layer = self._roster.layer_of(self._name)
-            form = self._roster.config.settings_for(layer, name).form
+            layer = self._registry.layer_of(self._name)
+            form = self._registry.config.settings_for(layer, name).form
         except UserError:
             self.refuse("conflicting_settings")
             return None

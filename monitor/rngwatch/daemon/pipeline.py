@@ -19,7 +19,7 @@ from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.window import EntropyWindow
 from rngwatch.formats.sequence import IN_ORDER, SequenceTracker
 from rngwatch.formats.words import Packed, join
-from rngwatch.status import Progress, Reason
+from rngwatch.status import Progress, TransportReason
 from rngwatch.support.errors import describe_crash
 
 Analyst = Callable[[str, StreamSettings, SharedRepeats, Record], Analysis]
@@ -61,7 +61,7 @@ class Outcome:
     skipped_bytes: int = 0
     decoded: list[Packed] = field(default_factory=list)
     events: list[AlarmEvent] = field(default_factory=list)
-    faults: Counter[Reason] = field(default_factory=Counter)
+    faults: Counter[TransportReason] = field(default_factory=Counter)
     progress: Progress = field(default_factory=Progress)
     trouble: str | None = None
     doubt: str | None = None

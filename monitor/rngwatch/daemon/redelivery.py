@@ -1,6 +1,6 @@
 """Which repeated messages, without a sequence number, are put down to the transport.
 
-Skipping one is dropping data for its value. docs/daemon.md shows how that is charged to the budget.
+Skipping one is dropping data for its value. docs/method.md shows how that is charged to the budget.
 """
 
 import math

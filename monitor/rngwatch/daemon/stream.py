@@ -48,7 +48,7 @@ class Stream:
         self.source: Source | None = None
         self.gate: Gate | None = None
         self.expected = self.retired = self.reconnected = self.ending = False
-        self.ledger = ByteCounters()
+        self.counters = ByteCounters()
         self.inbox = Inbox(memory)
         self.health = Health(name, settings.watch, publish)
         self.record = store.open_record(name)
@@ -68,12 +68,12 @@ class Stream:
         self.health.pace.hear(now := time.monotonic())
         if mark := self.record.hear(now, self.settings.watch.silence_timeout, self.source):
             self.inbox.put(mark)
-        self.ledger.accept(item)
+        self.counters.accept(item)
         self.inbox.put(item)
 
     def drop(self, size: int, reason: TransportReason) -> None:
         self.health.pace.hear(time.monotonic())
-        self.ledger.refuse(size)
+        self.counters.refuse(size)
         self.lose(reason)
 
     def lose(self, reason: TransportReason, detail: str = "") -> None:
@@ -83,12 +83,12 @@ class Stream:
     def interrupt(self, *, cut: bool = True) -> None:
         """Mark that the next bytes do not continue the last, which may be `cut` in a token."""
         is_marked = self.inbox.items and self.inbox.items[-1] is BREAK
-        if self.ledger.received and not self._finished and not is_marked:
+        if self.counters.received and not self._finished and not is_marked:
             self.inbox.put(BREAK if cut else END)
 
     def finish(self) -> None:
         """Have the last partial blocks judged too, as no more is coming."""
-        self.ending = bool(self.ledger.buffered or self.pipeline.analysis) and not self._finished
+        self.ending = bool(self.counters.buffered or self.pipeline.analysis) and not self._finished
 
     # Turns with a worker.
 
@@ -107,13 +107,13 @@ class Stream:
             self.ending, self._finished = False, True
         self.health.begin_turn()
         came_at = batch.now if self.inbox.items else self.health.pace.heard_at
-        self._early_bytes = self._early_bytes or self.ledger.received
-        timed = self.ledger.received - self.ledger.buffered >= self._early_bytes
+        self._early_bytes = self._early_bytes or self.counters.received
+        timed = self.counters.received - self.counters.buffered >= self._early_bytes
         self._turn = Turn(self.pipeline, batch, weight, came_at, timed)
         return self._turn
 
     def end_turn(self, turn: Turn, outcome: Outcome) -> None:
-        self.ledger.settle(turn.batch.items, None if outcome.crash else outcome.skipped_bytes)
+        self.counters.settle(turn.batch.items, None if outcome.crash else outcome.skipped_bytes)
         self.inbox.release(turn.weight)
         self._turn = None
         if turn.pipeline is not self.pipeline or self.retired:
@@ -149,7 +149,7 @@ class Stream:
         if self.inbox.held > SENDER_HIGH_WATER:
             self.health.pace.hear(now)  # A sender that we hold back is not silent.
         timeout = self.settings.watch.silence_timeout
-        self.health.pace.timer.tick(now, timeout, has_backlog=bool(self.ledger.buffered))
+        self.health.pace.timer.tick(now, timeout, has_backlog=bool(self.counters.buffered))
         self.health.tick(now)
 
     def configure(self, settings: StreamSettings) -> None:
@@ -180,7 +180,7 @@ class Stream:
     def wipe(self, how: Ending) -> None:
         """End its incidents, and drop its evidence and whatever waits."""
         items, weight = self.inbox.take(self.inbox.held)
-        self.ledger.settle(items)
+        self.counters.settle(items)
         self.inbox.release(weight)
         self.health.wipe(how)
         self.record = self._store.end_record(self.name, how)
@@ -190,16 +190,16 @@ class Stream:
     # What others see.
 
     def status(self) -> StreamStatus:
-        analysis, health, ledger = self.pipeline.analysis, self.health, self.ledger
+        analysis, health, counters = self.pipeline.analysis, self.health, self.counters
         timer = health.pace.timer
         return StreamStatus(
             name=self.name,
             source=self.source.name if self.source else None,
             state=health.state,
-            received_bytes=ledger.received,
-            analysed_bytes=ledger.analysed,
-            dropped_bytes=ledger.dropped,
-            buffered_bytes=ledger.buffered,
+            received_bytes=counters.received,
+            analysed_bytes=counters.analysed,
+            dropped_bytes=counters.dropped,
+            buffered_bytes=counters.buffered,
             forwarded_bytes=self.gate.outlet.written if self.gate else None,
             progress=health.progress,
             rate=health.pace.rate.value,
@@ -209,7 +209,7 @@ class Stream:
             incidents=health.incidents.latest(),
             alarm_counts=dict(health.incidents.counts),
             transport_events=dict(health.faults.totals),
-            received_messages=ledger.messages,
+            received_messages=counters.messages,
             first_data=timer.first_data,
             timing=replace(timer.totals),
             silent_for=timer.silent_for,

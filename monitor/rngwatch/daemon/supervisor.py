@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from rngwatch.daemon.intake import SourceIntake
-from rngwatch.daemon.roster import Roster
+from rngwatch.daemon.registry import StreamRegistry
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.workers import Workers
 from rngwatch.sources.base import Source
@@ -28,10 +28,13 @@ class _Running:
 
 class Supervisor:
     def __init__(
-        self, roster: Roster, workers: Workers, on_end: Callable[[list[Stream], bool], None]
+        self,
+        registry: StreamRegistry,
+        workers: Workers,
+        on_end: Callable[[list[Stream], bool], None],
     ) -> None:
         """`on_end` is told the streams of a finite source that ended, and whether all have."""
-        self._roster = roster
+        self._registry = registry
         self._workers = workers
         self._on_end = on_end
         self._running: dict[str, _Running] = {}
@@ -54,7 +57,7 @@ class Supervisor:
         for name, source in wanted.items():
             if name not in self._running:
                 old = stale.get(name)
-                intake = old.intake if old else SourceIntake(source, self._roster, self._workers)
+                intake = old.intake if old else SourceIntake(source, self._registry, self._workers)
                 self._running[name] = _Running(intake, asyncio.create_task(self._run(intake)))
             self._running[name].intake.replace_source(source)
 

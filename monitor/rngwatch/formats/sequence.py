@@ -1,6 +1,6 @@
 """What a message's sequence number says happened on the way, and whether to judge the message.
 
-Files and live streams follow this one rule. docs/daemon.md shows why it causes no false alarm.
+Files and live streams follow this one rule. docs/method.md shows why it causes no false alarm.
 """
 
 from collections import OrderedDict

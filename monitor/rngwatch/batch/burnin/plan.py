@@ -1,6 +1,6 @@
 """What follows from the plan: each unit's budget, the bits that a pass takes, and the time limits.
 
-docs/burn-in.md has the argument for the budgets.
+docs/method.md has the argument for the budgets.
 """
 
 from bisect import bisect_left

@@ -44,7 +44,7 @@ class Refused(Exception):
     """A sender gets no stream. The one argument is a fixed word, and a metric's label."""
 
 
-class Roster:
+class StreamRegistry:
     def __init__(
         self,
         config: Config,
@@ -204,7 +204,7 @@ class Roster:
 
 def _has_only_left(stream: Stream, now: float) -> bool:
     """Return whether it is a stranger that fell silent, with nothing known against its bits."""
-    if stream.expected or stream.ledger.buffered or stream.health.incidents.active("quality"):
+    if stream.expected or stream.counters.buffered or stream.health.incidents.active("quality"):
         return False
     watch = stream.settings.watch
     return now - stream.health.pace.heard_at >= (
