@@ -109,8 +109,7 @@ async def test_numbered_records_with_mishaps(both, layout, size, healthy):
     encode = rng.choice([bytes.hex, list, b64] if size > 16 else [bytes.hex, list])
     result, status = await both(LAYOUTS[layout](as_records(messages, encode)).encode(), layout)
     restarts = status.transport_events["restart"]
-    # Not told what to expect of long messages, the decoder skips one whose number it has seen.
-    assert 0 <= status.progress.bits - result.bits <= 8 * size * restarts * (size > 8)
+    assert status.progress.bits == result.bits
     assert severities(result.alarms) == severities(alarms_of(status))
     assert result.verdict == ("pass" if healthy else "fail")
     assert f"{restarts} restarts" in result.notes[-1]

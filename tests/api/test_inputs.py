@@ -86,11 +86,11 @@ def test_a_stuck_top_bit_is_not_explained_away():
 @pytest.mark.parametrize(
     ("data", "options", "words"),
     [
-        (np.array([0, 1] * 50), {}, "array: holds int64, which does not tell a sample's width"),
+        (np.array([0, 1] * 50), {}, "array: its first values never need the top of their 64 bits"),
         (list(range(256)), {}, "give bits="),
         (np.array([-5, 5], np.int8), {}, "give bits="),
-        (np.arange(4096, dtype=np.uint16), {}, "never set the top of their 16 bits"),
-        (np.arange(9, dtype=np.uint32), {}, "never set the top of their 32 bits"),
+        (np.arange(4096, dtype=np.uint16), {}, "never need the top of their 16 bits"),
+        (np.arange(9, dtype=np.uint32), {}, "never need the top of their 32 bits"),
         (np.full(99, 4096), {"bits": 12}, "outside 0 to 4,095"),
         (np.array([-1, 2048]), {"bits": 12}, "outside -2,048 to 2,047"),
         (np.array([-2049]), {"bits": 12}, "outside -2,048 to 2,047"),
@@ -165,3 +165,12 @@ def test_files_that_cannot_be_read_rightly_are_refused(tmp_path):
     os.close(writer)
     with path.open(encoding="latin-1") as file, pytest.raises(UserError, match="with 'rb'"):
         rngwatch.check(file, format="binary")
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.int16, np.int32, np.int64])
+def test_signed_words_that_fill_their_type_need_no_width(kind):
+    words = np.frombuffer(np.random.default_rng(0).bytes(4000), kind)
+    assert bits_read(words) == bits_read(words.view(words.dtype.str.replace("i", "u")))
+    for narrower in words >> 1, words & np.iinfo(kind).max:
+        with pytest.raises(UserError, match="give bits="):
+            bits_read(narrower)

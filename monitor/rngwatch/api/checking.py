@@ -15,7 +15,7 @@ from rngwatch.api.options import (
 from rngwatch.batch.check import CheckResult, InputCheck
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
-from rngwatch.formats.input import Chunk, ChunkedInput, Data, Input, Progress
+from rngwatch.formats.input import Chunk, ChunkedInput, Data, Input, OnProgress
 from rngwatch.support.errors import UserError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def check(
     data: Data,
     *,
     name: str | None = None,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
     **options: Unpack[CheckOptions],
 ) -> CheckResult:
     """Return the verdict on an array, bytes, a path or an open file.
@@ -74,7 +74,7 @@ class Fleet:
                 self._reporter.write(folder)
 
     def check(
-        self, data: Data, *, name: str | None = None, progress: Progress | None = None
+        self, data: Data, *, name: str | None = None, progress: OnProgress | None = None
     ) -> CheckResult:
         """Return the verdict on one more input. After a UserError, the others can go on."""
         if not self._reporter:

@@ -15,14 +15,14 @@ from rngwatch.config.entropy import EntropySettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.entropy.report import EntropyResult
-from rngwatch.formats.input import Data, Input, Progress
+from rngwatch.formats.input import Data, Input, OnProgress
 
 
 def entropy(
     data: Data,
     *,
     name: str | None = None,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
     **options: Unpack[EntropyOptions],
 ) -> EntropyResult:
     """Return the entropy figures of an array, bytes, a path or an open file.
@@ -47,7 +47,7 @@ def entropy(
 
 
 def learn(
-    data: Data, *more: Data, progress: Progress | None = None, **options: Unpack[LearnOptions]
+    data: Data, *more: Data, progress: OnProgress | None = None, **options: Unpack[LearnOptions]
 ) -> LearnedBaseline:
     """Return the baseline of one or more known-good captures of a raw noise source.
 

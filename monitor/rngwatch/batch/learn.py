@@ -103,7 +103,6 @@ def _read_capture(source: Input, sample_bits: int | None) -> Capture:
     if source.decoder.doubt:
         raise UserError(f"{source.name}: {source.decoder.doubt}")
     if source.decoder.tally.too_many:
-        raise UserError(
-            f"{source.name}: much of it does not decode. {source.decoder.tally.describe()}"
-        )
+        trouble = "much of it does not decode, or is out of sequence"
+        raise UserError(f"{source.name}: {trouble}. {source.decoder.tally.describe()}")
     return capture

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -13,28 +12,10 @@ from rngwatch.cli.output import show
 from rngwatch.cli.run import typed_options
 from rngwatch.cli.statuses import STATUS_OF
 from rngwatch.config.analysis import AnalysisSettings
-from rngwatch.config.burnin import PlanSettings
+from rngwatch.config.burnin import PlannedSettings, PlanSettings
 from rngwatch.config.daemon import DaemonSettings, WatchSettings
-from rngwatch.config.fields import setting
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
-from rngwatch.config.units import parse_budget, parse_duration
-
-
-@dataclass(frozen=True)
-class _PlannedSettings:
-    """Options of the daemon whose defaults follow from the plan."""
-
-    budget: float | None = setting(
-        None,
-        "At least this many healthy bits per false alarm, whatever --false-failure allows.",
-        parse_budget,
-    )
-    silence_timeout: float | None = setting(
-        None,
-        "A pause this long is downtime. [default: a fifth of the run, from 2 s to 60 s]",
-        parse_duration,
-    )
 
 
 @with_settings(
@@ -46,7 +27,7 @@ def burn_in(
         Path, typer.Option(metavar="DIR", help="The folder for the report and the checkpoint.")
     ],
     plan: PlanSettings,
-    planned: _PlannedSettings,
+    planned: PlannedSettings,
     labels: Labels,
     watch: WatchSettings,
     analysis: AnalysisSettings,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rngwatch.config.fields import parsed, type_of
+from rngwatch.config.fields import type_of
 
 ConfigFile = Annotated[
     Path | None, typer.Option("--config", "-c", help="A YAML file; options override it.")
@@ -43,9 +43,7 @@ def with_settings(
         @functools.wraps(command)
         def run(**values: Any) -> None:
             for name, group in groups.items():
-                values[name] = group(
-                    **{f.name: parsed(f, values.pop(f.name)) for f in offered[name]}
-                )
+                values[name] = group(**{f.name: values.pop(f.name) for f in offered[name]})
             command(**values)
 
         parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name not in groups]

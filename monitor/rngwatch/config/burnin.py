@@ -1,7 +1,7 @@
 """The plan as the user states it. Nothing heavy may be imported here: `--help` reads it."""
 
 from rngwatch.config.fields import SettingError, Settings, setting
-from rngwatch.config.units import parse_bits, parse_duration, parse_share
+from rngwatch.config.units import parse_bits, parse_budget, parse_duration, parse_share
 from rngwatch.support.errors import UserError
 
 
@@ -40,3 +40,18 @@ class PlanSettings(Settings):
             raise UserError("say when the run ends: --for 48h, --for-bits 1e9 or --smallest-bias")
         if self.for_ is not None and self.for_ < 1:
             raise SettingError("for", "expected at least 1 s")
+
+
+class PlannedSettings(Settings):
+    """Options of the daemon whose defaults follow from the plan."""
+
+    budget: float | None = setting(
+        None,
+        "At least this many healthy bits per false alarm, whatever --false-failure allows.",
+        parse_budget,
+    )
+    silence_timeout: float | None = setting(
+        None,
+        "A pause this long is downtime. [default: a fifth of the run, from 2 s to 60 s]",
+        parse_duration,
+    )

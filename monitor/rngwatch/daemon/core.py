@@ -14,7 +14,7 @@ from rngwatch.daemon.config import Config
 from rngwatch.daemon.entropy_refresh import refresh_entropy
 from rngwatch.daemon.events import EventQueue, Sink
 from rngwatch.daemon.history import AlarmHistory
-from rngwatch.daemon.pipeline import Analyst, Shared, plain_analysis
+from rngwatch.daemon.pipeline import Analyst, SharedParts, plain_analysis
 from rngwatch.daemon.registry import StreamRegistry
 from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
@@ -60,7 +60,7 @@ class Daemon:
         self.history = AlarmHistory(self.store.events)
         self._events = EventQueue([self.store, self.history])
         self._allowance = ExactAllowance(_exact_rate(config))
-        shared = Shared(SharedRepeats(), self._allowance, analyst)
+        shared = SharedParts(SharedRepeats(), self._allowance, analyst)
         self._registry = StreamRegistry(config, shared, self.store, self._events.publish)
         self._registry.configure(config)
         self.restore(e.incident for e in self.store.events if e.incident.cleared is None)

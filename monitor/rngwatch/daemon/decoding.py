@@ -7,7 +7,7 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
 from rngwatch.formats.counts import too_many_skipped
 from rngwatch.formats.decoder import Decoder
-from rngwatch.formats.sequence import Fault
+from rngwatch.formats.sequence import SequenceFault
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
 
@@ -68,7 +68,7 @@ class Decoding:
             self._failure = str(error)
             return b"", 0, 0
 
-    def take_sequence_faults(self) -> Counter[Fault]:
+    def take_sequence_faults(self) -> Counter[SequenceFault]:
         """Return the faults in the numbers of records within documents, since the last call."""
         tally = self.decoder.tally
         faults, tally.sequence_faults = tally.sequence_faults, Counter()

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rngwatch.analysis.alarms.alarm import Alarm, Change, Kind
+from rngwatch.config.notify import REOPEN_WITHIN
 from rngwatch.daemon.damping import Holds
 from rngwatch.status import Ending, Incident, IncidentEvent
 
-REOPEN_WITHIN = 600.0
 LONGEST_HOLD = 3600.0
 
 

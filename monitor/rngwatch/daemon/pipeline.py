@@ -33,7 +33,7 @@ def plain_analysis(
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedParts:
     """What all pipelines have in common."""
 
     repeats: SharedRepeats
@@ -78,7 +78,7 @@ class Pipeline:
         self,
         name: str,
         settings: StreamSettings,
-        shared: Shared,
+        shared: SharedParts,
         record: Record,
         resume: Alarm | None = None,
     ) -> None:

@@ -11,7 +11,7 @@ from rngwatch.daemon.config import Config, Layer, StreamSettings
 from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.inbox import Memory
 from rngwatch.daemon.outlet import Outlet
-from rngwatch.daemon.pipeline import Shared
+from rngwatch.daemon.pipeline import SharedParts
 from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
 from rngwatch.sources.base import numbered
@@ -48,7 +48,7 @@ class StreamRegistry:
     def __init__(
         self,
         config: Config,
-        shared: Shared,
+        shared: SharedParts,
         store: Store,
         publish: Callable[[IncidentEvent], None],
     ) -> None:

@@ -11,7 +11,7 @@ from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.health import Health
 from rngwatch.daemon.inbox import BREAK, END, SENDER_HIGH_WATER, Inbox, Item, Memory
 from rngwatch.daemon.pace import wall_time
-from rngwatch.daemon.pipeline import Batch, Outcome, Pipeline, Shared
+from rngwatch.daemon.pipeline import Batch, Outcome, Pipeline, SharedParts
 from rngwatch.daemon.state.store import Store
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.sources.base import Source
@@ -38,7 +38,7 @@ class Stream:
         self,
         name: str,
         settings: StreamSettings,
-        shared: Shared,
+        shared: SharedParts,
         memory: Memory,
         store: Store,
         publish: Callable[[IncidentEvent], None],

@@ -14,7 +14,7 @@ from rngwatch.support.errors import UserError
 Array = NDArray[Any]
 
 _APPLY = ("bits", "mask", "bit_order")
-_VALUES_TO_FILL = 64  # fair words leave their top bit unset for so long once in 2⁶⁴ arrays
+_VALUES_TO_FILL = 160  # fair words go so long without needing their top bit once in 2⁶⁴ arrays
 _GIVE_BITS = "give bits=, as 1 for 0s and 1s, 8 for bytes or 12 for a 12-bit converter"
 
 
@@ -62,7 +62,8 @@ class ArrayEncoder:
             self.settings = replace(
                 self.settings, bits=self._bits, word_bits=word, byte_order="little"
             )
-        self._unfilled = None if given.bits or self._bits <= 8 else 0  # values with no top bit
+        is_known = given.bits or (self._bits <= 8 and kind.kind != "i")
+        self._unfilled = None if is_known else 0  # values so far, none of which needs the top bit
         self._least = self._most = 0
 
     def encode(self, values: Array) -> memoryview:
@@ -88,14 +89,16 @@ class ArrayEncoder:
         return notes + ["Negative values were read in two's complement."] * (self._least < 0)
 
     def _require_top_bit(self, values: Array) -> None:
-        filled = int(values.max()) >> self._bits - 1
+        filled = int(values.max()) >= 2 ** (self._bits - 1) or int(values.min()) < -(
+            2 ** (self._bits - 2)
+        )
         self._unfilled = None if filled else (self._unfilled or 0) + len(values)
         if self._unfilled == _VALUES_TO_FILL:
             raise self._unknown_width()
 
     def _unknown_width(self) -> UserError:
         return UserError(
-            f"its first values never set the top of their {self._bits} bits, so either the samples"
+            f"its first values never need the top of their {self._bits} bits, so either the samples"
             f" are narrower or the generator is broken; {_GIVE_BITS}"
         )
 
@@ -114,13 +117,11 @@ class ArrayEncoder:
 
 
 def _width(kind: np.dtype[Any], bits: int | None) -> int:
-    """Return the bits of a sample. A sign fills all the unused bits, so it hides their number."""
+    """Return the bits of a sample: as given, or else all that the type holds."""
     room = 1 if kind.kind == "b" else 8 * kind.itemsize
     if bits and bits > room:
         raise UserError(
             f"holds {kind.name}, too narrow for bits={bits}; if these are the bytes of wider"
             " samples, give its .tobytes()"
         )
-    if not bits and kind.kind == "i":
-        raise UserError(f"holds {kind.name}, which does not tell a sample's width; {_GIVE_BITS}")
     return bits or room

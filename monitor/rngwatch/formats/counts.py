@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from rngwatch.formats.sequence import Fault
+from rngwatch.formats.sequence import SequenceFault
 
 FIRST_KEPT = 5
 _FEW = 20
@@ -69,7 +69,7 @@ class DecodeCounts:
     unit: str = "line"  # the word for a position
     numbered: int = 0  # JSON records with a sequence number
     irregular: int = 0  # those of them that came twice, late, or after a gap or a restart
-    sequence_faults: Counter[Fault] = field(default_factory=Counter)
+    sequence_faults: Counter[SequenceFault] = field(default_factory=Counter)
 
     def skip(self, position: int, reason: SkipReason, count: int = 1) -> None:
         self.count(reason, count)

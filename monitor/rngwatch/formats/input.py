@@ -28,7 +28,7 @@ class ArrayLike(Protocol):
 
 Chunk = bytes | bytearray | memoryview | ArrayLike | Sequence[int]
 Data = Chunk | str | os.PathLike[str] | Readable
-Progress = Callable[[str, int, int | None], None]
+OnProgress = Callable[[str, int, int | None], None]
 """Is given an input's name, the bytes read so far and, if that is known, the bytes in all."""
 
 _STANDARD_INPUT = 0
@@ -114,7 +114,7 @@ class Input(ChunkedInput):
         data: Data,
         settings: FormatSettings,
         name: str | None = None,
-        progress: Progress | None = None,
+        progress: OnProgress | None = None,
     ) -> None:
         super().__init__(name_of(data) if name is None else name, settings)
         if not (progress is None or callable(progress)):

@@ -16,7 +16,7 @@ MOST_DUPLICATES = 3
 COUNTER_WIDTHS = (8, 15, 16, 24, 31, 32, 63, 64)
 
 Step = Literal["next", "wrap", "duplicate", "reordered", "restart"]
-Fault = Literal["gap", "wrap", "duplicate", "reordered", "restart"]
+SequenceFault = Literal["gap", "wrap", "duplicate", "reordered", "restart"]
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Arrival:
     """Only the payload told whether this is a duplicate or a restart."""
 
     @property
-    def faults(self) -> dict[Fault, int]:
+    def faults(self) -> dict[SequenceFault, int]:
         """What to count for it. A gap counts once for each missing message."""
-        faults: dict[Fault, int] = {"gap": self.missing} if self.missing else {}
+        faults: dict[SequenceFault, int] = {"gap": self.missing} if self.missing else {}
         if self.step != "next":
             faults[self.step] = 1
         return faults

@@ -16,7 +16,7 @@ from rngwatch.batch.verdict import Reason, Result
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point, Timeline
-from rngwatch.formats.input import Data, Input, Progress, name_of
+from rngwatch.formats.input import Data, Input, OnProgress, name_of
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
 
@@ -30,7 +30,7 @@ class ChartedInput(Input):
     """An input in pieces small enough to draw a curve through, with its curves and figures."""
 
     def __init__(
-        self, data: Data, form: FormatSettings, name: str | None, progress: Progress | None
+        self, data: Data, form: FormatSettings, name: str | None, progress: OnProgress | None
     ) -> None:
         super().__init__(data, form, name, progress)
         self.meter = FigureMeter(form.sample_bits)
@@ -69,7 +69,7 @@ class FileReporter:
         self._charts: dict[int, tuple[Figures, list[Point]]] = {}  # by the result's place
         self._unread: list[UnitResult] = []
 
-    def check(self, data: Data, name: str | None, progress: Progress | None) -> CheckResult:
+    def check(self, data: Data, name: str | None, progress: OnProgress | None) -> CheckResult:
         place = len(self._checker.results)
         try:
             source = ChartedInput(data, self._form, name, progress)
