@@ -17,7 +17,8 @@ SOURCES = {
 
 
 def figures(ent):
-    return [ent.size, ent.entropy, ent.chi_square, ent.mean, ent.serial_correlation]
+    found = ent.figures()
+    return [found.bytes, found.entropy, found.chi_square, found.mean, found.serial_correlation]
 
 
 def fed(data, step=10**9):
@@ -41,7 +42,8 @@ def test_figures_equal_ents(name, step):
 
 
 def test_the_chance_of_chi_square_equals_ents():
-    assert f" {100 * fed(SOURCES['fair']).chi_square_p:.2f} percent" in run_ent(SOURCES["fair"])
+    chance = fed(SOURCES["fair"]).figures().chi_square_p
+    assert f" {100 * chance:.2f} percent" in run_ent(SOURCES["fair"])
 
 
 def test_undefined_figures_are_none():
@@ -54,7 +56,7 @@ def test_restored_totals_count_on():
     ent = Ent.from_totals(json.loads(json.dumps(fed(data[:60_000]).totals())))
     ent.feed(data[60_000:])
     assert figures(ent)[:4] == figures(fed(data))[:4]
-    assert ent.serial_correlation == pytest.approx(fed(data).serial_correlation, abs=1e-3)
+    assert figures(ent)[4] == pytest.approx(figures(fed(data))[4], abs=1e-3)
 
 
 def test_the_counts_of_a_few_bytes_are_not_saved():

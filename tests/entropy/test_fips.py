@@ -59,7 +59,7 @@ def test_long_runs_equal_the_definition():
     data = source("long runs", 30)
     bits = np.unpackbits(np.frombuffer(data[4:], np.uint8, 30 * BLOCK_BYTES)).reshape(30, -1)
     longest = [max(len(list(run)) for _, run in groupby(block)) for block in bits.tolist()]
-    assert 0 < fed(data).failures_by_test["long_run"] == sum(run >= 26 for run in longest)
+    assert 0 < fed(data).figures().failures_by_test["long_run"] == sum(run >= 26 for run in longest)
 
 
 @pytest.mark.parametrize("step", [1, 3, BLOCK_BYTES, BLOCK_BYTES + 1, 9999])
@@ -72,7 +72,8 @@ def test_a_perfect_source_fails_as_often_as_stated():
     fips, rng = Fips(), np.random.default_rng(2)
     for _ in range(50):
         fips.feed(rng.bit_generator.random_raw(625_000).view(np.uint8).data)
-    assert abs(fips.failures - fips.expected_failures) < 4 * fips.expected_failures**0.5
+    found = fips.figures()
+    assert abs(found.failures - found.expected_failures) < 4 * found.expected_failures**0.5
 
 
 def test_restored_totals_count_on():

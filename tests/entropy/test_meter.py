@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rngwatch.entropy import meter
-from rngwatch.entropy.bit_guesses import BitGuesses
+from rngwatch.entropy.bit_guesses import BitPredictors
 from rngwatch.entropy.meter import EntropyMeter
-from rngwatch.entropy.sample_guesses import SampleGuesses
+from rngwatch.entropy.sample_guesses import SamplePredictors
 from rngwatch.entropy.window import WINDOW_BYTES, EntropyWindow
 from rngwatch.simulation import faults
 from rngwatch.simulation.catalogue import stream
@@ -108,7 +108,7 @@ def test_any_short_input_gives_figures_or_reasons(packed, width):
 @pytest.mark.parametrize("width", [2, 7, 8, 13, 16])
 def test_sample_counts_equal_a_plain_loop(width):
     samples = np.random.default_rng(0).integers(2**width, size=1003)
-    guesses = SampleGuesses(width)
+    guesses = SamplePredictors(width)
     guesses.add(as_bytes(pack_samples(samples, width)), width * len(samples))
     past, grams = "0" * 16, np.zeros(2**16, int)
     for sample in samples:
@@ -122,7 +122,7 @@ def test_sample_counts_equal_a_plain_loop(width):
 def test_lag_and_lane_counts_equal_a_plain_loop():
     packed = as_bytes(np.random.default_rng(0).bytes(24 * 1000))
     bits = np.unpackbits(packed).astype(int)
-    guesses = BitGuesses(1)
+    guesses = BitPredictors(1)
     guesses.add(packed, len(bits))
     lags = [*range(1, 65), *(2**power for power in range(7, 17))]
     for lag, lead in zip(lags, guesses._lag_leads.sum(axis=0), strict=True):

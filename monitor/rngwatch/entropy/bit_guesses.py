@@ -25,7 +25,7 @@ def lane_bytes(sample_bits: int) -> int:
     return math.lcm(_LANE_BITS, sample_bits) // 8
 
 
-class BitGuesses:
+class BitPredictors:
     def __init__(self, sample_bits: int) -> None:
         self._bits = 0
         self._lag_leads = np.zeros((2, len(_LAGS)), np.int64)

@@ -1,5 +1,6 @@
 """Entropy, chi-square, mean and serial correlation of the bytes, equal to ent's."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +12,20 @@ from rngwatch.support.jit import Bytes, as_bytes, kernel
 _FEWEST_SAVED = 1024
 
 
-class Ent:
-    """The figures that ent gives for packed bytes, fed in any chunking.
+@dataclass(frozen=True)
+class EntFigures:
+    """The figures that ent prints. One is None where it is undefined."""
 
-    A figure is None where it is undefined.
-    """
+    bytes: int
+    entropy: float | None = None  # in bits a byte; a perfect source nears 8
+    chi_square: float | None = None  # of the byte counts; with 255 degrees of freedom, about 255
+    chi_square_p: float | None = None  # the chance that a perfect source would score higher
+    mean: float | None = None  # a perfect source nears 127.5
+    serial_correlation: float | None = None  # of each byte with the next, cyclically; ideally 0
+
+
+class Ent:
+    """The sums behind ent's figures, of packed bytes that are fed in any chunking."""
 
     def __init__(self) -> None:
         self._counts = np.zeros(256, np.int64)
@@ -36,36 +46,24 @@ class Ent:
         """The number of bytes fed so far."""
         return int(self._counts.sum())
 
-    @property
-    def entropy(self) -> float | None:
-        """The entropy in bits a byte; a perfect source nears 8."""
-        shares = self._counts[self._counts > 0] / self.size
-        return float(shares @ np.log2(1 / shares)) if self.size else None
-
-    @property
-    def chi_square(self) -> float | None:
-        """The chi-square of the byte counts; with 255 degrees of freedom, ideally about 255."""
-        squares, size = sum(count * count for count in self._counts.tolist()), self.size
-        return (256 * squares - size * size) / size if size else None
-
-    @property
-    def chi_square_p(self) -> float | None:
-        """The chance that a perfect source would score higher."""
+    def figures(self) -> EntFigures:
         from scipy.special import chdtrc
 
-        return float(chdtrc(255, self.chi_square)) if self.size else None
-
-    @property
-    def mean(self) -> float | None:
-        """The mean byte; a perfect source nears 127.5."""
-        return self._moment(1) / self.size if self.size else None
-
-    @property
-    def serial_correlation(self) -> float | None:
-        """The correlation of each byte with the next, and the last with the first; ideally 0."""
-        size, squared_sum = self.size, self._moment(1) ** 2
-        spread = size * self._moment(2) - squared_sum
-        return (size * self._cyclic_products - squared_sum) / spread if spread else None
+        if not (size := self.size):
+            return EntFigures(0)
+        shares = self._counts[self._counts > 0] / size
+        squares = sum(count * count for count in self._counts.tolist())
+        chi_square = (256 * squares - size * size) / size
+        total = self._moment(1)
+        spread = size * self._moment(2) - total**2
+        return EntFigures(
+            size,
+            float(shares @ np.log2(1 / shares)),
+            chi_square,
+            float(chdtrc(255, chi_square)),
+            total / size,
+            (size * self._cyclic_products - total**2) / spread if spread else None,
+        )
 
     def totals(self) -> dict[str, Any]:
         """Return the sums to save as JSON."""

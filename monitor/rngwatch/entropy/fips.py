@@ -1,5 +1,6 @@
 """FIPS 140-2 block counts, equal to those of rngtest 5."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,21 @@ BLOCK_BYTES = 2500
 # The share of a perfect source's blocks that fail: 3,149 of 4 million did, so ±2%.
 FAIR_FAILURE_RATE = 7.9e-4
 
+_COUNTED = ("blocks", "failures", *TESTS)
 _WORDS = BLOCK_BYTES // 4
 _FEWEST_RUNS = (2315, 1114, 527, 240, 103, 103)
 _MOST_RUNS = (2685, 1386, 723, 384, 209, 209)
 _U = np.uint64
 
 Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class FipsFigures:
+    blocks: int
+    failures: int  # blocks that failed at least one test
+    expected_failures: float  # of a perfect source, on average
+    failures_by_test: dict[str, int]
 
 
 class Fips:
@@ -27,7 +37,7 @@ class Fips:
     """
 
     def __init__(self) -> None:
-        self._counts = np.zeros(2 + len(TESTS), np.int64)  # blocks, failed blocks, then by test
+        self._counts = np.zeros(len(_COUNTED), np.int64)
         self._before = np.zeros(2, np.int64)  # the word and the bit before the next block
         self._primed = False
         self._held = bytearray()
@@ -49,33 +59,20 @@ class Fips:
             _test_blocks(as_bytes(data[:whole]), self._before, self._counts)
         self._held = bytearray(data[whole:])
 
-    @property
-    def blocks(self) -> int:
-        return int(self._counts[0])
-
-    @property
-    def failures(self) -> int:
-        """The number of blocks that failed at least one test."""
-        return int(self._counts[1])
-
-    @property
-    def failures_by_test(self) -> dict[str, int]:
-        return dict(zip(TESTS, self._counts[2:].tolist(), strict=True))
-
-    @property
-    def expected_failures(self) -> float:
-        """How many of these blocks a perfect source would fail, on average."""
-        return self.blocks * FAIR_FAILURE_RATE
+    def figures(self) -> FipsFigures:
+        by_test = self.totals()
+        blocks, failures = by_test.pop("blocks"), by_test.pop("failures")
+        return FipsFigures(blocks, failures, blocks * FAIR_FAILURE_RATE, by_test)
 
     def totals(self) -> dict[str, Any]:
         """Return the counts to save as JSON, without the unfinished block, which is raw bits."""
-        return {"blocks": self.blocks, "failures": self.failures, **self.failures_by_test}
+        return dict(zip(_COUNTED, self._counts.tolist(), strict=True))
 
     @classmethod
     def from_totals(cls, totals: dict[str, Any]) -> Self:
         """Return a counter that goes on from saved totals, as if rngtest had started again."""
         fips = cls()
-        fips._counts[:] = [totals[key] for key in ("blocks", "failures", *TESTS)]
+        fips._counts[:] = [totals[key] for key in _COUNTED]
         return fips
 
 

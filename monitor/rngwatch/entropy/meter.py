@@ -4,13 +4,13 @@ import sys
 
 from rngwatch.analysis.ctw.grams import Packed
 from rngwatch.config.analysis import MAX_DEPTH
-from rngwatch.entropy.bit_guesses import BitGuesses, lane_bytes
+from rngwatch.entropy.bit_guesses import BitPredictors, lane_bytes
 from rngwatch.entropy.contexts import ContextCounts
 from rngwatch.entropy.cross_check import cross_check
 from rngwatch.entropy.figures import EntropyFigures, Figure
 from rngwatch.entropy.min_entropy import Contest, min_entropy
 from rngwatch.entropy.nearest import NeighbourEstimate
-from rngwatch.entropy.sample_guesses import WIDEST_SAMPLE, SampleGuesses
+from rngwatch.entropy.sample_guesses import WIDEST_SAMPLE, SamplePredictors
 from rngwatch.support.jit import as_bytes
 
 SEGMENT_BYTES = 2 << 20
@@ -37,8 +37,8 @@ class EntropyMeter:
         self._bits = 0
         self._neighbours = NeighbourEstimate(width)
         self._contexts = ContextCounts(depth)
-        self._bit_guesses = BitGuesses(width)
-        self._sample_guesses = SampleGuesses(width) if 1 < width <= WIDEST_SAMPLE else None
+        self._bit_predictors = BitPredictors(width)
+        self._sample_predictors = SamplePredictors(width) if 1 < width <= WIDEST_SAMPLE else None
 
     @property
     def full(self) -> bool:
@@ -74,15 +74,17 @@ class EntropyMeter:
 
     def _add(self, segment: bytearray, bits: int) -> None:
         self._bits += bits
-        for part in self._neighbours, self._contexts, self._bit_guesses, self._sample_guesses:
+        for part in self._neighbours, self._contexts, self._bit_predictors, self._sample_predictors:
             if part:
                 part.add(as_bytes(segment), bits)
 
     def _contests(self, tree_rate: float) -> list[Contest]:
         """Return the bit predictors' contest, and then the sample predictors' if there is one."""
-        rates = {"context tree": tree_rate, **self._bit_guesses.hit_rates()}
+        rates = {"context tree": tree_rate, **self._bit_predictors.hit_rates()}
         contests = [Contest(rates, self._bits, 1)]
-        if self._sample_guesses and self._sample_bits:
+        if self._sample_predictors and self._sample_bits:
             samples = self._bits // self._sample_bits
-            contests.append(Contest(self._sample_guesses.hit_rates(), samples, self._sample_bits))
+            contests.append(
+                Contest(self._sample_predictors.hit_rates(), samples, self._sample_bits)
+            )
         return contests

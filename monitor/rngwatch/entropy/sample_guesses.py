@@ -10,7 +10,7 @@ from rngwatch.support.jit import Bytes, kernel
 WIDEST_SAMPLE = 16
 
 
-class SampleGuesses:
+class SamplePredictors:
     def __init__(self, sample_bits: int) -> None:
         self._width = sample_bits
         self._grams = np.zeros((2, 1 << WIDEST_SAMPLE), np.int64)

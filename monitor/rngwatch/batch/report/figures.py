@@ -5,28 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from rngwatch.daemon.timeline import Point
-from rngwatch.entropy.ent import Ent
-from rngwatch.entropy.fips import Fips
+from rngwatch.entropy.ent import Ent, EntFigures
+from rngwatch.entropy.fips import Fips, FipsFigures
 from rngwatch.entropy.window import EntropyWindow
 from rngwatch.formats.words import Packed
-
-
-@dataclass(frozen=True)
-class FipsFigures:
-    blocks: int
-    failures: int
-    expected_failures: float
-    failures_by_test: dict[str, int]
-
-
-@dataclass(frozen=True)
-class EntFigures:
-    bytes: int
-    entropy: float | None
-    chi_square: float | None
-    chi_square_p: float | None
-    mean: float | None
-    serial_correlation: float | None
 
 
 @dataclass(frozen=True)
@@ -84,18 +66,6 @@ class FigureMeter:
         )
 
     def figures(self) -> Figures:
-        fips, ent = self._fips, self._ent
-        if not ent.size:
+        if not self._ent.size:
             return Figures()
-        return Figures(
-            FipsFigures(fips.blocks, fips.failures, fips.expected_failures, fips.failures_by_test),
-            EntFigures(
-                ent.size,
-                ent.entropy,
-                ent.chi_square,
-                ent.chi_square_p,
-                ent.mean,
-                ent.serial_correlation,
-            ),
-            self.entropy(),
-        )
+        return Figures(self._fips.figures(), self._ent.figures(), self.entropy())
