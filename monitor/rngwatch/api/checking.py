@@ -1,7 +1,8 @@
 """Verdicts: on one input, on several as a fleet, and on a stream as it comes."""
 
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Self, Unpack
+from pathlib import Path
+from typing import Self, Unpack
 
 from rngwatch.analysis.alarms.alarm import AlarmEvent
 from rngwatch.api.options import (
@@ -17,9 +18,6 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.formats.input import Chunk, ChunkedInput, Data, Input, OnProgress
 from rngwatch.support.errors import UserError
-
-if TYPE_CHECKING:
-    from rngwatch.batch.report.folder import Folder
 
 
 def check(
@@ -58,7 +56,7 @@ class Fleet:
             from rngwatch.batch.report.files import FileReporter  # slow to import
 
             self._reporter = FileReporter(self._checker, self._form, labels)
-        self._folder: Folder | None = None
+        self._folder: Path | None = None
 
     def __enter__(self) -> Self:
         if self._report:

@@ -11,7 +11,7 @@ from rngwatch.api.options import (
     refuse_unknown,
 )
 from rngwatch.batch.learn import LearnedBaseline, learn_baseline
-from rngwatch.config.entropy import EntropySettings
+from rngwatch.config.analysis import EntropySettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.entropy.report import EntropyResult

@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rngwatch.cli.options import ConfigFile, JsonFlag, with_settings
+from rngwatch.cli.options import ConfigFile, JsonFlag, typed_options, with_settings
 from rngwatch.cli.output import show
-from rngwatch.cli.run import typed_options
 from rngwatch.cli.statuses import STATUS_OF
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.burnin import PlannedSettings, PlanSettings

@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rngwatch.cli.keywords import keywords
-from rngwatch.cli.options import JsonFlag, with_settings
-from rngwatch.cli.output import complain, show_result
-from rngwatch.cli.progress import progress_bar
+from rngwatch.cli.options import JsonFlag, keywords, with_settings
+from rngwatch.cli.output import complain, progress_bar, show_result
 from rngwatch.cli.statuses import INTERRUPTED_STATUS, STATUS_OF, USAGE_STATUS, worst_status
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.formats import FormatSettings

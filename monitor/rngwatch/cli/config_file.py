@@ -9,7 +9,15 @@ from rngwatch.config.daemon import STANDARD_OUTPUT, DaemonSettings, Limits
 from rngwatch.config.document import read_document
 from rngwatch.config.sections import at, mapping, read_section
 from rngwatch.config.state import StateSettings
-from rngwatch.daemon.config import STREAM_GROUPS, Config, Layer, SourceEntry, build, keys_of, merge
+from rngwatch.daemon.config import (
+    STREAM_GROUPS,
+    STREAM_KEYS,
+    Config,
+    Layer,
+    SourceEntry,
+    build,
+    merge,
+)
 from rngwatch.outputs.notifications.settings import check_against, overridden, read_notify
 from rngwatch.sources.catalogue import check_together, read_entry
 from rngwatch.support.errors import UserError
@@ -26,7 +34,7 @@ def load_config(
         with at(str(path)):
             config = config_from(read_document(path), path.absolute().parent)
     options = options or {}
-    stream_options = {key: options[key] for key in keys_of(*STREAM_GROUPS) if key in options}
+    stream_options = {key: options[key] for key in STREAM_KEYS if key in options}
     config = replace(
         config,
         daemon=build(DaemonSettings, {**vars(config.daemon), **options}),
@@ -64,7 +72,7 @@ def check_files(config: Config) -> None:
 
 def config_from(document: object, folder: Path) -> Config:
     top = mapping(document)
-    if misplaced := [key for key in keys_of(*STREAM_GROUPS) if key in top and key != "budget"]:
+    if misplaced := [key for key in STREAM_KEYS if key in top and key != "budget"]:
         raise UserError(f"{misplaced[0]}: unknown key here; put it under defaults")
     values = read_section(top, [DaemonSettings, StateSettings], folder, ["budget", *_SECTIONS])
     daemon, state = build(DaemonSettings, values), build(StateSettings, values)
@@ -111,7 +119,7 @@ def _read_url(url: str) -> SourceEntry:
 
 
 def _read_source(entry: object, folder: Path | None) -> SourceEntry:
-    source, settings = read_entry(mapping(entry), keys_of(*STREAM_GROUPS), folder)
+    source, settings = read_entry(mapping(entry), STREAM_KEYS, folder)
     source.check()
     return SourceEntry(source, read_section(settings, STREAM_GROUPS, folder or Path()))
 

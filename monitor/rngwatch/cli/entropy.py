@@ -4,12 +4,10 @@ from typing import Annotated
 
 import typer
 
-from rngwatch.cli.keywords import keywords
-from rngwatch.cli.options import JsonFlag, with_settings
-from rngwatch.cli.output import complain, show, show_result
-from rngwatch.cli.progress import progress_bar
+from rngwatch.cli.options import JsonFlag, keywords, with_settings
+from rngwatch.cli.output import complain, progress_bar, show, show_result
 from rngwatch.cli.statuses import STATUS_OF, USAGE_STATUS, worst_status
-from rngwatch.config.entropy import EntropySettings
+from rngwatch.config.analysis import EntropySettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.support.errors import UserError
 

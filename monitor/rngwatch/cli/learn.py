@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rngwatch.cli.keywords import keywords
-from rngwatch.cli.options import JsonFlag, with_settings
-from rngwatch.cli.output import show_result
-from rngwatch.cli.progress import progress_bar
+from rngwatch.cli.options import JsonFlag, keywords, with_settings
+from rngwatch.cli.output import progress_bar, show_result
 from rngwatch.config.formats import FormatSettings
 
 

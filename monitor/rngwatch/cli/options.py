@@ -1,4 +1,4 @@
-"""Turns a settings dataclass into a command's options."""
+"""From settings dataclasses to a command's options, and from those to keywords."""
 
 import dataclasses
 import functools
@@ -69,3 +69,19 @@ def _option(field: dataclasses.Field[Any]) -> inspect.Parameter:
         default=default,
         annotation=Annotated[kind, option],
     )
+
+
+def keywords(*groups: Any) -> dict[str, Any]:
+    """Return those fields of the settings dataclasses that have a value, for the Python API."""
+    values = {key: value for group in groups for key, value in vars(group).items()}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def typed_options(context: typer.Context, *groups: object) -> dict[str, object]:
+    """Return only the options that the user gave, since a default must not override the file."""
+    return {
+        key: value
+        for group in groups
+        for key, value in vars(group).items()
+        if (source := context.get_parameter_source(key)) and source.name != "DEFAULT"
+    }

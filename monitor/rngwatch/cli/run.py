@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rngwatch.cli.options import ConfigFile, with_settings
+from rngwatch.cli.options import ConfigFile, typed_options, with_settings
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.daemon import DaemonSettings, WatchSettings
 from rngwatch.config.formats import FormatSettings
@@ -33,13 +33,3 @@ def run(
 
     options = typed_options(context, daemon, stored, notify, watch, analysis, form)
     run_daemon(lambda: load_config(config, urls or (), options))
-
-
-def typed_options(context: typer.Context, *groups: object) -> dict[str, object]:
-    """Return only the options that the user gave, since a default must not override the file."""
-    return {
-        key: value
-        for group in groups
-        for key, value in vars(group).items()
-        if (source := context.get_parameter_source(key)) and source.name != "DEFAULT"
-    }

@@ -1,4 +1,4 @@
-"""How a stream's bits are judged. Nothing heavy may be imported here."""
+"""How a stream's bits are judged and measured. Nothing heavy may be imported here."""
 
 from pathlib import Path
 
@@ -41,3 +41,14 @@ class AnalysisSettings(Settings):
         ]
         if len(given) > 1:
             raise SettingError(given[1], f"cannot be combined with {given[0]}; choose one")
+
+
+class EntropySettings(Settings):
+    """How much of an input is measured."""
+
+    limit: int | None = setting(
+        None,
+        "Stop after this many bits, or a size such as 16MiB; for a device.",
+        parse_bits,
+        between=(1, 1e18),
+    )

@@ -22,6 +22,7 @@ Layer = Mapping[str, Any]
 """The stream settings that one place in the config gives, by key."""
 
 STREAM_GROUPS = (AnalysisSettings, FormatSettings, WatchSettings)
+STREAM_KEYS = tuple(fields_by_key(*STREAM_GROUPS))
 _NO_EXPECTATION = dict.fromkeys(("min_entropy", "baseline", "learn"))
 
 
@@ -111,10 +112,6 @@ def merge(layers: Iterable[Layer]) -> dict[str, Any]:
     return values
 
 
-def keys_of(*groups: Any) -> list[str]:
-    return list(fields_by_key(*groups))
-
-
 def build(group: Any, values: Layer) -> Any:
     """Return a `Settings` class's instance, from those of the values that are its own."""
-    return group(**{key: values[key] for key in keys_of(group) if key in values})
+    return group(**{key: values[key] for key in fields_by_key(group) if key in values})

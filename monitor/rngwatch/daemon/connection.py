@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rngwatch.daemon.stream import Stream
@@ -25,6 +26,8 @@ class IntakeConnection:
         self.streams: set[Stream] = set()
         self._intake = intake
         self._channel = channel
+        self._take_chunk = partial(intake.take_chunk, channel)
+        self._take_line = partial(intake.take_message, channel, may_drop=False)
         self._stand_in: Stream | None = stream
         self._form = form = stream.settings.form
         self._by_line = bool(form.device_field or form.sequence_field)
@@ -88,9 +91,3 @@ class IntakeConnection:
         lines = bytes(self._line[:end]).splitlines(keepends=True)
         del self._line[:end]
         return lines
-
-    def _take_chunk(self, data: bytes) -> Stream | None:
-        return self._intake.take_chunk(self._channel, data)
-
-    def _take_line(self, line: bytes) -> Stream | None:
-        return self._intake.take_message(self._channel, line, may_drop=False)

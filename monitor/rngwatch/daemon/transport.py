@@ -5,6 +5,7 @@ from collections import Counter, deque
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.daemon.damping import Holds
 from rngwatch.status import TransportReason
+from rngwatch.support.text import counted
 
 _SENTENCES: dict[TransportReason, str] = {
     "crash": "the analysis crashed and began again, which is a bug in rngwatch; see its log",
@@ -89,5 +90,5 @@ class TransportFaults:
 
     def _sentence(self, reason: TransportReason) -> str:
         count, detail = self._recent[reason], self._details[reason]
-        sentence = _SENTENCES[reason].format(messages=f"{count:,} message{'s' * (count != 1)}")
+        sentence = _SENTENCES[reason].format(messages=counted(count, "message"))
         return f"{sentence}: {detail}" if detail else sentence

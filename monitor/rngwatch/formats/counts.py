@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from rngwatch.formats.sequence import SequenceFault
+from rngwatch.support.text import counted
 
 FIRST_KEPT = 5
 _FEW = 20
@@ -102,7 +103,7 @@ class DecodeCounts:
             "late record": faults["reordered"],
             "restart": faults["restart"],
         }
-        found = [f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n > 0]
+        found = [counted(n, noun) for noun, n in counts.items() if n > 0]
         return f"The sequence numbers show {', '.join(found)}." if found else None
 
     def _describe_skips(self) -> str | None:

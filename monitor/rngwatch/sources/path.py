@@ -12,8 +12,7 @@ from pathlib import Path
 
 from rngwatch.config.fields import setting
 from rngwatch.sources.base import Intake
-from rngwatch.sources.pipe import read_pipe
-from rngwatch.sources.reading import Chunks, feed, paced, read_size, threaded
+from rngwatch.sources.reading import Chunks, feed, paced, polled, read_size, threaded
 from rngwatch.sources.retry import Down, explain, keep_trying
 from rngwatch.sources.serial import SerialPort, stable_path
 from rngwatch.support.errors import UserError
@@ -47,7 +46,7 @@ class PathSource(SerialPort):
         stream = self.stream_name or path
         mode = os.stat(path).st_mode  # noqa: PTH116
         if stat.S_ISFIFO(mode):
-            return await read_pipe(intake, stream, Path(path), self.rate)
+            return await _read_pipe(intake, stream, Path(path), self.rate)
         if stat.S_ISSOCK(mode):
             raise Down("it is a socket: use unix+connect:// to read from it")
         with await asyncio.to_thread(_open, path) as file:
@@ -84,3 +83,30 @@ class PathSource(SerialPort):
 def _open(path: str) -> FileIO:
     """Open it without waiting for a modem's carrier, or taking a terminal as our own."""
     return FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY))
+
+
+async def _read_pipe(intake: Intake, stream: str, path: Path, rate: float | None) -> None:
+    """Read a pipe, taking each writer's end as a gap. Returns only if the pipe has no name."""
+
+    def require_same_pipe() -> None:
+        if not os.path.samestat(path.stat(), os.fstat(fd)):
+            raise Down("the pipe was replaced")
+
+    fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        intake.set_up(True)
+        while True:
+            await feed(intake, stream, paced(polled(fd, require_same_pipe, read_size(rate)), rate))
+            if _is_anonymous(path):
+                return
+            # Open before closing: a writer that finds no reader, even for an instant, is killed.
+            require_same_pipe()
+            ended, fd = fd, os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            os.close(ended)
+    finally:
+        os.close(fd)
+
+
+def _is_anonymous(path: Path) -> bool:
+    """Return whether no second writer can come, as to the /dev/fd/63 of a shell's `<(command)`."""
+    return not path.resolve().exists()

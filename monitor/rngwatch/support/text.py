@@ -1,4 +1,4 @@
-"""Other people's text, made safe to show."""
+"""Text for people to read: other people's made safe to show, and counts."""
 
 
 def printable(text: str) -> str:
@@ -9,3 +9,7 @@ def printable(text: str) -> str:
 def encodable(text: str) -> str:
     """Return the text with escapes for what UTF-8 cannot hold, as in a stream's name."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.batch.report.folder import report_folder
+from rngwatch.batch.report.folder import report_folder, write_report
 from rngwatch.batch.report.html import as_html
 from rngwatch.batch.report.junit import as_junit
 from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
@@ -97,10 +97,10 @@ def test_a_folder_takes_one_run_and_keeps_what_it_holds(tmp_path):
 
     with report_folder(tmp_path, resumable=True) as folder:
         assert "another rngwatch" in refusal(resumable=True)
-        folder.write_report(replace(report_on(NAMES), finished=False))
+        write_report(replace(report_on(NAMES), finished=False), folder)
     assert "left alone" in refusal(resumable=True)
     (tmp_path / "checkpoint.json").touch()
     assert "unfinished burn-in" in refusal(resumable=False)
     with report_folder(tmp_path, resumable=True) as folder:
-        folder.write_report(report_on(NAMES))
+        write_report(report_on(NAMES), folder)
     assert "never overwritten" in refusal(resumable=True)

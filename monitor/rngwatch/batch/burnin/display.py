@@ -16,11 +16,11 @@ from rngwatch.batch.burnin.results import in_order
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
 from rngwatch.batch.burnin.verdict import missing_bits, reasons_against
-from rngwatch.batch.report.wording import counted, duration
+from rngwatch.batch.report.wording import duration
 from rngwatch.batch.verdict import Result
 from rngwatch.config.units import scaled
 from rngwatch.outputs.logs import background_log
-from rngwatch.support.text import printable
+from rngwatch.support.text import counted, printable
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,9 @@ from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
 from rngwatch.batch.burnin.verdict import PauseReason, missing_bits, reasons_against
 from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
-from rngwatch.batch.report.wording import counted, duration
+from rngwatch.batch.report.wording import duration
 from rngwatch.batch.verdict import Reason
+from rngwatch.support.text import counted
 
 _INTERRUPTED = Reason(
     "inconclusive", "the run was interrupted, with nothing against this unit so far"

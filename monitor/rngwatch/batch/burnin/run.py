@@ -6,6 +6,7 @@ import time
 import uuid
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rngwatch.batch.burnin.checkpoint import Checkpoint, open_checkpoint, to_text
@@ -16,13 +17,14 @@ from rngwatch.batch.burnin.setup import Setup
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
 from rngwatch.batch.report.figures import FigureMeter
-from rngwatch.batch.report.folder import CHECKPOINT, PAGE, Folder, report_folder
+from rngwatch.batch.report.folder import CHECKPOINT, PAGE, report_folder, write_report
 from rngwatch.batch.report.model import Report
 from rngwatch.batch.report.wording import duration, percent
 from rngwatch.daemon.config import Config
 from rngwatch.daemon.core import Daemon, Service
 from rngwatch.status import Incident
 from rngwatch.support.errors import UserError
+from rngwatch.support.files import write_whole
 
 log = logging.getLogger(__name__)
 
@@ -36,17 +38,17 @@ _CHECKPOINT_CORE_SHARE = 0.1
 
 def burn_in(setup: Setup, path: Path, serve: Service) -> Report:
     """Run or resume a burn-in, and return its report. `serve` runs the daemon, with its outputs."""
-    with report_folder(path, resumable=True) as folder:
+    with report_folder(path, resumable=True):
         stored = open_checkpoint(path / CHECKPOINT, setup.terms)
         tray = Tray(setup.config, setup.plan, setup.listing, stored)
         _announce(setup, tray)
-        run = Run(setup, tray, folder)
+        run = Run(setup, tray, path)
         if not tray.finished:
             FigureMeter(None).feed(bytes(2**13))  # compiles now, not while the units are timed
             with displaying(tray, setup.config.notify.json_logs) as display:
                 asyncio.run(run.watch(display, serve))
         report = make_report(setup, tray, run.finished)
-        folder.write_report(report)
+        write_report(report, path)
         if report.finished:
             (path / CHECKPOINT).unlink(missing_ok=True)
         elif any(unit.spoke for unit in tray.units):
@@ -58,7 +60,7 @@ def burn_in(setup: Setup, path: Path, serve: Service) -> Report:
 
 
 class Run:
-    def __init__(self, setup: Setup, tray: Tray, folder: Folder) -> None:
+    def __init__(self, setup: Setup, tray: Tray, folder: Path) -> None:
         self.finished = tray.finished
         self._setup, self._tray, self._folder = setup, tray, folder
         self._broker_resends = any(each.source.outlives_daemon for each in setup.config.sources)
@@ -68,10 +70,7 @@ class Run:
     async def watch(self, display: Display, serve: Service) -> None:
         """Watch the units until the planned end, SIGINT or SIGTERM."""
         tray = self._tray
-
-        async def keep_time(daemon: Daemon) -> None:
-            await self._keep_time(daemon, display)
-
+        keep_time = partial(self._keep_time, display=display)
         daemon = Daemon(
             self._expecting_units(), services=[keep_time, self._keep_saving], analyst=tray.examine
         )
@@ -143,7 +142,7 @@ class Run:
             unit = units[name]
             record.findings = unit.settled_findings() if self._broker_resends else unit.findings()
         checkpoint.saved = time.time()
-        self._folder.write(CHECKPOINT, to_text(checkpoint), mode=0o600)
+        write_whole(self._folder / CHECKPOINT, to_text(checkpoint), mode=0o600)
 
 
 def _announce(setup: Setup, tray: Tray) -> None:

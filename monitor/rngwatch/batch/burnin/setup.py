@@ -12,7 +12,7 @@ from rngwatch.config.daemon import STANDARD_OUTPUT
 from rngwatch.config.labels import Labels
 from rngwatch.config.state import StateSettings
 from rngwatch.config.units import scaled
-from rngwatch.daemon.config import STREAM_GROUPS, Config, Layer, keys_of
+from rngwatch.daemon.config import STREAM_GROUPS, STREAM_KEYS, Config, Layer
 from rngwatch.support.errors import UserError
 
 _IDLE_KEYS = ("hold", "forget_after", "forward", "learn")  # on which no verdict depends
@@ -70,7 +70,7 @@ class Setup:
         config = self.config
         values = {
             **{key.rstrip("_"): value for key, value in asdict(self.plan.settings).items()},
-            **{key: config.defaults.get(key) for key in keys_of(*STREAM_GROUPS)},
+            **{key: config.defaults.get(key) for key in STREAM_KEYS},
             "baseline": ", ".join(sorted(self.baselines.values())),
             "lot": self.labels.lot,
             "sources": ", ".join(sorted(entry.source.name for entry in config.sources)),

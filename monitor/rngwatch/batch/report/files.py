@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
 from itertools import starmap
+from pathlib import Path
 
 from rngwatch.analysis.stream import Analysis
 from rngwatch.batch.check import CATCH_CHANCE, Checker, CheckResult
 from rngwatch.batch.report.figures import FigureMeter, Figures
-from rngwatch.batch.report.folder import Folder
+from rngwatch.batch.report.folder import write_report
 from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
 from rngwatch.batch.report.wording import baseline_digests, settings_text
 from rngwatch.batch.verdict import Reason, Result
@@ -83,7 +84,7 @@ class FileReporter:
         self._charts[place] = figures, figures.ending(source.timeline.even_points())
         return result
 
-    def write(self, folder: Folder) -> None:
+    def write(self, folder: Path) -> None:
         """Write the report, unless no input could be read."""
         checker = self._checker
         if not (results := checker.results):
@@ -99,7 +100,7 @@ class FileReporter:
             CATCH_CHANCE,
             [*starmap(self._unit, enumerate(results)), *self._unread],
         )
-        folder.write_report(report)
+        write_report(report, folder)
 
     def _unit(self, place: int, result: CheckResult) -> UnitResult:
         figures, points = self._charts.get(place, (Figures(), []))  # none, if it was interrupted

@@ -18,20 +18,14 @@ CHECKPOINT, PAGE, RECORD = "checkpoint.json", "report.html", "report.json"
 _FORMS = {PAGE: as_html, "report.csv": as_csv, "junit.xml": as_junit, RECORD: as_json}
 
 
-class Folder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def write_report(self, report: Report) -> None:
-        for name, render in _FORMS.items():
-            self.write(name, render(report))
-
-    def write(self, name: str, text: str, mode: int = 0o666) -> None:
-        write_whole(self.path / name, text, mode)
+def write_report(report: Report, folder: Path) -> None:
+    """Write each form of the report into a folder that `report_folder` holds."""
+    for name, render in _FORMS.items():
+        write_whole(folder / name, render(report))
 
 
 @contextmanager
-def report_folder(path: Path, *, resumable: bool) -> Iterator[Folder]:
+def report_folder(path: Path, *, resumable: bool) -> Iterator[Path]:
     """Lock the folder, and refuse now whatever would keep the report from being written later."""
     try:
         lock = lock_folder(path, f"{path}: another rngwatch is writing its report there")
@@ -41,7 +35,7 @@ def report_folder(path: Path, *, resumable: bool) -> Iterator[Folder]:
         raise UserError(f"{path}: {error.strerror}") from None
     try:
         _require_room(path, resumable)
-        yield Folder(path)
+        yield path
     finally:
         os.close(lock)
 

@@ -8,7 +8,7 @@ from rngwatch.batch.report.model import CAVEATS, Report, utc
 from rngwatch.batch.report.outliers import LEAST_UNITS, standing_out
 from rngwatch.batch.verdict import WORST_FIRST
 from rngwatch.config.units import scaled
-from rngwatch.support.text import printable
+from rngwatch.support.text import counted, printable
 
 
 def as_html(report: Report) -> str:
@@ -24,7 +24,7 @@ def as_html(report: Report) -> str:
         "scaled": scaled,
         "duration": wording.duration,
         "percent": wording.percent,
-        "counted": wording.counted,
+        "counted": counted,
         "utc": lambda time: utc(time).replace("T", " ").replace("Z", " UTC"),
         "figure": lambda value, form=",": "–" if value is None else format(value, form),
     }

@@ -6,6 +6,7 @@ from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.file import digest
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.support.text import counted as counted
 
 
 def duration(seconds: float) -> str:
@@ -20,10 +21,6 @@ def duration(seconds: float) -> str:
 
 def percent(share: float) -> str:
     return f"{float(f'{100 * share:.3g}'):g}%"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def settings_text(values: Mapping[str, object]) -> dict[str, str]:

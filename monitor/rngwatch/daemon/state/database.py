@@ -12,6 +12,7 @@ from typing import Any, get_args
 from rngwatch.daemon.state.schema import APPLICATION_ID, MIGRATIONS, Table, migrate
 from rngwatch.support.errors import UserError
 from rngwatch.support.files import lock_folder
+from rngwatch.support.text import encodable
 
 FILE_NAME = "state.sqlite"
 
@@ -125,4 +126,4 @@ def damaged(path: Path) -> UserError:
 
 
 def _storable(value: object) -> object:
-    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+    return encodable(value) if isinstance(value, str) else value

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from functools import partial
 from importlib.metadata import version
 from urllib.parse import parse_qsl
 
@@ -14,9 +15,9 @@ from aiohttp import web
 from rngwatch.daemon.core import Daemon
 from rngwatch.daemon.timeline import Point
 from rngwatch.outputs.web import documents
+from rngwatch.outputs.web.access import refusal
 from rngwatch.outputs.web.documents import STATES, Document
 from rngwatch.outputs.web.notices import notices
-from rngwatch.outputs.web.origin import refusal
 from rngwatch.outputs.web.pictures import pictures
 from rngwatch.status import Snapshot, StreamStatus
 from rngwatch.support.text import encodable
@@ -43,8 +44,8 @@ class Api:
             web.get(f"{PREFIX}/status", self._status),
             web.get(f"{PREFIX}/stream", self._stream),
             web.get(f"{PREFIX}/alarms", self._alarms),
-            web.post(f"{PREFIX}/reset", self._reset),
-            web.post(f"{PREFIX}/retire", self._retire),
+            web.post(f"{PREFIX}/reset", partial(self._act, act=self._daemon.reset)),
+            web.post(f"{PREFIX}/retire", partial(self._act, act=self._daemon.retire)),
         ]
 
     async def _status(self, request: web.Request) -> web.Response:
@@ -88,12 +89,6 @@ class Api:
         events = self._daemon.history.latest(query.get("name"))[: _limit(query)]
         alarms = map(documents.past_alarm, events)
         return await self._long_answer({"time": time.time()}, "alarms", alarms)
-
-    async def _reset(self, request: web.Request) -> web.Response:
-        return await self._act(request, self._daemon.reset)
-
-    async def _retire(self, request: web.Request) -> web.Response:
-        return await self._act(request, self._daemon.retire)
 
     async def _act(self, request: web.Request, act: Callable[[str, str], None]) -> web.Response:
         if reason := refusal(request, self._daemon.config.daemon):

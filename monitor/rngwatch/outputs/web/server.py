@@ -20,8 +20,6 @@ from rngwatch.support.errors import UserError, describe_crash
 
 log = logging.getLogger(__name__)
 
-DAEMON = web.AppKey("daemon", Daemon)
-_SCRAPING = web.AppKey("scraping", asyncio.Lock)
 _LONGEST_URL = 2**15  # a stream's name takes up to 12 bytes a letter
 _OPEN_PATHS = ("/-/healthy", "/-/ready")
 
@@ -39,12 +37,26 @@ def make_app(daemon: Daemon, access: Access) -> web.Application:
             log.error("a request failed\n%s", describe_crash(error))
             raise web.HTTPInternalServerError from None
 
+    async def metrics(request: web.Request) -> web.Response:
+        compress = "gzip" in request.headers.get("Accept-Encoding", "")
+        async with scraping:
+            body = await asyncio.to_thread(_render, await daemon.snapshot(), compress)
+        encoding = {"Content-Encoding": "gzip"} if compress else {}
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE, **encoding})
+
+    async def healthy(_: web.Request) -> web.Response:
+        return web.Response(text="rngwatch is running.\n")
+
+    async def ready(_: web.Request) -> web.Response:
+        if daemon.ready.is_set():
+            return web.Response(text="rngwatch is ready.\n")
+        return web.Response(status=503, text="rngwatch is starting or stopping.\n")
+
+    scraping = asyncio.Lock()  # one at a time, so that many scrapers cannot crowd out the analysis
     app = web.Application(middlewares=[guard])
-    app[DAEMON] = daemon
-    app[_SCRAPING] = asyncio.Lock()
-    app.router.add_get("/metrics", _metrics)
-    app.router.add_get("/-/healthy", _healthy)
-    app.router.add_get("/-/ready", _ready)
+    app.router.add_get("/metrics", metrics)
+    app.router.add_get("/-/healthy", healthy)
+    app.router.add_get("/-/ready", ready)
     app.add_routes(Api(daemon).routes())
     add_page(app)
     return app
@@ -76,25 +88,6 @@ async def listening(daemon: Daemon, access: Access) -> AsyncIterator[str]:
         await runner.cleanup()
 
 
-async def _metrics(request: web.Request) -> web.Response:
-    compress = "gzip" in request.headers.get("Accept-Encoding", "")
-    # One at a time, so that many scrapers cannot crowd out the analysis.
-    async with request.app[_SCRAPING]:
-        body = await asyncio.to_thread(_render, await request.app[DAEMON].snapshot(), compress)
-    encoding = {"Content-Encoding": "gzip"} if compress else {}
-    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE, **encoding})
-
-
 def _render(snapshot: Snapshot, compress: bool) -> bytes:
     text = render_metrics(snapshot)
     return gzip.compress(text, 1) if compress else text
-
-
-async def _healthy(_: web.Request) -> web.Response:
-    return web.Response(text="rngwatch is running.\n")
-
-
-async def _ready(request: web.Request) -> web.Response:
-    if request.app[DAEMON].ready.is_set():
-        return web.Response(text="rngwatch is ready.\n")
-    return web.Response(status=503, text="rngwatch is starting or stopping.\n")
