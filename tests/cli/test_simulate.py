@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from rngwatch.outputs.simulated.publishing import publish
+from rngwatch.outputs.simulated import publish
 from rngwatch.simulation.catalogue import FAULTS, chunks, stream
 from rngwatch.support.errors import UserError
 from tests.programs import RNGWATCH, free_port, rngwatch

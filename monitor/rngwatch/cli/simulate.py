@@ -28,6 +28,9 @@ def simulate(
     list_faults: Annotated[bool, typer.Option("--list", help="Describe the faults.")] = False,
 ) -> None:
     """Write or publish a faulty stream, to test a set-up with."""
+    import asyncio
+
+    from rngwatch.outputs.simulated import publish, write
     from rngwatch.simulation.catalogue import FAULTS, chunks
 
     if list_faults:
@@ -38,12 +41,6 @@ def simulate(
         raise UserError("name a fault; `rngwatch simulate --list` describes them")
     stream = chunks(fault, settings.length, settings.onset, settings.seed)
     if "://" in output:
-        import asyncio
-
-        from rngwatch.outputs.simulated.publishing import publish
-
         asyncio.run(publish(output, stream, settings.rate, settings.message_size))
     else:
-        from rngwatch.outputs.simulated.writing import write
-
         write(output, stream, settings.rate)

@@ -10,20 +10,14 @@ Packed = bytes | bytearray | memoryview | Bytes
 Grams = NDArray[np.int64]
 
 
-def bit_count(data: Bytes, bits: int | None) -> int:
-    """Return `bits`, or all that `data` holds. It checks the range, since kernels do not."""
-    if bits is None:
-        return 8 * len(data)
-    if not 0 <= bits <= 8 * len(data):
-        raise ValueError(f"{len(data)} bytes do not hold {bits} bits")
-    return int(bits)
-
-
 def count_grams(packed: Packed, depth: int, bits: int | None = None, start: int = 0) -> Grams:
     """Count the bits from position `start` up to `bits` that have `depth` bits before them."""
     data = as_bytes(packed)
+    bits = 8 * len(data) if bits is None else int(bits)
+    if not 0 <= bits <= 8 * len(data):  # kernels check no index
+        raise ValueError(f"{len(data)} bytes do not hold {bits} bits")
     counts = np.zeros(2 << depth, np.int64)
-    _count(data, max(start, depth) - depth, max(start, depth), bit_count(data, bits), counts)
+    _count(data, max(start, depth) - depth, max(start, depth), bits, counts)
     return counts.reshape(-1, 2)
 
 

@@ -41,9 +41,8 @@ class Client:
         self._tls = _trust(remote.ca_cert, own_certificate) if scheme == "https" else None
         self.url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{self._port}{self._prefix}"
 
-    def get(self, resource: str, **query: str | None) -> dict[str, Any]:
-        given = {key: value for key, value in query.items() if value is not None}
-        return self._ask("GET", f"{resource}?{urlencode(given, errors='surrogateescape')}", None)
+    def get(self, resource: str, **query: str) -> dict[str, Any]:
+        return self._ask("GET", f"{resource}?{urlencode(query, errors='surrogateescape')}", None)
 
     def post(self, resource: str, **body: str) -> dict[str, Any]:
         return self._ask("POST", resource, json.dumps(body))

@@ -1,13 +1,14 @@
-"""Writes a simulated stream to a file or standard output."""
+"""Where `rngwatch simulate` sends its bytes: a file, standard output or a source's URL."""
 
 import asyncio
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import BinaryIO
 
 from rngwatch.simulation.pieces import pieces
 from rngwatch.sources.reading import paced, read_size
+from rngwatch.sources.retry import Down, explain
 from rngwatch.support.errors import UserError
 
 
@@ -34,3 +35,17 @@ async def _write_paced(file: BinaryIO, chunks: Iterator[bytes], rate: float) -> 
     async for piece in paced(pieces(chunks, read_size(rate)), rate):
         file.write(piece)
         file.flush()
+
+
+async def publish(url: str, chunks: Iterator[bytes], rate: float | None, size: int | None) -> None:
+    """Send to the URL that a source reads."""
+    from rngwatch.sources.catalogue import read_entry  # slow to import, and a file needs none
+
+    target, _ = read_entry({"url": url})
+    rate = rate or target.sending_rate
+    messages = paced(pieces(chunks, size or min(target.message_bytes, read_size(rate))), rate)
+    try:
+        async with aclosing(messages):
+            await target.publish(messages)
+    except (Down, OSError) as error:
+        raise UserError(f"cannot send to {target.name}: {explain(error)}") from None

@@ -1,1 +1,0 @@
-"""Where `rngwatch simulate` sends its bytes."""
