@@ -1,5 +1,7 @@
 """Reads a YAML file strictly. No message quotes the file, which may hold a password."""
 
+import codecs
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from rngwatch.support.errors import UserError
 MAX_BYTES = 4 * 2**20
 _MERGE = "tag:yaml.org,2002:merge"
 _KEPT_TAGS = (_MERGE, "tag:yaml.org,2002:null")
+_ODD = "[\u00a0\u2000-\u200b\u202f\u205f\u3000]"
+_ODD_SPACE = re.compile(rf"[ \t-]*+(?:{_ODD}|[\w./-]++(?::{_ODD}|{_ODD}:))")
 
 
 class _Loader(yaml.SafeLoader):
@@ -41,6 +45,7 @@ def read_document(path: Path) -> object:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise UserError(f"larger than the limit of {MAX_BYTES // 2**20} MiB")
+        _refuse_odd_spaces(text)
         return yaml.load(text, _Loader)
     except OSError as error:
         raise UserError(f"cannot be read: {error.strerror}") from None
@@ -50,6 +55,18 @@ def read_document(path: Path) -> object:
         raise UserError("not text in UTF-8 or UTF-16; save it as UTF-8") from None
     except RecursionError:
         raise UserError("nested too deeply") from None
+
+
+def _refuse_odd_spaces(text: bytes) -> None:
+    """Name a pasted space in an indent or beside a key, which YAML would take for a letter."""
+    wide = text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for number, line in enumerate(
+        text.decode("utf-16" if wide else "utf-8-sig", "replace").split("\n"), 1
+    ):
+        if _ODD_SPACE.match(line):
+            raise UserError(
+                f"line {number}: a non-breaking or other special space; type a plain one"
+            )
 
 
 def _describe(error: yaml.MarkedYAMLError) -> str:
