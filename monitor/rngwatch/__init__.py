@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rngwatch.api.measuring import entropy, learn
     from rngwatch.batch.check import CheckResult
     from rngwatch.batch.learn import LearnedBaseline
+    from rngwatch.config.fields import SettingError
     from rngwatch.entropy.report import EntropyResult
     from rngwatch.support.errors import UserError
 
@@ -27,6 +28,7 @@ __all__ = [
     "EntropyResult",
     "Fleet",
     "LearnedBaseline",
+    "SettingError",
     "UserError",
     "Watch",
     "check",
@@ -41,6 +43,7 @@ _MODULES = {
     "api.measuring": ("entropy", "learn"),
     "batch.check": ("CheckResult",),
     "batch.learn": ("LearnedBaseline",),
+    "config.fields": ("SettingError",),
     "entropy.report": ("EntropyResult",),
     "support.errors": ("UserError",),
 }

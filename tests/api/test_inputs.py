@@ -74,8 +74,26 @@ def test_an_array_is_never_taken_for_text(text):
 
 def test_bytes_that_may_be_narrow_samples_say_so():
     bits = np.unpackbits(np.frombuffer(DATA, np.uint8))
-    assert "give --bits 1" in str(rngwatch.check(bits))
+    with pytest.raises(UserError, match="all 0 or 1; give bits=1"):
+        rngwatch.check(bits)
     assert rngwatch.check(bits, bits=1)
+    assert rngwatch.check(bits, bits=8).verdict == rngwatch.check(0 * bits).verdict == "fail"
+    assert "give bits=4" in str(rngwatch.check(np.frombuffer(DATA, np.uint8) >> 4))
+
+
+@pytest.mark.parametrize("call", [rngwatch.check, rngwatch.entropy, rngwatch.learn])
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (["a.bin", "b.bin"], {}, r"^data: holds paths.*learn\(\*inputs\)"),
+        (None, {}, "^data: expected an array.*not None$"),
+        (DATA, {"bits": 4}, "wider than bits=4;.* mask=True .* no bits= if"),
+    ],
+    ids=["paths", "None", "wide"],
+)
+def test_an_error_speaks_python(call, data, options, message):
+    with pytest.raises(UserError, match=message):
+        call(data, **options)
 
 
 def test_a_stuck_top_bit_is_not_explained_away():

@@ -50,8 +50,10 @@ def test_a_bad_value_gets_the_commands_message(options):
     ((key, value),) = options.items()
     flag = "--" + key.replace("_", "-")
     said = programs.rngwatch("check", "-", flag, value).stderr
-    with pytest.raises(UserError) as caught:
+    with pytest.raises(rngwatch.SettingError) as caught:
         rngwatch.check(b"", **options)
+    assert "--" not in str(caught.value)
+    said = said.replace(" --bits,", " bits=,").replace("with --bits", "with bits=")
     assert said == f"rngwatch: {flag}{str(caught.value).removeprefix(key)}\n"
 
 

@@ -18,6 +18,7 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.formats.input import Chunk, ChunkedInput, Data, Input, OnProgress
 from rngwatch.support.errors import UserError
+from rngwatch.support.spelling import errors_in_keywords
 
 
 def check(
@@ -45,6 +46,7 @@ class Fleet:
     It takes the keywords of `check`. A `report` is written when its `with` block ends well.
     """
 
+    @errors_in_keywords()
     def __init__(self, **options: Unpack[CheckOptions]) -> None:
         refuse_unknown(options, CheckOptions)
         self._form = read_settings(FormatSettings, options)
@@ -58,6 +60,7 @@ class Fleet:
             self._reporter = FileReporter(self._checker, self._form, labels)
         self._folder: Path | None = None
 
+    @errors_in_keywords()
     def __enter__(self) -> Self:
         if self._report:
             from rngwatch.batch.report.folder import report_folder
@@ -71,6 +74,7 @@ class Fleet:
             if self._reporter and folder and not failure:
                 self._reporter.write(folder)
 
+    @errors_in_keywords()
     def check(
         self, data: Data, *, name: str | None = None, progress: OnProgress | None = None
     ) -> CheckResult:
@@ -99,6 +103,7 @@ class Watch:
     'fail'
     """
 
+    @errors_in_keywords()
     def __init__(self, *, name: str = "stream", **options: Unpack[WatchOptions]) -> None:
         refuse_unknown(options, WatchOptions)
         form = read_settings(FormatSettings, options)
@@ -112,6 +117,7 @@ class Watch:
         state = "alarm" if analysis.alarm else "no alarm"
         return f"<Watch {self._source.name!r}: {analysis.bits:,} bits, {state}>"
 
+    @errors_in_keywords()
     def feed(self, chunk: Chunk) -> list[AlarmEvent]:
         """Judge the next bytes or values, and return what happened to the stream's alarm."""
         if self._result is not None or self._cut_short:
@@ -122,6 +128,7 @@ class Watch:
         self._cut_short = False
         return events
 
+    @errors_in_keywords()
     def finish(self) -> CheckResult:
         """End the stream, and return its verdict. After an error in `feed` that is no pass."""
         if self._result is None and not self._cut_short:

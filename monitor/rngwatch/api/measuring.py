@@ -16,8 +16,10 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.entropy.report import EntropyResult
 from rngwatch.formats.input import Data, Input, OnProgress
+from rngwatch.support.spelling import errors_in_keywords
 
 
+@errors_in_keywords()
 def entropy(
     data: Data,
     *,
@@ -42,10 +44,11 @@ def entropy(
         if meter.full:
             break
     figures = meter.finish(source.spare, source.spare_bits)
-    notes = [*source.notes, *filter(None, [source.decoder.doubt])]
+    notes = [*source.notes, *filter(None, [source.doubt])]
     return EntropyResult(**vars(figures), stream=source.name, notes=notes)
 
 
+@errors_in_keywords()
 def learn(
     data: Data, *more: Data, progress: OnProgress | None = None, **options: Unpack[LearnOptions]
 ) -> LearnedBaseline:

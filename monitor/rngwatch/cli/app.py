@@ -76,7 +76,7 @@ def main() -> None:
     except SettingError as error:
         _fail(f"{flag(error.key)}: {error.problem}")
     except UserError as error:
-        _fail(str(error))
+        _fail(error.command_message)
     except Exception as error:
         _fail(f"internal error\n{describe_crash(error)}")
     finally:

@@ -30,7 +30,7 @@ def show_result(result: Any, as_json: bool) -> None:
 
 def complain(error: UserError) -> None:
     """Print an error about one input, while the others go on."""
-    print(f"rngwatch: {printable(str(error))}", file=sys.stderr)
+    print(f"rngwatch: {printable(error.command_message)}", file=sys.stderr)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Arrays of integers, read by value: each element is one sample, whatever its type in memory."""
 
+import os
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -15,13 +16,24 @@ Array = NDArray[Any]
 
 _APPLY = ("bits", "mask", "bit_order")
 _VALUES_TO_FILL = 160  # fair words go so long without needing their top bit once in 2⁶⁴ arrays
+_SEVERAL = "for several inputs use learn(*inputs), or check each in a Fleet"
 _GIVE_BITS = "give bits=, as 1 for 0s and 1s, 8 for bytes or 12 for a 12-bit converter"
+
+
+def is_several_inputs(data: object) -> bool:
+    """Whether this is a list of paths, files or byte strings, where one input is expected."""
+    if not (isinstance(data, list | tuple | set) and data):
+        return False
+    first = next(iter(data))
+    return isinstance(first, str | bytes | bytearray | os.PathLike) or hasattr(first, "read")
 
 
 def as_values(data: object) -> Array:
     """Return an array, a list or a buffer as a flat array of integers, without a needless copy."""
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         raise UserError("has masked values, and leaving some out would bias the rest")
+    if is_several_inputs(data):
+        raise UserError(f"holds paths, text or bytes, not integers; {_SEVERAL}")
     try:
         values = np.asarray(data)
         if isinstance(data, list | tuple) and values.dtype.kind == "f":
@@ -29,9 +41,10 @@ def as_values(data: object) -> Array:
             whole = all(isinstance(each, int) and each >= 0 for each in data)
             values = np.array(data, np.uint64) if whole else values
     except (TypeError, ValueError):
-        raise UserError("is not a flat sequence of whole numbers") from None
+        raise UserError(f"is not a flat sequence of whole numbers; {_SEVERAL}") from None
     if not values.ndim:
-        raise UserError(f"expected an array, bytes, a path or an open file, not {type(data)}")
+        given = "None" if data is None else type(data)
+        raise UserError(f"expected an array, bytes, a path or an open file, not {given}")
     if values.dtype.kind not in "biu":
         kind = "floats" if values.dtype.kind == "f" else "other things"
         raise UserError(f"holds {kind}, not integers of up to 64 bits; give the raw samples")
@@ -65,12 +78,18 @@ class ArrayEncoder:
         is_known = given.bits or (self._bits <= 8 and kind.kind != "i")
         self._unfilled = None if is_known else 0  # values so far, none of which needs the top bit
         self._least = self._most = 0
+        # The first values, for as long as they may be unpacked bits that were taken for bytes.
+        self._start = b"" if kind == np.uint8 and not given.bits else None
 
     def encode(self, values: Array) -> memoryview:
         if _width(values.dtype, self._given.bits) != self._bits:
             raise UserError(f"changes its type to {values.dtype.name} on the way; {_GIVE_BITS}")
         if self._unfilled is not None:
             self._require_top_bit(values[: _VALUES_TO_FILL - self._unfilled])
+        if self._start is not None:
+            self._start += values[: _VALUES_TO_FILL - len(self._start)].astype(np.uint8).tobytes()
+            if len(self._start) == _VALUES_TO_FILL:
+                self._refuse_unpacked_bits()
         if not self._given.mask and self._given.bits:
             self._require_range(values)
         words = values.astype(self._type, order="C", copy=False)
@@ -79,6 +98,7 @@ class ArrayEncoder:
         return words.view(np.uint8).data
 
     def finish(self) -> None:
+        self._refuse_unpacked_bits()
         if self._unfilled:
             raise self._unknown_width()
 
@@ -95,6 +115,14 @@ class ArrayEncoder:
         self._unfilled = None if filled else (self._unfilled or 0) + len(values)
         if self._unfilled == _VALUES_TO_FILL:
             raise self._unknown_width()
+
+    def _refuse_unpacked_bits(self) -> None:
+        start, self._start = self._start, None
+        if start and set(start) == {0, 1}:
+            raise UserError(
+                "its first values are all 0 or 1; give bits=1 if each is one bit, or bits=8 to"
+                " judge them as bytes"
+            )
 
     def _unknown_width(self) -> UserError:
         return UserError(

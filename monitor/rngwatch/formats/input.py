@@ -4,18 +4,19 @@ import mmap
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
 from rngwatch.config.fields import SettingError
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.arrays import Array, ArrayEncoder, as_values
+from rngwatch.formats.arrays import Array, ArrayEncoder, as_values, is_several_inputs
 from rngwatch.formats.decoder import Decoder
 from rngwatch.formats.numbering import Break
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
+from rngwatch.support.spelling import as_keywords
 
 
 class Readable(Protocol):
@@ -72,6 +73,12 @@ class ChunkedInput:
         notes = self._encoder.notes if self._encoder else [self.decoder.assumed]
         skipped = self.decoder.tally.describe()
         return [note for note in [*notes, skipped] if note] + [mixed] * self.decoder.mixes_devices
+
+    @property
+    def doubt(self) -> str | None:
+        """The decoder's doubt. Arrays come only from Python, so theirs names a keyword."""
+        doubt = self.decoder.doubt
+        return as_keywords(doubt) if doubt and self._encoder else doubt
 
     def _between_breaks(self, packed: Packed) -> Iterator[Packed]:
         for piece, kind in self.decoder.split_at_breaks(packed):
@@ -168,7 +175,10 @@ def name_of(data: object) -> str:
     if _is_file(data):
         name = getattr(data, "name", None)
         return os.fsdecode(name) if name and isinstance(name, str | os.PathLike) else "file"
-    return "bytes" if _is_bytes(data) else "array"
+    if _is_bytes(data):
+        return "bytes"
+    is_array = isinstance(data, Sized) or hasattr(data, "__array__")
+    return "array" if is_array and not is_several_inputs(data) else "data"
 
 
 def _is_samples_as_text(data: object) -> bool:

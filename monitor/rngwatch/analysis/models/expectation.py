@@ -76,7 +76,7 @@ def _claim(min_entropy: float, sample_bits: int | None) -> Claim:
         raise SettingError(
             "min_entropy",
             f"{given} cannot hold {min_entropy:g} bits; give the sample width, 1 to 16, with"
-            " --bits (bits in a config file)",
+            " --bits",
         )
     return Claim(min_entropy, width)
 
