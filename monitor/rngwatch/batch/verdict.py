@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.batch.report.wording import counted, percent, sentence
-from rngwatch.support.text import printable
+from rngwatch.batch.report.wording import percent, sentence
+from rngwatch.support.text import counted, printable
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 

@@ -157,7 +157,7 @@ DAEMON_METRICS: list[Metric[Snapshot]] = [
         lambda s: s.forgotten_streams,
     ),
     Metric(
-        "lost_events_total", "Alarm events that a listener failed to take.", lambda s: s.lost_events
+        "lost_events_total", "Alarm events that an output failed to take.", lambda s: s.lost_events
     ),
     Metric(
         "config_last_reload_successful",

@@ -6,7 +6,6 @@ from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.file import digest
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.config.analysis import AnalysisSettings
-from rngwatch.support.text import counted as counted
 
 
 def duration(seconds: float) -> str:
