@@ -132,11 +132,41 @@ async def test_one_number_for_sixteen_records_is_no_fault_of_the_bits(both):
     assert [a.kind for a in result.alarms] == [a.kind for a in alarms_of(status)] == ["transport"]
 
 
+@pytest.mark.parametrize("first", [0, 1, 1000])
+@pytest.mark.parametrize("group", [2, 3, 5, 16])
+@pytest.mark.parametrize(
+    ("size", "encode"), [(4, bytes.hex), (8, list), (32, bytes.hex), (32, b64)]
+)
+async def test_records_that_share_numbers_from_the_start(both, size, encode, group, first):
+    blocks = groups(fair(size * 240), size)
+    blocks[2] = bytes(size)
+    messages = [(first + at // group, block) for at, block in enumerate(blocks)]
+    result, status = await both(LAYOUTS["lines"](as_records(messages, encode)).encode(), group)
+    assert result.bits == status.progress.bits
+    assert (result.bits == 8 * size * 240) == (size >= 8)
+    found = [(a.kind, a.severity, a.predictor) for a in result.alarms]
+    assert sorted(found) == sorted((a.kind, a.severity, a.predictor) for a in alarms_of(status))
+    assert ("transport", "warning", "restart") in found
+    assert severities(result.alarms) == ({"critical"} if size == 32 else set())
+
+
+async def test_devices_that_take_turns_and_share_numbers(both):
+    blocks = groups(fair(32 * 400), 32)
+    records = [
+        {"device": f"unit-{at % 2}", "seq": at // 8, "data": block.hex()}
+        for at, block in enumerate(blocks)
+    ]
+    result, *statuses = await both(LAYOUTS["lines"](records).encode())
+    assert result.bits == sum(each.progress.bits for each in statuses) == 400 * 256
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 async def test_lasting_loss_is_neither_a_pass_nor_healthy(both, layout):
     messages = [(2 * at, block) for at, block in enumerate(groups(fair(SIZE), 48))]
     result, status = await both(LAYOUTS[layout](as_records(messages)).encode())
     assert (result.verdict, status.state) == ("inconclusive", "unchecked")
+    assert [a.predictor for a in result.alarms] == ["gap"]
+    assert str(result).count("lost records") == 1
 
 
 async def test_devices_that_share_a_file_keep_their_own_counters(both):

@@ -117,3 +117,19 @@ def test_the_format_may_name_the_encoding_inside_a_field(form, encoding):
     assert (read_back, decoder.assumed[:12]) == (data, "Read as JSON")
     message = FORMS[f"JSON lines, {form}"](data[:48]).encode()
     assert Envelope(FormatSettings(format=encoding)).open(message).device == "unit-7"
+
+
+@pytest.mark.parametrize("finite", [False, True])
+@pytest.mark.parametrize("count", [2, 2000])
+def test_lines_that_end_in_cr_alone_are_named(finite, count):
+    with pytest.raises(UserError, match="end in CR alone"):
+        read((json.dumps({"data": DATA[:32].hex()}) + "\r") * count, 100, finite=finite)
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [("```", "not data"), ("// exported", "not data"), ('{"data": "5ca3",}', "invalid JSON")],
+)
+def test_a_single_line_that_is_skipped_is_told(line, reason):
+    data, decoder = read(GOOD + line, finite=True)
+    assert (data, decoder.tally.describe()) == (DATA, f"Skipped 1 of 21 lines: line 21 ({reason}).")

@@ -5,6 +5,7 @@ import pytest
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.decoder import Decoder
 from rngwatch.formats.numbering import MOST_DEVICES
+from rngwatch.formats.sequence import SequenceTracker
 from tests.formats.forms import fair, groups, lines, read
 
 
@@ -25,7 +26,7 @@ def numbered(numbers):
     [
         ([254, 255, 0, 1], None),
         ([1, 2, 2, 3], "Skipped 1 of 4 lines: line 3 (sent twice)."),
-        ([1, 2, 3, 2, 3], "Skipped 2 of 5 lines: line 4 (sent twice), line 5 (sent twice)."),
+        ([1, 2, 3, 2, 3], "Skipped 2 of 5 lines: lines 4 and 5 (sent twice)."),
         ([1, 2, 6], "The sequence numbers show 3 lost records."),
         ([1, 3, 2, 4], "The sequence numbers show 1 late record."),
         ([50, 52, 0, 1], "The sequence numbers show 1 lost record, 1 restart."),
@@ -54,12 +55,13 @@ def test_each_device_has_its_own_counter():
 
 def test_only_so_many_devices_are_followed():
     data, decoder = read(lines(record(0, block(n), n) for n in range(MOST_DEVICES + 9)))
-    assert (len(data), len(decoder.numbering.trackers)) == (32 * (MOST_DEVICES + 9), MOST_DEVICES)
+    assert (len(data), len(decoder.numbering.devices)) == (32 * (MOST_DEVICES + 9), MOST_DEVICES)
 
 
 @pytest.mark.parametrize("finite", [False, True])
 @pytest.mark.parametrize(
-    ("size", "between", "judged"), [(32, "a", True), (4, "a", False), (32, "b", False)]
+    ("size", "between", "judged"),
+    [(32, "a", True), (4, "a", False), (32, "b", True), (4, "b", False)],
 )
 def test_a_new_payload_under_an_old_number_is_judged_only_if_known_to_be_long(
     finite, size, between, judged
@@ -84,3 +86,35 @@ def test_breaks_lie_where_they_do_however_the_input_is_chunked(finite, step):
             size += len(piece)
             breaks |= {size: kind} if kind else {}
     assert breaks == {32 * 7: "gap", 32 * 400: "restart"}
+
+
+@pytest.mark.parametrize(
+    ("numbers", "reason"),
+    [
+        (range(0, 200, 2), "gap"),
+        ([n // 2 for n in range(200)], "duplicate"),
+        ([1, *(n ^ 1 for n in range(2, 200))], "reordered"),
+        ([5] * 100, "duplicate"),
+    ],
+)
+def test_trouble_has_the_daemons_name(numbers, reason):
+    assert read(numbered(numbers), finite=True)[1].tally.trouble()[0] == reason
+
+
+def test_a_number_with_a_point_is_followed():
+    text = lines(record(float(n), block(n)) for n in (1, 2, 6))
+    assert (
+        read(text, finite=True)[1].tally.describe() == "The sequence numbers show 3 lost records."
+    )
+
+
+@pytest.mark.parametrize("write", [bytes, lambda d: d.hex().encode()])
+def test_messages_that_share_a_binary_number_wait_for_their_format(write):
+    decoder, tracker = Decoder(FormatSettings(sequence_bytes=1)), SequenceTracker()
+    decoder.numbering.is_long = lambda message: len(message) >= 8
+    blocks = groups(fair(8 * 40), 8)
+    parts = [
+        bytes(decoder.feed_message(write(data), tracker.classify(n // 4, n)))
+        for n, data in enumerate(blocks)
+    ]
+    assert b"".join(parts) == b"".join(blocks)

@@ -136,7 +136,7 @@ class InputCheck:
         analysis, source = self.analysis, self._source
         sensitivity = analysis.expect.sensitivity(analysis.bits, analysis.budget, CATCH_CHANCE)
         alarms = [*self._alarms.values(), *self._decoding_alarms()]
-        doubts = [*filter(None, [source.decoder.doubt])] + [_INTERRUPTED] * interrupted
+        doubts = [*filter(None, [source.doubt])] + [_INTERRUPTED] * interrupted
         reasons = [*map(Reason.from_alarm, alarms), *(Reason("inconclusive", d) for d in doubts)]
         if more := sensitivity.more_bits_needed:
             phrase = f"too few bits to rule out {sensitivity.serious_fault}: it needs {more:,} more"
@@ -159,12 +159,10 @@ class InputCheck:
         return events
 
     def _decoding_alarms(self) -> list[Alarm]:
-        tally = self._source.decoder.tally
-        if not tally.too_many:
+        if not (trouble := self._source.decoder.tally.trouble()):
             return []
-        trouble = "is out of sequence or " * bool(tally.irregular) + "does not decode"
-        summary = f"much of the input {trouble}. {tally.describe() or ''}".rstrip()
-        return [Alarm("transport", "warning", "decoder", self.analysis.bits, 0, summary)]
+        reason, summary = trouble
+        return [Alarm("transport", "warning", reason, self.analysis.bits, 0, summary)]
 
 
 def _note_break(analysis: Analysis, kind: Break) -> None:

@@ -43,10 +43,10 @@ class Decoding:
         self._after_gap = False
         return self.attempt(self.decoder.feed, chunk)
 
-    def attempt(self, step: Callable[..., Packed], *data: bytes) -> Packed:
+    def attempt(self, step: Callable[..., Packed], *arguments: object) -> Packed:
         """Call one of the decoder's methods, and keep its error for `trouble`."""
         try:
-            packed = step(*data)
+            packed = step(*arguments)
         except UserError as error:
             self._failure = str(error)
             return b""
@@ -80,7 +80,7 @@ class Decoding:
         Skipped lines are judged a stretch at a time, so that a long clean run hides none.
         """
         tally = self.decoder.tally
-        counts = (tally.good, tally.skipped, tally.damaged)
+        counts = tally.apart_from_numbers
         good, skipped, damaged = (
             now - then for now, then in zip(counts, self._counted, strict=True)
         )

@@ -92,7 +92,6 @@ class Pipeline:
         self._decoding = Decoding(settings.form)
         self._sequence = SequenceTracker()
         self._redeliveries = Redeliveries(0)
-        self._messages_are_long = False
         self._attribution = Attribution()
         self._behind = False
         self._pending: list[Packed] = []
@@ -173,33 +172,30 @@ class Pipeline:
 
     def _take_message(self, item: Item, fingerprint: int, batch: Batch, analysis: Analysis) -> bool:
         """Judge a message unless it is a repeat to be skipped, and return whether it was judged."""
+        decoding, arrival = self._decoding, IN_ORDER
         if item.sequence is not None:
-            if not self._is_new(item.sequence, fingerprint, analysis):
-                return False
+            arrival = self._sequence.classify(item.sequence, fingerprint)
         elif batch.redelivers and self._redeliveries.excuse(fingerprint, batch.now):
             self._outcome.faults["repeat"] += 1
             return False
-        packed = self._decoding.attempt(self._decoding.decoder.feed_message, item.data)
-        self._messages_are_long = False
+        if arrival is not IN_ORDER:
+            self._outcome.faults.update(arrival.faults)
+            if arrival.step == "duplicate":
+                return False
+            if arrival.breaks_stream:
+                self._add(decoding.gap(cut=True), analysis)
+        # The decoder applies the rest of the rule, which must wait until the format is known.
+        skipped = decoding.decoder.numbering.skipped
+        packed = decoding.attempt(decoding.decoder.feed_message, item.data, arrival)
+        if not packed and decoding.decoder.numbering.skipped > skipped:
+            return False
         for message, own in self._attribution.split(fingerprint, len(item.data), packed):
-            self._messages_are_long = is_long(analysis, own)
-            if self._messages_are_long and batch.redelivers and item.sequence is None:
+            if batch.redelivers and item.sequence is None and is_long(analysis, own):
                 self._redeliveries.remember(message)
         self._add(packed, analysis)
         return True
 
-    def _is_new(self, sequence: int, fingerprint: int, analysis: Analysis) -> bool:
-        arrival = self._sequence.classify(sequence, fingerprint)
-        if arrival is IN_ORDER:
-            return True
-        self._outcome.faults.update(arrival.faults)
-        if arrival.breaks_stream:
-            self._gap(analysis)
-        if arrival.step == "restart":
-            self._boot(analysis, certain=True)
-        return arrival.is_judged(self._messages_are_long)
-
-    def _gap(self, analysis: Analysis, cut: bool = True) -> None:
+    def _gap(self, analysis: Analysis, cut: bool) -> None:
         self._add(self._decoding.gap(cut), analysis)
         self._judge(analysis)
         analysis.gap()
@@ -210,7 +206,7 @@ class Pipeline:
             analysis.boot(self._settings.expect, certain)
 
     def _add(self, packed: Packed, analysis: Analysis) -> None:
-        """Take the decoder's latest output. It has breaks if records came within a document."""
+        """Take the decoder's latest output. It has breaks where the numbers broke off."""
         for piece, kind in self._decoding.decoder.split_at_breaks(packed):
             self._gather(piece, analysis)
             if kind:

@@ -3,12 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import groupby
+from operator import itemgetter
+from typing import Literal
 
-from rngwatch.formats.sequence import SequenceFault
+from rngwatch.formats.sequence import Arrival, SequenceFault
 from rngwatch.support.text import counted
 
 FIRST_KEPT = 5
 _FEW = 20
+_GRAVEST_FIRST: tuple[SequenceFault, ...] = ("gap", "duplicate", "reordered", "restart")
 
 
 class SkipReason(IntEnum):
@@ -70,11 +74,21 @@ class DecodeCounts:
     unit: str = "line"  # the word for a position
     numbered: int = 0  # JSON records with a sequence number
     irregular: int = 0  # those of them that came twice, late, or after a gap or a restart
+    repeated: int = 0  # those of the damaged that were skipped for their number
     sequence_faults: Counter[SequenceFault] = field(default_factory=Counter)
 
     def skip(self, position: int, reason: SkipReason, count: int = 1) -> None:
         self.count(reason, count)
         self.note(position, reason)
+
+    def arrive(self, position: int, arrival: Arrival, judged: bool) -> None:
+        """Count a record whose number did not simply come next."""
+        self.sequence_faults.update(arrival.faults)
+        self.irregular += arrival.breaks_stream or arrival.number_seen
+        if not judged:
+            self.repeated += 1
+            twice = arrival.step == "duplicate"
+            self.skip(position, SkipReason.DUPLICATE if twice else SkipReason.NUMBER_REUSED)
 
     def count(self, reason: SkipReason, count: int) -> None:
         self.skipped += count
@@ -91,6 +105,23 @@ class DecodeCounts:
         """Whether so much was skipped or out of sequence that it is a transport alarm."""
         lasting = _is_frequent(self.irregular, self.numbered)
         return lasting or too_many_skipped(self.good, self.skipped, self.damaged)
+
+    @property
+    def apart_from_numbers(self) -> tuple[int, int, int]:
+        """The counts of good, skipped and damaged, without what was skipped for its number."""
+        return self.good, self.skipped - self.repeated, self.damaged - self.repeated
+
+    def trouble(self) -> tuple[Literal["undecodable"] | SequenceFault, str] | None:
+        """Return the daemon's name for the gravest fault, and a phrase, if there are `too_many`."""
+        if not self.too_many:
+            return None
+        good, skipped, damaged = self.apart_from_numbers
+        if self.irregular <= damaged or too_many_skipped(good, skipped, damaged):
+            return "undecodable", "much of the input does not decode"
+        faults = self.sequence_faults - Counter({"gap": self.sequence_faults["reordered"]})
+        return next(fault for fault in _GRAVEST_FIRST if faults[fault]), (
+            f"much of the input is out of sequence: {self.irregular:,} of {self.numbered:,} records"
+        )
 
     def describe(self) -> str | None:
         """Return sentences on what was skipped or out of sequence, if anything was."""
@@ -109,7 +140,14 @@ class DecodeCounts:
     def _describe_skips(self) -> str | None:
         if not self.skipped:
             return None
-        places = ", ".join(f"{self.unit} {at:,} ({reason})" for at, reason in self.first)
+        places = ", ".join(
+            f"{self._places([at for at, _ in run])} ({reason})"
+            for reason, run in groupby(self.first, itemgetter(1))
+        )
         more = ", and more" if self.skipped > len(self.first) else ""
         total = self.good + self.skipped
         return f"Skipped {self.skipped:,} of {total:,} {self.unit}s: {places}{more}."
+
+    def _places(self, positions: list[int]) -> str:
+        *others, last = (f"{at:,}" for at in positions)
+        return f"{self.unit}s {', '.join(others)} and {last}" if others else f"{self.unit} {last}"

@@ -12,12 +12,11 @@ from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.envelope import Field
 from rngwatch.formats.json import JsonRecords
 from rngwatch.formats.marks import MARKS, Unmarker, unmarked
-from rngwatch.formats.numbering import Break, Numbering
+from rngwatch.formats.numbering import Break, Numbering, with_arrival
 from rngwatch.formats.payload import PayloadDecoder
+from rngwatch.formats.sequence import IN_ORDER, Arrival
 from rngwatch.formats.words import Packed, join
 from rngwatch.support.errors import UserError
-
-_RECORDS_WITHOUT_DATA = 100
 
 
 class Decoder:
@@ -36,7 +35,7 @@ class Decoder:
         self._finite = finite
         self._unmarker = Unmarker()
         self._records: JsonRecords | None = None
-        self._payload = PayloadDecoder(settings, self.tally, finite)
+        self._payload = PayloadDecoder(settings, self.tally, finite, self.numbering)
 
     def feed(self, chunk: bytes | bytearray | memoryview) -> Packed:
         """Take the next bytes of a stream, and return the bits that they complete."""
@@ -45,13 +44,16 @@ class Decoder:
             text = self._unmarker.feed(text)
         return self._checked(self._feed(text))
 
-    def feed_message(self, payload: bytes) -> Packed:
-        """Decode one whole message, or the `data` that an Envelope took from one."""
+    def feed_message(self, payload: bytes, arrival: Arrival = IN_ORDER) -> Packed:
+        """Decode one whole message, or the `data` that an Envelope took from one.
+
+        Its `arrival` may put a break before it, and have it skipped.
+        """
         if not self._records and (isinstance(payload, Field) or self.settings.is_json):
             self._expect_json(b"\n")
         if payload.startswith(MARKS) and not self.is_binary and len(payload) > 16:
             payload = unmarked(payload)
-        return self._checked(self._feed_message(payload))
+        return self._checked(self._feed_message(payload, arrival))
 
     def gap(self) -> Packed:
         """Return the last bits before a gap: what follows does not continue what came before."""
@@ -101,7 +103,7 @@ class Decoder:
 
     @property
     def mixes_devices(self) -> bool:
-        return len(self.numbering.trackers) > 1
+        return len(self.numbering.devices) > 1
 
     @property
     def is_binary(self) -> bool:
@@ -122,10 +124,13 @@ class Decoder:
             return self._payload.feed_messages(self._records.feed(text))
         return self._unwrapped(self._payload.feed(text))
 
-    def _feed_message(self, payload: bytes) -> Packed:
+    def _feed_message(self, payload: bytes, arrival: Arrival = IN_ORDER) -> Packed:
         if self._records:
-            return self._payload.feed_messages(self._records.read(payload))
-        return self._unwrapped(self._payload.feed_messages([payload]))
+            records = self._records.read(payload)
+            if arrival is not IN_ORDER:
+                records = [with_arrival(each, arrival) for each in records]
+            return self._payload.feed_messages(records)
+        return self._unwrapped(self._payload.feed_messages([with_arrival(payload, arrival)]))
 
     def _unwrapped(self, packed: Packed) -> Packed:
         """If the stream has just turned out to be JSON, start again with its records."""
@@ -139,17 +144,15 @@ class Decoder:
     def _expect_json(self, ending: bytes) -> None:
         self._records = JsonRecords(self.settings, self.tally, self.numbering, ending)
         inside = replace(self.settings, format=self.settings.format or "json")
-        self._payload = PayloadDecoder(inside, self.tally, self._finite, self.numbering)
+        self._payload = PayloadDecoder(
+            inside, self.tally, self._finite, self.numbering, in_json=True
+        )
 
     def _checked(self, packed: Packed) -> Packed:
         if (problem := self._payload.problem) and not packed:
             self._payload.problem = None
             raise problem
-        if (
-            self._records
-            and not self._records.found
-            and self.tally.skipped >= _RECORDS_WITHOUT_DATA
-        ):
+        if self._records and self._records.gives_no_data:
             raise self._records.why_no_data()
         if self._finite and self.tally.too_wide and (bits := self.settings.bits):
             raise UserError(
@@ -161,6 +164,5 @@ class Decoder:
 
     def _with_breaks(self, packed: Packed) -> Packed:
         """Note this output's breaks. They wait for bytes, since callers pass over no output."""
-        if self._records:
-            self._breaks = self.numbering.take_breaks() if packed else {}
+        self._breaks = self.numbering.take_breaks() if packed else {}
         return packed

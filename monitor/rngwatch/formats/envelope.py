@@ -90,7 +90,9 @@ class Envelope:
         if type(device) is not str:
             device = str(device) if type(device) is int else None
         number = _look_up(record, self._sequence_key)
-        if type(number) is not int:
+        if type(number) is float and number.is_integer() and abs(number) <= 2**53:
+            number = int(number)  # as a spreadsheet or a data frame writes it
+        elif type(number) is not int:
             number = int(number) if type(number) is str and _NUMBER.fullmatch(number) else None
         if number and not -(2**64) < number < 2**64:
             number = None

@@ -11,6 +11,7 @@ from rngwatch.formats.numbering import Numbering
 from rngwatch.support.errors import UserError
 
 _START = re.compile(rb'^[ \t]*(\[\s*)?\{(\s*)"[^"\n]{0,256}"\s*:', re.MULTILINE)
+_RECORDS_WITHOUT_DATA = 100
 
 
 class JsonRecords:
@@ -27,8 +28,16 @@ class JsonRecords:
         self._lines = Lines(ending)
         self._position = 0
         self._last_problem: SkipReason | None = None
+        self._ends_in_cr = False
+
+    @property
+    def gives_no_data(self) -> bool:
+        """Whether no record has had data, and it is plain that none will."""
+        ends_no_line = self._ends_in_cr and not self._position
+        return not self.found and (ends_no_line or self._counts.skipped >= _RECORDS_WITHOUT_DATA)
 
     def feed(self, chunk: bytes) -> list[bytes]:
+        self._ends_in_cr |= not self.found and b"}\r{" in chunk
         records = self._lines.feed(chunk).split(self._ending)[:-1]
         return [text for record in records for text in self.read(record + self._ending[1:])]
 
@@ -51,10 +60,13 @@ class JsonRecords:
                 raise Unreadable(_why_not_json(record))
             parsed = parse(record.removesuffix(b","))
         except Unreadable as problem:
+            self._ends_in_cr |= b"}\r{" in record
             return [self._skip(problem)]
         return list(map(self._data, parsed)) if isinstance(parsed, list) else [self._data(parsed)]
 
     def why_no_data(self) -> UserError:
+        if self._ends_in_cr:
+            return UserError("the JSON's lines end in CR alone; end them in LF or CR LF")
         if self._last_problem != SkipReason.NO_FIELD:
             return UserError(
                 f"the input is not valid JSON, with records of up to {MAX_LINE >> 20} MiB "

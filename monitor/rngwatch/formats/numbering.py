@@ -1,11 +1,12 @@
-"""Applies the sequence rule to numbered JSON records, which are decoded many at a time."""
+"""Applies the sequence rule to numbered records and messages, once their format is known."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal
 
 from xxhash import xxh3_64_intdigest
 
-from rngwatch.formats.counts import DecodeCounts, SkipReason
+from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.envelope import Message
 from rngwatch.formats.sequence import IN_ORDER, Arrival, SequenceTracker
 from rngwatch.formats.words import Packed, join
@@ -16,13 +17,20 @@ MOST_DEVICES = 4096
 Break = Literal["gap", "restart"]
 
 
-class _Irregular(bytes):
-    """The data of a record that did not simply come next."""
+@dataclass
+class _Device:
+    tracker: SequenceTracker = field(default_factory=SequenceTracker)
+    was_long: bool = False
+    """Whether its last message was long, when another device took over."""
+
+
+class _Marked(bytes):
+    """The data of a record that did not simply come next, or that is another device's."""
 
     arrival: Arrival
-    position: int
-    same_device: bool
-    """Whether one device sent this and the record before it."""
+    device: _Device | None = None
+    position: int | None = None
+    """None if the caller follows the numbers, and so counts their faults."""
 
 
 class Numbering:
@@ -34,40 +42,43 @@ class Numbering:
     def __init__(self, counts: DecodeCounts) -> None:
         self.is_long: Callable[[Packed], bool] = lambda _: False
         """Whether a message of these bits is too long to repeat by chance. No is always safe."""
-        self.trackers: dict[str | None, SequenceTracker] = {}
+        self.devices: dict[str | None, _Device] = {}
+        self.skipped = 0
         self._counts = counts
-        self._device: str | None = None
-        self._tracker: SequenceTracker | None = None
-        self._last: Packed = b""
+        self._name: str | None = None
+        self._marking: _Device | None = None
+        self._screening: _Device | None = None
+        self._last: Packed | None = None
+        """The latest message's bits, if the device that is being screened sent it."""
         self._breaks: dict[int, Break] = {}
         self._size = 0
 
     def mark(self, message: Message, position: int) -> bytes:
-        """Return the record's data, marked for `screen` if its number is irregular."""
-        device, number, data = message
-        tracker, same_device = self._tracker, device == self._device
-        if not (tracker and same_device):
-            self._device, self._tracker = device, (tracker := self._tracker_of(device))
-        if number is None:
+        """Return the record's data, marked for `screen` if its number or its device is news."""
+        name, number, data = message
+        device = before = self._marking
+        if not device or name != self._name:
+            self._name, self._marking = name, (device := self._device_named(name))
+        arrival = IN_ORDER
+        if number is not None:
+            self._counts.numbered += 1
+            arrival = device.tracker.classify(number, xxh3_64_intdigest(data))
+        if arrival is IN_ORDER and device is before:
             return data
-        self._counts.numbered += 1
-        arrival = tracker.classify(number, xxh3_64_intdigest(data))
-        if arrival is IN_ORDER:
-            return data
-        marked = _Irregular(data)
-        marked.arrival, marked.position, marked.same_device = arrival, position, same_device
+        marked = _Marked(data)
+        marked.arrival, marked.position, marked.device = arrival, position, device
         return marked
 
     def screen(self, payloads: list[bytes], decode: Callable[[list[bytes]], Packed]) -> Packed:
         """Return the bits of those payloads that are to be judged."""
-        if len(payloads) == 1 and type(payloads[0]) is not _Irregular:
+        if len(payloads) == 1 and type(payloads[0]) is not _Marked:
             self._last = decode(payloads)
             self._size += len(self._last)
             return self._last
         parts: list[Packed] = []
         start = 0
         for at, payload in enumerate(payloads):
-            if type(payload) is _Irregular:
+            if type(payload) is _Marked:
                 parts += self._decode(payloads[start:at], decode)
                 start = at
                 if not self._admit(payload):
@@ -80,12 +91,12 @@ class Numbering:
         breaks, self._breaks, self._size = self._breaks, {}, 0
         return breaks
 
-    def _tracker_of(self, device: str | None) -> SequenceTracker:
-        if device not in self.trackers:
-            if len(self.trackers) == MOST_DEVICES:
-                del self.trackers[next(iter(self.trackers))]
-            self.trackers[device] = SequenceTracker()
-        return self.trackers[device]
+    def _device_named(self, name: str | None) -> _Device:
+        if name not in self.devices:
+            if len(self.devices) == MOST_DEVICES:
+                del self.devices[next(iter(self.devices))]
+            self.devices[name] = _Device()
+        return self.devices[name]
 
     def _decode(self, run: list[bytes], decode: Callable[[list[bytes]], Packed]) -> list[Packed]:
         """Decode the last one by itself, since its length stands for that of the next."""
@@ -94,16 +105,32 @@ class Numbering:
         self._size += sum(map(len, parts))
         return parts
 
-    def _admit(self, record: _Irregular) -> bool:
+    def _admit(self, record: _Marked) -> bool:
         arrival = record.arrival
-        self._counts.sequence_faults.update(arrival.faults)
-        self._counts.irregular += arrival.breaks_stream or arrival.number_seen
+        if record.device and record.device is not self._screening:
+            if self._screening:
+                self._screening.was_long = self._is_last_long()
+            self._screening, self._last = record.device, None
+        if arrival is IN_ORDER:
+            return True
         if arrival.breaks_stream and self._breaks.get(self._size) != "restart":
             self._breaks[self._size] = "restart" if arrival.step == "restart" else "gap"
-        if not record.same_device:
-            self._last = b""
-        if arrival.is_judged(self.is_long(self._last)):
-            return True
-        reason = SkipReason.DUPLICATE if arrival.step == "duplicate" else SkipReason.NUMBER_REUSED
-        self._counts.skip(record.position, reason)
-        return False
+        judged = not arrival.number_seen or arrival.is_judged(self._is_last_long())
+        self.skipped += not judged
+        if record.position is not None:
+            self._counts.arrive(record.position, arrival, judged)
+        return judged
+
+    def _is_last_long(self) -> bool:
+        if self._last is None:
+            return bool(self._screening and self._screening.was_long)
+        return self.is_long(self._last)
+
+
+def with_arrival(payload: bytes, arrival: Arrival) -> bytes:
+    """Return a message, marked for `screen` with what the caller made of its number."""
+    if arrival is IN_ORDER:
+        return payload
+    marked = _Marked(payload)
+    marked.arrival = arrival
+    return marked

@@ -21,7 +21,7 @@ _NOISY_STARTS = 4
 
 
 class PayloadDecoder:
-    """Decodes one format, which it recognises. With `numbering`, that of a JSON field.
+    """Decodes one format, which it recognises. With `in_json`, that of a JSON field.
 
     On finding JSON it sets `json_ending`, and leaves all that it is given in `head`.
     """
@@ -31,7 +31,8 @@ class PayloadDecoder:
         settings: FormatSettings,
         counts: DecodeCounts,
         finite: bool,
-        numbering: Numbering | None = None,
+        numbering: Numbering,
+        in_json: bool = False,
     ) -> None:
         self.head = Head()
         self.json_ending: bytes | None = None
@@ -42,7 +43,7 @@ class PayloadDecoder:
         self._counts = counts
         self._finite = finite
         self._numbering = numbering
-        self._in_json = numbering is not None
+        self._in_json = in_json
         self._first_look, self._last_look = _FILE_LOOKS if finite else _LIVE_LOOKS
         self._next_look = self._first_look
         self._recheck: Recheck | None = None
@@ -110,9 +111,7 @@ class PayloadDecoder:
         return packed
 
     def _read_messages(self, payloads: list[bytes]) -> Packed:
-        if self._numbering:
-            return self._numbering.screen(payloads, self._pack_messages)
-        return self._pack_messages(payloads)
+        return self._numbering.screen(payloads, self._pack_messages)
 
     def _pack_messages(self, payloads: list[bytes]) -> Packed:
         reader, packer = self.reader, self.packer
