@@ -18,6 +18,8 @@ DEVICES = {
     "loses-a-lane": ("lane32", 6),
     "replays-a-buffer": ("replay-4k", 8),
     "gets-stuck": ("stuck", 10),
+    "falls-back-to-rand": ("c-rand", 5),
+    "picks-up-a-tone": ("regulator", 7),
     "faintly-biased": ("bias-1e-3", 0),  # its evidence climbs for about a minute
     "raw-noise": ("lag1-5e-2", 0),
     "wrong-format": ("fair", 0),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rngwatch.simulation import faults
+from rngwatch.simulation import faults, reads, software
 from rngwatch.simulation.faults import Fault
 from rngwatch.support.errors import UserError
 
@@ -44,6 +44,26 @@ FAULTS = {
     "four-phase": Entry(
         faults.four_phase(0.03), "53% ones, zeros, repeats and changes in turn, 5,000 bits each"
     ),
+    "dead-crc": Entry(software.register(software.CRC_32), "a CRC-32 whitener whose source is dead"),
+    "dying-lfsr": Entry(
+        software.register((60, 61, 63, 64), 0.03), "a 64-bit whitener whose source gives 3% ones"
+    ),
+    "c-rand": Entry(software.glibc(), "firmware that has fallen back to glibc's rand()"),
+    "twister": Entry(software.twister(), "the Mersenne Twister in place of noise"),
+    "lag1000-2e-2": Entry(faults.echo(1000, 0.52), "52% of bits equal the bit 1,000 before"),
+    "far-parity": Entry(
+        faults.parity([19, 140], 0.54), "54% of bits are the XOR of the bits 19 and 140 before"
+    ),
+    "regulator": Entry(faults.hum(0.02, 41.7), "48% to 52% ones, in a cycle of 41.7 bits"),
+    "lane20": Entry(faults.lanes(20, {7: 0.6}), "60% ones at one position of each 20-bit word"),
+    "frame-header": Entry(reads.header(250), "one byte in each 250 is fixed"),
+    "stale-word": Entry(reads.leftover(512, 4, 24), "each 512-byte read ends with a stale word"),
+    "few-seeds": Entry(reads.few_seeds(18), "64-bit words that are hashed from 18-bit seeds"),
+    "shifted-copy": Entry(
+        reads.copies(400, 20, reads.shifted(5)),
+        "5% of reads copy an earlier one, 5 bits out of step",
+    ),
+    "screened": Entry(reads.screened(128, 24), "reads with too many or too few ones are dropped"),
 }
 
 

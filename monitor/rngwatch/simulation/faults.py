@@ -7,6 +7,7 @@ Chunks have a fixed size, so a seed gives the same stream however much of it is 
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
 
 import numpy as np
 from numpy.random import Generator
@@ -21,7 +22,7 @@ CHUNK_BITS = 8 * CHUNK_BYTES
 _DRAW_RANGE = 2.0**32
 
 
-def _random_bytes(rng: Generator, size: int = CHUNK_BYTES) -> bytes:
+def random_bytes(rng: Generator, size: int = CHUNK_BYTES) -> bytes:
     return rng.bit_generator.random_raw(-(-size // 8)).tobytes()[:size]
 
 
@@ -29,16 +30,16 @@ def _draws(rng: Generator, count: int = CHUNK_BITS) -> NDArray[np.uint32]:
     return rng.bit_generator.random_raw(count // 2).view(np.uint32)
 
 
-def _coins(rng: Generator, p_one: float | NDArray[np.float64], count: int = CHUNK_BITS) -> Bytes:
+def coins(rng: Generator, p_one: float | NDArray[np.float64], count: int = CHUNK_BITS) -> Bytes:
     return (_draws(rng, count) < p_one * _DRAW_RANGE).view(np.uint8)
 
 
-def _pack(bits: NDArray[np.uint8 | np.bool_]) -> bytes:
+def pack(bits: NDArray[np.uint8 | np.bool_]) -> bytes:
     return np.packbits(bits).tobytes()
 
 
 def fair() -> Fault:
-    return lambda rng: (_random_bytes(rng) for _ in itertools.count())
+    return lambda rng: (random_bytes(rng) for _ in itertools.count())
 
 
 def stuck(byte: int = 0) -> Fault:
@@ -46,7 +47,7 @@ def stuck(byte: int = 0) -> Fault:
 
 
 def bias(p_one: float) -> Fault:
-    return lambda rng: (_pack(_coins(rng, p_one)) for _ in itertools.count())
+    return lambda rng: (pack(coins(rng, p_one)) for _ in itertools.count())
 
 
 def _periodic(chances: NDArray[np.float64]) -> Fault:
@@ -56,7 +57,7 @@ def _periodic(chances: NDArray[np.float64]) -> Fault:
         unrolled = np.resize(chances, CHUNK_BITS + chances.size)
         for position in itertools.count(0, CHUNK_BITS):
             phase = position % chances.size
-            yield _pack(_coins(rng, unrolled[phase : phase + CHUNK_BITS]))
+            yield pack(coins(rng, unrolled[phase : phase + CHUNK_BITS]))
 
     return chunks
 
@@ -68,9 +69,11 @@ def lanes(width: int, p_one: Mapping[int, float]) -> Fault:
     return _periodic(chances)
 
 
-def hum(swing: float, period: int) -> Fault:
-    """Return a fault whose chance of a one is ½ plus a sine of `period` bits and height `swing`."""
-    return _periodic(0.5 + swing * np.sin(np.linspace(0, 2 * np.pi, period, endpoint=False)))
+def hum(swing: float, period: float) -> Fault:
+    """The chance of a one follows a sine of `period` bits, `swing` either side of a half."""
+    cycles = Fraction(period).limit_denominator(100).denominator
+    phases = np.linspace(0, 2 * np.pi * cycles, round(period * cycles), endpoint=False)
+    return _periodic(0.5 + swing * np.sin(phases))
 
 
 @kernel
@@ -89,9 +92,9 @@ def parity(lags: Sequence[int], agreement: float) -> Fault:
     def chunks(rng: Generator) -> Iterator[bytes]:
         bits = rng.integers(2, size=reach, dtype=np.uint8)
         while True:
-            bits = np.concatenate([bits[-reach:], _coins(rng, 1 - agreement)])
+            bits = np.concatenate([bits[-reach:], coins(rng, 1 - agreement)])
             _add_echoes(bits, reach, np.array(lags, np.int64))
-            yield _pack(bits[reach:])
+            yield pack(bits[reach:])
 
     return chunks
 
@@ -125,7 +128,7 @@ def markov(p_one: Sequence[float]) -> Fault:
         while True:
             draws = _draws(rng)
             state = _walk_chain(draws, limits, state)
-            yield _pack(draws.astype(np.uint8))
+            yield pack(draws.astype(np.uint8))
 
     return chunks
 
@@ -149,7 +152,7 @@ def oscillator(step: float, jitter: float) -> Fault:
             phases = phase + rng.normal(step, jitter, CHUNK_BITS).cumsum()
             phases -= np.floor(phases)
             phase = phases[-1]
-            yield _pack(phases < 0.5)
+            yield pack(phases < 0.5)
 
     return chunks
 
@@ -170,14 +173,14 @@ def four_phase(excess: float, length: int = 5000) -> Fault:
                 )
                 chained = np.bitwise_xor.accumulate(np.concatenate(changes)) ^ zeros[-1]
                 phases += [ones, zeros, chained]
-            yield _pack(np.concatenate(phases))
+            yield pack(np.concatenate(phases))
 
     return chunks
 
 
 def replay(size: int) -> Fault:
     """Return a fault that repeats one buffer of `size` bytes for ever."""
-    return lambda rng: itertools.repeat(_random_bytes(rng, size) * max(1, CHUNK_BYTES // size))
+    return lambda rng: itertools.repeat(random_bytes(rng, size) * max(1, CHUNK_BYTES // size))
 
 
 def stale_reads(size: int, share: float, back: int) -> Fault:
@@ -187,7 +190,7 @@ def stale_reads(size: int, share: float, back: int) -> Fault:
         recent: deque[bytes] = deque(maxlen=back)
         while True:
             stale = rng.random(max(1, CHUNK_BYTES // size)) < share
-            fresh = _random_bytes(rng, size * stale.size)
+            fresh = random_bytes(rng, size * stale.size)
             reads = [fresh[start : start + size] for start in range(0, len(fresh), size)]
             for index, is_stale in enumerate(stale.tolist()):
                 if is_stale and recent:
@@ -204,7 +207,7 @@ def zero_words(share: float, size: int = 4) -> Fault:
     def chunks(rng: Generator) -> Iterator[bytes]:
         count = max(1, CHUNK_BYTES // size)
         while True:
-            words = np.frombuffer(_random_bytes(rng, count * size), np.uint8).reshape(count, size)
+            words = np.frombuffer(random_bytes(rng, count * size), np.uint8).reshape(count, size)
             yield (words * (rng.random((count, 1)) >= share)).tobytes()
 
     return chunks
