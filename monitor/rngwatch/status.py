@@ -67,6 +67,8 @@ class Progress:
     learning: float | None = None
     assumed_format: str | None = None
     assumed_binary: bool = False
+    last_search: float | None = None
+    """When every family of scouts had last searched it: 0 if never, None if there are none."""
 
     @property
     def coverage(self) -> float | None:

@@ -1,13 +1,23 @@
 """Stretches of a history, cut into the blocks that predictors tally."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from rngwatch.analysis.history import History
+from rngwatch.support.jit import Bytes
 
-Shared = TypeVar("Shared")
+Counted = TypeVar("Counted")
 
 SHORT_BLOCK, LONG_BLOCK = 32, 2048  # bytes
+
+
+class Past(Protocol):
+    """Some of a stream's bytes. That at position p is `data[p - origin]`, from `first` on."""
+
+    data: Bytes
+    origin: int
+    first: int
+    joins: list[int]
 
 
 class Blocks:
@@ -15,7 +25,7 @@ class Blocks:
 
     __slots__ = ("_shared", "count", "data", "joins", "known", "position", "size", "start")
 
-    def __init__(self, history: History, position: int, size: int, count: int) -> None:
+    def __init__(self, history: Past, position: int, size: int, count: int) -> None:
         self.data, self.joins = history.data, history.joins
         self.position = position  # in the stream
         self.start = position - history.origin  # in `data`
@@ -24,11 +34,11 @@ class Blocks:
         self.count = count
         self._shared: dict[object, Any] = {}
 
-    def shared(self, count: Callable[["Blocks"], Shared]) -> Shared:
+    def shared(self, count: Callable[["Blocks"], Counted]) -> Counted:
         """`count(self)`, worked out once for all the predictors that need it."""
         if count not in self._shared:
             self._shared[count] = count(self)
-        result: Shared = self._shared[count]
+        result: Counted = self._shared[count]
         return result
 
 

@@ -10,7 +10,7 @@ from rngwatch.support.simd import aligned_zeros, word_at
 SPAN_BYTES = 1 << 17
 SPAN_BITS = 8 * SPAN_BYTES
 PAST_BYTES = 1 << 16
-_MARGIN = 512  # kernels read whole vectors, and mask what lies outside their range
+MARGIN = 512  # kernels read whole vectors, and mask what lies outside their range
 
 
 class History:
@@ -20,10 +20,10 @@ class History:
     """
 
     def __init__(self) -> None:
-        self._buffer = aligned_zeros((PAST_BYTES + SPAN_BYTES + 2 * _MARGIN,), np.uint8)
+        self._buffer = aligned_zeros((PAST_BYTES + SPAN_BYTES + 2 * MARGIN,), np.uint8)
         self.data: Bytes = self._buffer.view()
         self.data.flags.writeable = False
-        self.origin = -PAST_BYTES - _MARGIN
+        self.origin = -PAST_BYTES - MARGIN
         self.first = 0  # position of the oldest byte kept
         self.size = 0  # position after the last whole byte
         self.bits = 0
@@ -37,7 +37,7 @@ class History:
     def append(self, packed: Bytes, bits: int) -> None:
         """Add up to `room` bytes. Only the stream's last bits may stop short of a whole byte."""
         offset = self.size - self.origin
-        if offset == _MARGIN + PAST_BYTES + SPAN_BYTES:
+        if offset == MARGIN + PAST_BYTES + SPAN_BYTES:
             self._buffer[: offset - SPAN_BYTES] = self._buffer[SPAN_BYTES:offset]
             self.origin += SPAN_BYTES
             self.first = self.size - PAST_BYTES

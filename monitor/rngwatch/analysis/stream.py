@@ -8,6 +8,7 @@ from rngwatch.analysis.alarms.lifecycle import Lifecycle
 from rngwatch.analysis.blocks import LONG_BLOCK
 from rngwatch.analysis.cusum.group import PredictorGroup
 from rngwatch.analysis.cusum.pyramid import Pyramid
+from rngwatch.analysis.cusum.suspicion import Suspicion
 from rngwatch.analysis.history import SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.entropy_loss import MeteredGroup
@@ -46,6 +47,7 @@ class Analysis:
         self._repeats = repeats or SharedRepeats()
         self.owner = self._repeats.join(name)
         self._tree = expect.exact_tree(settings.depth, settings.window)
+        self.scouts = expect.scouts()
         self._boot = RepeatedBoot(boots or Boots(b""))
         self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree, self._boot]
         self._lifecycle = Lifecycle(self._diagnose)
@@ -69,10 +71,8 @@ class Analysis:
             events += self._watch(final=False)
             if self._training:
                 events += self._learn(self._training, piece)
-            if len(piece) and history.room == SPAN_BYTES and self._lifecycle.fired:
-                events += self._lifecycle.close_span(history.bits)
-                for detector in self._detectors:
-                    detector.restart(history)
+            if len(piece) and history.room == SPAN_BYTES:
+                events += self._close_span()
             if not len(data):
                 return events
 
@@ -94,7 +94,8 @@ class Analysis:
             self.history.append(as_bytes(bytes([spare])), spare_bits)
         events = self._watch(final=True)
         self._finished = True
-        return events + (self._lifecycle.close_span(self.bits) if self._lifecycle.fired else [])
+        self._repeats.end(self.owner)
+        return events + self._lifecycle.close_span(self.bits)
 
     def resume(self, alarm: Alarm) -> None:
         """Carry on an alarm from an earlier run: it clears only after a quiet stretch."""
@@ -144,10 +145,20 @@ class Analysis:
     def evidence(self) -> dict[str, float]:
         """Each family's evidence as a share of its threshold. Any thread may ask."""
         highest: dict[str, float] = {}
-        for detector in self._detectors:
+        for detector in (*self._detectors, self.scouts):
             for family, share in detector.evidence():
                 highest[family] = max(share, highest.get(family, 0.0))
         return highest
+
+    def suspicion(self) -> Suspicion | None:
+        """Return what a finished stream most nearly raised an alarm for, if that is too rare."""
+        detectors = (*self._detectors, self.scouts)
+        findings = [each for detector in detectors for each in detector.suspicions(self.history)]
+        return (
+            Suspicion.of(max(findings, key=lambda each: each.merit), self.budget)
+            if findings
+            else None
+        )
 
     def pyramids(self) -> dict[str, Pyramid]:
         """The groups' CUSUMs, under names by which a later run can restore them."""
@@ -185,7 +196,23 @@ class Analysis:
         findings = []
         for detector in self._detectors:
             findings += detector.watch(self.history, self.budget, final)
+        for finding in sorted(findings, key=lambda each: each.at_bit):
+            self.scouts.alert(finding.at_bit)
+        findings += self.scouts.watch(self.history, self.budget, final)
         events = []
         for finding in sorted(findings, key=lambda each: each.at_bit):
             events += self._lifecycle.found(finding)
-        return events + self._lifecycle.advance(self.bits)
+        return events
+
+    def _close_span(self) -> list[AlarmEvent]:
+        """Only what has fired starts afresh, so that one cause does not hide a fainter one.
+
+        Once the alarm clears everything does, or slow CUSUMs would find the same fault days later.
+        """
+        lifecycle = self._lifecycle
+        if not lifecycle.alarm:
+            return []
+        events = lifecycle.close_span(self.bits)
+        for detector in (*self._detectors, self.scouts):
+            detector.restart(self.history, everything=not lifecycle.alarm)
+        return events

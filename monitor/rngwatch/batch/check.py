@@ -1,12 +1,13 @@
 """The verdict on finite inputs: the daemon's analysis, run from start to end."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
-from rngwatch.analysis.alarms.diagnosis import alarm_for
+from rngwatch.analysis.alarms.case import alarm_for
+from rngwatch.analysis.cusum.suspicion import Suspicion
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.match import clone_finding
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
@@ -44,7 +45,7 @@ class CheckResult(Shown, Result):
             "stream": self.stream,
             "verdict": self.verdict,
             "bits": self.bits,
-            "alarms": [asdict(alarm) for alarm in self.alarms],
+            "alarms": [alarm.to_dict() for alarm in self.alarms],
             "smallest_bias": self.smallest_bias,
             "more_bits_needed": self.more_bits_needed,
             "ctw": {
@@ -141,6 +142,9 @@ class InputCheck:
         if more := sensitivity.more_bits_needed:
             phrase = f"too few bits to rule out {sensitivity.serious_fault}: it needs {more:,} more"
             reasons.append(Reason("inconclusive", phrase))
+        if not (self._alarms or interrupted) and (suspicion := analysis.suspicion()):
+            more = max(more, suspicion.more_bits_needed)
+            reasons.insert(0, Reason("inconclusive", _suspected(suspicion)))
         return CheckResult(
             stream=source.name,
             bits=analysis.bits,
@@ -163,6 +167,14 @@ class InputCheck:
             return []
         reason, summary = trouble
         return [Alarm("transport", "warning", reason, self.analysis.bits, 0, summary)]
+
+
+def _suspected(suspicion: Suspicion) -> str:
+    return (
+        f"no alarm, but it seems that {suspicion.statement}. Healthy output shows as much less"
+        f" than once in a million inputs; about {suspicion.more_bits_needed:,} more bits would"
+        " settle it"
+    )
 
 
 def _note_break(analysis: Analysis, kind: Break) -> None:

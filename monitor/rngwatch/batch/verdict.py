@@ -1,10 +1,10 @@
 """The verdict on one input or unit. It passes only if there is no reason against it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.analysis.alarms.alarm import Alarm, Cause
 from rngwatch.batch.report.wording import percent, sentence
 from rngwatch.support.text import counted, printable
 
@@ -77,12 +77,18 @@ class Result:
         verdict = self.verdict
         lines = [f"{self.stream}: {verdict.upper()} ({self.bits:,} bits)"]
         for reason in self.reasons:
-            if alarm := reason.alarm:
-                where = f"at bit {alarm.at_bit:,} ({alarm.predictor})"
-                lines += [f"{alarm.severity} {alarm.kind} alarm {where}:", f"  {reason.phrase}"]
+            if (alarm := reason.alarm) and alarm.causes:
+                lines += [line for cause in alarm.causes for line in _lines("quality", cause)]
+            elif alarm:
+                lines += _lines(alarm.kind, replace(alarm, summary=reason.phrase))
             elif reason.verdict == verdict:
                 lines.append(sentence(reason.phrase))
         if verdict == "pass":
             lines.append(f"{self.reason} {self.assurance}".rstrip())
         lines += [note for note in self.notes if note not in lines]
         return "\n  ".join(map(printable, lines))
+
+
+def _lines(kind: str, found: Alarm | Cause) -> list[str]:
+    where = f"at bit {found.at_bit:,} ({found.predictor})"
+    return [f"{found.severity} {kind} alarm {where}:", f"  {found.summary}"]

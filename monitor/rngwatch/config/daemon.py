@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from rngwatch.config.fields import SettingError, Settings, setting
-from rngwatch.config.units import SIZES, parse_bytes, parse_duration, parse_rate
+from rngwatch.config.units import SIZES, parse_bytes, parse_duration, parse_rate, parse_share
 from rngwatch.support.errors import UserError
 
 DEFAULT_LISTEN = "127.0.0.1:19790"
@@ -60,6 +60,12 @@ class DaemonSettings(Settings):
         None, "Require the password in this file of HTTP clients, under any user name."
     )
     exact: bool = setting(False, "Show the exact tree every bit, whatever that costs.")
+    search_share: float = setting(
+        0.05,
+        "The share of one core for the scouts' extra searches.",
+        parse_share,
+        between=(0.001, 64),
+    )
     exact_rate: float = setting(
         4e6, "Bits a second that the exact tree sees, over all streams.", parse_rate
     )

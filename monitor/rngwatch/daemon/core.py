@@ -16,6 +16,7 @@ from rngwatch.daemon.events import EventQueue, Sink
 from rngwatch.daemon.history import AlarmHistory
 from rngwatch.daemon.pipeline import Analyst, SharedParts, plain_analysis
 from rngwatch.daemon.registry import StreamRegistry
+from rngwatch.daemon.search_allowance import SearchAllowance
 from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.supervisor import Supervisor
@@ -60,7 +61,8 @@ class Daemon:
         self.history = AlarmHistory(self.store.events)
         self._events = EventQueue([self.store, self.history])
         self._allowance = ExactAllowance(_exact_rate(config))
-        shared = SharedParts(SharedRepeats(), self._allowance, analyst)
+        self._searches = SearchAllowance(config.daemon.search_share)
+        shared = SharedParts(SharedRepeats(), self._allowance, self._searches, analyst)
         self._registry = StreamRegistry(config, shared, self.store, self._events.publish)
         self._registry.configure(config)
         self.restore(e.incident for e in self.store.events if e.incident.cleared is None)
@@ -116,6 +118,7 @@ class Daemon:
         for sink in self._events.sinks:
             sink.configure(config)
         self._allowance.rate = _exact_rate(config)
+        self._searches.share = config.daemon.search_share
         await self._sources.configure(entry.source for entry in config.sources)
 
     def restore(self, incidents: Iterable[Incident]) -> None:

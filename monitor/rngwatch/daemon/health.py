@@ -4,14 +4,17 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from rngwatch.analysis.alarms.alarm import AlarmEvent
+from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent, Cause, causes_of
 from rngwatch.analysis.models.fair import FROM_THE_START
 from rngwatch.config.daemon import WatchSettings
+from rngwatch.config.units import scaled
 from rngwatch.daemon.incidents import Incidents
 from rngwatch.daemon.pace import BitTimes, Pace, wall_time
 from rngwatch.daemon.pipeline import Outcome
 from rngwatch.daemon.transport import TransportFaults
 from rngwatch.status import Ending, IncidentEvent, Progress, State
+
+LEAST_TIMED_SECONDS = 2.0  # for a rate that is good enough to give a tone's frequency
 
 
 class Health:
@@ -24,6 +27,7 @@ class Health:
         self.progress = Progress()
         self._watch = watch
         self._bit_times = BitTimes()
+        self._untimed: AlarmEvent | None = None  # the latest, if the rate was not known then
 
     @property
     def state(self) -> State:
@@ -45,6 +49,8 @@ class Health:
 
     def end_turn(self, outcome: Outcome, decode_advice: str) -> None:
         now, self.progress = time.monotonic(), outcome.progress
+        if self._untimed and self._rate:
+            self._report([self._untimed], now)
         self._report([self._advised(event, decode_advice) for event in outcome.events], now)
         for reason, count in outcome.faults.items():
             self.faults.note(reason, now, count)
@@ -74,7 +80,7 @@ class Health:
 
     def count_anew(self) -> None:
         """Count the bits from 0, as the analysis that takes over does."""
-        self.progress, self._bit_times = Progress(), BitTimes()
+        self.progress, self._bit_times, self._untimed = Progress(), BitTimes(), None
         self.pace.count_anew(time.monotonic())
 
     def wipe(self, how: Ending) -> None:
@@ -87,16 +93,42 @@ class Health:
         guessed = self.progress.assumed_binary
         if not (decode_advice and guessed and event.alarm.onset_bit <= FROM_THE_START):
             return event
-        summary = f"{event.alarm.summary}; if the device prints text, {decode_advice}"
-        return replace(event, alarm=replace(event.alarm, summary=summary))
+        last = causes_of(event.alarm)[-1]
+        advice = f"; if the device prints text, {decode_advice}"
+        return replace(
+            event, alarm=event.alarm.reworded(lambda c: c.summary + advice * (c == last))
+        )
 
     def _report(self, events: list[AlarmEvent], now: float) -> None:
         for event in events:
             if event.change == "cleared":
+                self._untimed = None
+                if active := self.incidents.active("quality"):  # to say when its causes ended
+                    self.incidents.present(self._with_frequency(event.alarm), active.onset, now)
                 self.incidents.absent("quality")
             else:
                 onset = self._bit_times.time_of(event.alarm.onset_bit, self.progress.bits, now)
-                self.incidents.present(event.alarm, onset, now, event.change != "opened")
+                alarm = self._with_frequency(event.alarm)
+                self._untimed = None if self._rate else replace(event, change="updated")
+                self.incidents.present(alarm, onset, now, event.change != "opened")
+
+    @property
+    def _rate(self) -> float | None:
+        totals = self.pace.timer.totals
+        return totals.rate if totals.uptime >= LEAST_TIMED_SECONDS else None
+
+    def _with_frequency(self, alarm: Alarm) -> Alarm:
+        """Return the alarm with each tone's frequency, once the stream's rate is known."""
+        if not (rate := self._rate) or not any(cause.period_bits for cause in alarm.causes):
+            return alarm
+
+        def sentence(cause: Cause) -> str:
+            if not cause.period_bits:
+                return cause.summary
+            frequency = scaled(rate / cause.period_bits, "Hz")
+            return f"{cause.summary}; that is {frequency} at the stream's {scaled(rate, 'bit/s')}"
+
+        return alarm.reworded(sentence)
 
     def _check_transport(self, now: float) -> None:
         if alarm := self.faults.check(now, self.progress.bits, self._watch.hold):

@@ -14,6 +14,7 @@ from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.decoding import Decoding
 from rngwatch.daemon.inbox import BOOT, END, PAUSE, Item
 from rngwatch.daemon.redelivery import Attribution, Redeliveries, is_long
+from rngwatch.daemon.search_allowance import SearchAllowance, StreamSearches
 from rngwatch.daemon.state.record import Record
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.window import EntropyWindow
@@ -38,6 +39,7 @@ class SharedParts:
 
     repeats: SharedRepeats
     allowance: ExactAllowance
+    searches: SearchAllowance
     analyst: Analyst = plain_analysis
 
 
@@ -84,6 +86,7 @@ class Pipeline:
     ) -> None:
         self.analysis: Analysis | None = None
         self.share = Share()
+        self._searches = StreamSearches(shared.searches)
         self._name = name
         self._settings = settings
         self._shared = shared
@@ -121,6 +124,7 @@ class Pipeline:
         return window.estimate()
 
     def close(self) -> None:
+        self._searches.lends_tape(wanted=False)
         if self.analysis:
             self.analysis.close()
 
@@ -128,6 +132,7 @@ class Pipeline:
         expect = self._record.expectation(self._settings.expect)
         settings = replace(self._settings, expect=expect)
         analysis = self._shared.analyst(self._name, settings, self._shared.repeats, self._record)
+        analysis.scouts.allowance = self._searches
         if self._resume:
             analysis.resume(self._resume)
         self._decoding.decoder.numbering.is_long = partial(is_long, analysis)
@@ -168,6 +173,7 @@ class Pipeline:
             analysis.learning,
             decoding.decoder.assumed,
             bool(decoding.decoder.assumed) and decoding.decoder.is_binary,
+            (self._searches.searched_at or 0) if analysis.scouts.families else None,
         )
 
     def _take_message(self, item: Item, fingerprint: int, batch: Batch, analysis: Analysis) -> bool:

@@ -1,9 +1,10 @@
 """Loads or compiles the kernels at the start, so that no stream has to wait for them."""
 
-import random
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+
+import numpy as np
 
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.stream import Analysis
@@ -16,7 +17,7 @@ _SAMPLE_BYTES = 2**16
 
 
 def warm_up(all_settings: Iterable[StreamSettings]) -> None:
-    noise = random.Random(0).randbytes(_SAMPLE_BYTES)
+    noise = np.random.default_rng(0).bytes(_SAMPLE_BYTES)
     kinds = {(type(s.expect), s.form.format, s.form.bits): s for s in all_settings}
     for settings in kinds.values():
         with suppress(UserError):

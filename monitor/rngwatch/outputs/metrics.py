@@ -95,6 +95,11 @@ STREAM_METRICS: list[Metric[StreamStatus]] = [
         lambda s: s.last_data or 0,
     ),
     Metric(
+        "last_search_timestamp_seconds",
+        "When all the scouts had last searched the stream; 0 if never.",
+        lambda s: s.progress.last_search,
+    ),
+    Metric(
         "stream_state",
         "1 for the state that the stream is in.",
         lambda s: _by("state", ((state, int(state == s.state)) for state in _STATES)),

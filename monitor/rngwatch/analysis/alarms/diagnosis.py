@@ -1,21 +1,18 @@
-"""One fault's best explanation so far, out of all that the predictors have found."""
+"""One alarm's distinct causes, out of all that the detectors have found."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from rngwatch.analysis.alarms.alarm import Alarm, Severity
-from rngwatch.analysis.finding import Finding, Nature
+from rngwatch.analysis.alarms.alarm import Alarm, Cause, causes_of, quality_alarm
+from rngwatch.analysis.alarms.case import SURELY, Advice, Case, quiet_bit, stretched
+from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import SPAN_BITS, History
 
-# Rival explanations of the bits between two positions.
 Review = Callable[[int, int], list[Finding]]
-# Words to end the sentence with, given the explanation and the alarm's onset.
-Advice = Callable[[Finding, int], str]
+"""Rival explanations of the bits between two positions."""
 
-# Times the merit that it takes to replace an explanation, and to measure the same one anew.
-_BETTER, _SHARPER = 1.25, 3
-_SURELY = 4  # standard errors, to escalate: a lasting warning is measured thousands of times
 _REVIEW_EVERY = 64 * SPAN_BITS  # in case the fault changes while the same predictors see it
+_LEAST_NATS = 30  # for a review's finding to be a cause: about what an alarm takes
 
 
 class Diagnosis:
@@ -24,118 +21,133 @@ class Diagnosis:
     def __init__(
         self, history: History, review: Review, advice: Advice, earlier: Alarm | None = None
     ) -> None:
-        self.alarm = earlier
         self._history, self._review, self._advice = history, review, advice
-        self._inherited = earlier is not None  # its positions are those of an earlier run
-        self._best: Finding | None = None
-        self._since_bit = 0  # when the best explanation began to hold
+        self._cases: list[Case] = []
+        self._earlier = earlier  # from before a restart, so with positions of its own
+        wait = earlier.at_bit - earlier.onset_bit if earlier else 0
+        self._earlier_until = quiet_bit(history.bits, wait) if earlier else 0
+        self._at_bit = earlier.at_bit if earlier else None
         self._symptoms: set[tuple[str, bool]] = set()
-        self._repeats: list[Finding] = []  # exact repeats that may still be going on
         self._suspect_bit: int | None = None  # where this span's reviews start
         self._reviewed_bit = 0
 
     @property
+    def alarm(self) -> Alarm:
+        if self._earlier and not self._cases:
+            return self._earlier
+        cases = sorted(self._cases, key=lambda case: (case.is_over, -case.best.weight))
+        causes = [case.cause(self._advice) for case in cases]
+        if self._earlier:
+            causes = _after_restart(causes_of(self._earlier), causes)
+        alarm = quality_alarm(causes)
+        at_bit = alarm.at_bit if self._at_bit is None else self._at_bit
+        onset_bit = self._earlier.onset_bit if self._earlier else alarm.onset_bit
+        return replace(alarm, at_bit=at_bit, onset_bit=min(onset_bit, at_bit))
+
+    @property
     def sporadic(self) -> bool:
-        return self._best is not None and self._best.sporadic
+        return any(case.best.sporadic for case in self._cases)
+
+    @property
+    def quiet_bit(self) -> int:
+        """The position at which every cause is over, unless one is seen again."""
+        return max([self._earlier_until, *(case.quiet_bit for case in self._cases)])
 
     def consider(self, finding: Finding) -> None:
-        symptom = finding.family, finding.criticality > _SURELY
+        """Take what a detector has found."""
+        self._at_bit = finding.at_bit if self._at_bit is None else self._at_bit
+        symptom = finding.family, finding.criticality > SURELY
         news = symptom not in self._symptoms
         self._symptoms.add(symptom)
-        if finding.period and (news or not (self._best and self._best.period)):
-            self._repeats.append(self._traced_back(finding))
-        young = self._best is not None and self._in_sight(self._since_bit)
+        young = [case.onset_bit for case in self._cases if self._in_sight(case.onset_bit)]
         if news or young or finding.at_bit >= self._reviewed_bit + _REVIEW_EVERY:
-            starts = finding.onset_bit, self._suspect_bit, self._since_bit if young else None
-            self._suspect_bit = min(start for start in starts if start is not None)
-        if news:
-            self._choose([finding, *self._rivals(finding.at_bit)], finding.at_bit)
-        elif self._best and finding.merit > self._best.merit:
-            self._choose([finding], finding.at_bit)
+            suspected = [] if self._suspect_bit is None else [self._suspect_bit]
+            self._suspect_bit = min([finding.onset_bit, *young, *suspected])
+        for case in self._cases:
+            case.follow(self._history, finding.at_bit)
+        self._assign(self._traced_back(finding), news, finding.at_bit)
 
     def close_span(self) -> None:
         """Review the rest of the span, in which the predictors that fired have rested."""
-        self._choose(self._rivals(self._history.bits), self._history.bits)
+        for case in self._cases:
+            case.follow(self._history, self._history.bits)
+        self._assign(None, True, self._history.bits)
+        for case in self._cases:
+            case.close_span(self._history)
         self._suspect_bit = None
-        self._repeats = [self._best] if self._best and self._best.period else []
+
+    def advance(self, at_bit: int) -> None:
+        """Note that nothing more was found up to here, which may end some causes."""
+        for case in self._cases:
+            case.is_over |= at_bit >= case.quiet_bit
 
     def _in_sight(self, bit: int) -> bool:
         return bit >= 8 * self._history.first
 
-    def _escalates(self, finding: Finding) -> bool:
-        warning = self.alarm is not None and self.alarm.severity == "warning"
-        return warning and finding.criticality > _SURELY
+    def _assign(self, found: Finding | None, review: bool, at_bit: int) -> None:
+        """Give each finding to its cause, or else open a case for it."""
+        offers: dict[Case, list[Finding]] = {}
+        if found:
+            case = self._case_of(found) or self._open(found, at_bit)
+            case.see(found)
+            offers[case] = [found]
+        for rival in self._rivals(at_bit) if review else []:
+            if known := self._case_of(rival):
+                offers.setdefault(known, []).append(rival)
+            elif rival.nats >= _LEAST_NATS:
+                offers[self._open(rival, at_bit)] = [rival]
+        for case, findings in offers.items():
+            if len(self._cases) > 1 and case.best.effect is not Effect.OTHER:
+                # A learning predictor sees all causes at once, and would make one of them.
+                findings = [f for f in findings if f.nature is not Nature.LEARNED_RULE]
+            if findings:
+                case.weigh(findings, self._history)
+        self._merge()
+
+    def _case_of(self, finding: Finding) -> Case | None:
+        cases = sorted(self._cases, key=lambda case: case.best.effect is not finding.effect)
+        return next((case for case in cases if case.holds(finding)), None)
+
+    def _open(self, finding: Finding, at_bit: int) -> Case:
+        self._cases.append(case := Case(finding, at_bit))
+        return case
+
+    def _merge(self) -> None:
+        """A better explanation may account for what seemed to be another cause."""
+        cases, self._cases = self._cases, []
+        for case in cases:
+            if known := self._case_of(case.best):
+                known.absorb(case, self._history)
+            else:
+                self._cases.append(case)
 
     def _rivals(self, at_bit: int) -> list[Finding]:
-        self._repeats = [self._lengthened(repeat, at_bit) for repeat in self._repeats]
         if self._suspect_bit is None:
-            return self._repeats
+            return []
         self._reviewed_bit = at_bit
-        return self._repeats + self._review(self._suspect_bit, at_bit)
+        return sorted(self._review(self._suspect_bit, at_bit), key=lambda each: -each.merit)
 
-    def _traced_back(self, repeat: Finding) -> Finding:
-        """Return the repeat from its true start, which may lie where its detector rested."""
-        start = -(-repeat.onset_bit // 8) + repeat.period
-        if repeat.family == "match" or 8 * start > repeat.at_bit:
-            return repeat
-        start -= repeat.period + self._history.repeats_before(start, repeat.period)
-        return _stretched(repeat, min(8 * start, repeat.onset_bit), repeat.at_bit)
+    def _traced_back(self, finding: Finding) -> Finding:
+        """Return a run from its true start, which may lie where its detector rested."""
+        start = -(-finding.onset_bit // 8) + finding.distance
+        if finding.effect is not Effect.STUCK or not finding.distance or 8 * start > finding.at_bit:
+            return finding
+        start -= finding.distance + self._history.repeats_before(start, finding.distance)
+        return stretched(finding, min(8 * start, finding.onset_bit), finding.at_bit)
 
-    def _lengthened(self, repeat: Finding, at_bit: int) -> Finding:
-        end = repeat.at_bit // 8
-        end += self._history.repeats_after(end, at_bit // 8, repeat.period)
-        return _stretched(repeat, repeat.onset_bit, max(8 * end, repeat.at_bit))
 
-    def _choose(self, findings: list[Finding], at_bit: int) -> None:
-        if not findings:
-            return
-        # A repeat is critical however short, so a warning's better evidence must not hide it.
-        urgent = [
-            each
-            for each in findings
-            if each.nature is Nature.EXACT_REPEAT and self._escalates(each)
-        ]
-        rival, best = max(urgent or findings, key=lambda each: each.merit), self._best
-        same = best is not None and best.predictor == rival.predictor
-        if best and same and (rival.period or rival.family == "match"):
-            # The sentence keeps to the first repeat.
-            self._best = max(best, rival, key=lambda each: each.merit)
-        elif (
-            not best
-            or self._escalates(rival)
-            or rival.merit > best.merit * (_SHARPER if same else _BETTER)
-        ):
-            self._adopt(rival, same, at_bit)
-
-    def _adopt(self, rival: Finding, same: bool, at_bit: int) -> None:
-        alarm = self.alarm
-        first = 8 * self._history.first
-        if not alarm or (
-            not self._inherited
-            and self._in_sight(alarm.onset_bit)
-            and rival.onset_bit < alarm.at_bit
-        ):
-            onset = self._since_bit = rival.onset_bit  # a better explanation places it better
+def _after_restart(earlier: tuple[Cause, ...], found: list[Cause]) -> list[Cause]:
+    """Return the causes of both runs. One that is found again keeps its words and positions."""
+    causes = {cause.predictor: cause for cause in earlier}
+    for new in found:
+        old = causes.get(new.predictor)
+        if old and (old.severity, new.severity) != ("warning", "critical"):
+            continue
+        summary = f"{new.summary} (counting from where the watch resumed)"
+        if old:
+            causes[new.predictor] = replace(
+                old, severity="critical", size=new.size, summary=f"{old.summary}, and now {summary}"
+            )
         else:
-            onset = alarm.onset_bit
-            # An explanation that fills most of what is in sight has probably held all along.
-            fills_sight = first > 0 and rival.onset_bit < first + (at_bit - first) // 4
-            if not self._best or rival.period or not (same or fills_sight):
-                self._since_bit = rival.onset_bit
-        self._best = rival
-        new = alarm_for(replace(rival, onset_bit=self._since_bit), self._advice(rival, onset))
-        severity = "critical" if alarm and alarm.severity == "critical" else new.severity
-        at_bit = alarm.at_bit if alarm else at_bit
-        self.alarm = replace(new, severity=severity, at_bit=at_bit, onset_bit=onset)
-
-
-def alarm_for(finding: Finding, advice: str = "") -> Alarm:
-    """Return the quality alarm that one finding makes. No other code builds one."""
-    severity: Severity = "critical" if finding.criticality > 0 else "warning"
-    summary = f"{finding.statement}, since about bit {finding.onset_bit:,}{advice}"
-    return Alarm("quality", severity, finding.predictor, finding.at_bit, finding.onset_bit, summary)
-
-
-def _stretched(repeat: Finding, onset_bit: int, at_bit: int) -> Finding:
-    growth = (at_bit - onset_bit) / (repeat.at_bit - repeat.onset_bit)
-    return replace(repeat, onset_bit=onset_bit, at_bit=at_bit, nats=repeat.nats * growth)
+            causes[new.predictor] = replace(new, summary=summary)
+    return list(causes.values())

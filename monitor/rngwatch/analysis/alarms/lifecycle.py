@@ -6,81 +6,56 @@ from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent, Change
 from rngwatch.analysis.alarms.diagnosis import Diagnosis
 from rngwatch.analysis.finding import Finding
 
-LEAST_QUIET_BITS = 1 << 20
-QUIET_WAITS = 6  # times the longest wait for a detection, before an alarm clears
 # A fault that returns within so many quiet stretches is the same one. Single events lie far apart.
 SOON, SOON_IF_SPORADIC = 8, 1024
 
 
 class Lifecycle:
+    """A stream's quality alarm. It clears only at the end of a span."""
+
     def __init__(self, diagnose: Callable[[Alarm | None], Diagnosis]) -> None:
+        self.alarm: Alarm | None = None  # while it is active
+        self._fired = False  # whether anything was found in this span
         self._diagnose = diagnose
         self._diagnosis: Diagnosis | None = None
-        self._active = False
-        self._longest_wait = 0
-        self._watching_since: int | None = None  # None while predictors that fired are resting
-
-    @property
-    def alarm(self) -> Alarm | None:
-        return self._diagnosis.alarm if self._diagnosis and self._active else None
-
-    @property
-    def fired(self) -> bool:
-        """Whether anything was found in this span."""
-        return self._active and self._watching_since is None
+        self._watching_since = 0
 
     def resume(self, alarm: Alarm, at_bit: int) -> None:
-        self._diagnosis, self._active = self._diagnose(alarm), True
-        self._longest_wait, self._watching_since = alarm.at_bit - alarm.onset_bit, at_bit
+        self._diagnosis, self.alarm, self._watching_since = self._diagnose(alarm), alarm, at_bit
 
     def found(self, finding: Finding) -> list[AlarmEvent]:
-        events = self.advance(finding.at_bit - 1)
-        wait = finding.at_bit - (
-            finding.at_bit if self._watching_since is None else self._watching_since
-        )
-        self._watching_since = None
+        diagnosis, self._fired = self._diagnosis, True
         change: Change | None = None
-        if self._diagnosis and not self._active:
-            soon = SOON_IF_SPORADIC if finding.sporadic and self._diagnosis.sporadic else SOON
+        if not diagnosis or not (self.alarm or self._is_soon(finding, diagnosis)):
+            diagnosis = self._diagnosis = self._diagnose(None)
+            change = "opened"
+        elif not self.alarm:
             change = "reopened"
-            if wait > soon * self._quiet_bits:
-                self._diagnosis = None
-        if not self._diagnosis:
-            self._diagnosis, self._longest_wait, change = self._diagnose(None), 0, "opened"
-        before = self._diagnosis.alarm
-        self._diagnosis.consider(finding)
-        self._active = True
-        if change == "opened" and self.alarm:
-            wait = self.alarm.at_bit - self.alarm.onset_bit
-        self._longest_wait = max(self._longest_wait, wait)
-        return events + self._news(before, change)
+        diagnosis.consider(finding)
+        return self._news(diagnosis, change)
 
     def close_span(self, at_bit: int) -> list[AlarmEvent]:
-        """Note that the predictors start afresh here, and return any news of the alarm."""
-        before, self._watching_since = self.alarm, at_bit
-        if self._diagnosis:
-            self._diagnosis.close_span()
-        return self._news(before, None)
-
-    def advance(self, at_bit: int) -> list[AlarmEvent]:
-        """Note that nothing more was found up to here, and clear the alarm if that is enough."""
-        alarm = self.alarm
-        if (
-            not alarm
-            or self._watching_since is None
-            or at_bit < self._watching_since + self._quiet_bits
-        ):
+        """Return what the end of a span, or of the stream, changes of the alarm."""
+        diagnosis = self._diagnosis
+        if not (diagnosis and self.alarm):
             return []
-        self._active = False
-        return [AlarmEvent("cleared", alarm)]
+        if self._fired:
+            self._fired, self._watching_since = False, at_bit
+            diagnosis.close_span()
+        diagnosis.advance(at_bit)
+        if at_bit < diagnosis.quiet_bit:
+            return self._news(diagnosis)
+        self.alarm = None
+        return [AlarmEvent("cleared", diagnosis.alarm)]
 
-    @property
-    def _quiet_bits(self) -> int:
-        return max(LEAST_QUIET_BITS, QUIET_WAITS * self._longest_wait)
+    def _is_soon(self, finding: Finding, diagnosis: Diagnosis) -> bool:
+        soon = SOON_IF_SPORADIC if finding.sporadic and diagnosis.sporadic else SOON
+        quiet_bits = diagnosis.quiet_bit - self._watching_since
+        return finding.at_bit - self._watching_since <= soon * quiet_bits
 
-    def _news(self, before: Alarm | None, change: Change | None) -> list[AlarmEvent]:
-        alarm = self.alarm
-        if not alarm or (not change and alarm == before):
+    def _news(self, diagnosis: Diagnosis, change: Change | None = None) -> list[AlarmEvent]:
+        before, self.alarm = self.alarm, diagnosis.alarm
+        if not change and self.alarm == before:
             return []
-        escalated = before is not None and before.severity != alarm.severity
-        return [AlarmEvent(change or ("escalated" if escalated else "updated"), alarm)]
+        escalated = before is not None and before.severity != self.alarm.severity
+        return [AlarmEvent(change or ("escalated" if escalated else "updated"), self.alarm)]

@@ -4,19 +4,20 @@ The first to fire is often only the quickest. A review raises no alarm, so it sp
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rngwatch.analysis.blocks import Blocks, cut
-from rngwatch.analysis.cusum.predictor import Predictor, Score, explain
-from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Floats
-from rngwatch.analysis.finding import Finding, Nature
+from rngwatch.analysis.cusum.predictor import Predictor, Score, explain, log_likelihood
+from rngwatch.analysis.cusum.tallies import Floats
+from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import History
 
 _ALIGNMENT = 16  # bytes, so that words stay where they were
+_CYCLE_BYTES = 24  # in which a word of up to 64 bits must repeat, to be stuck
 _ROWS = 256  # into which a stretch is cut to find the onset
 _LEAST_SLACK = 256  # bytes before the suspected onset that are searched too
 
@@ -24,28 +25,69 @@ _LEAST_SLACK = 256  # bytes before the suspected onset that are searched too
 def review(
     predictors: Sequence[Predictor], history: History, onset_bit: int, at_bit: int
 ) -> list[Finding]:
-    """The best fixed rule and the best learned one. `predictors` must be new."""
+    """Return each effect's best explanation, and the gravest value. `predictors` must be new."""
     stop = at_bit // 8 // _ALIGNMENT * _ALIGNMENT
     start = max(onset_bit // 8 // _ALIGNMENT * _ALIGNMENT, history.first)
     if stop <= start:
         return []
-    best: dict[bool, tuple[Finding, Predictor, Score]] = {}
-    for predictor, (excess, trials) in zip(
-        predictors, totals(predictors, history, start, stop), strict=True
-    ):
-        nats = predictor.columns.nats(excess, trials)
-        with np.errstate(divide="ignore"):
-            column = int((nats + np.log(predictor.columns.share)).argmax())
-        figures = float(excess[column]), float(trials[column]), float(nats[column])
-        score = Score(column, *figures, onset_bit=8 * start, at_bit=8 * stop)
-        finding, fixed = explain(predictor, score), predictor.nature is not Nature.LEARNED_RULE
-        if fixed not in best or finding.merit > best[fixed][0].merit:
-            best[fixed] = finding, predictor, score
+    best: dict[object, tuple[Finding, Predictor, Score]] = {}
+    for predictor, sums in zip(predictors, totals(predictors, history, start, stop), strict=True):
+        for is_gravest, score in _top_scores(predictor, sums, 8 * start, 8 * stop):
+            finding = explain(predictor, score)
+            kind = finding.effect, finding.nature is Nature.LEARNED_RULE, is_gravest
+            if finding.nats > 0 and (kind not in best or finding.merit > best[kind][0].merit):
+                best[kind] = finding, predictor, score
     return [
-        explain(predictor, _narrow(predictor, score, history)) if fixed else finding
-        for fixed, (finding, predictor, score) in best.items()
-        if finding.nats > 0
+        finding
+        if finding.nature is Nature.LEARNED_RULE
+        else explain(predictor, _narrow(predictor, score, history))
+        for finding, predictor, score in best.values()
     ]
+
+
+def _top_scores(
+    predictor: Predictor, sums: Floats, onset_bit: int, at_bit: int
+) -> Iterator[tuple[bool, Score]]:
+    """Yield the best column and then, if that is a value which is too rare, the commonest."""
+    columns, (excess, trials) = predictor.columns, sums
+    nats = columns.nats(excess, trials)
+    with np.errstate(divide="ignore"):
+        merits = nats + np.log(columns.share)
+    tops = [int(merits.argmax())]
+    if predictor.guessed_bits > 1 and excess[tops[0]] < 0:
+        tops.append(int(np.where(excess > 0, merits, -np.inf).argmax()))
+    for index, column in enumerate(tops):
+        figures = float(excess[column]), float(trials[column]), float(nats[column])
+        if columns.share[column]:
+            yield bool(index), Score(column, *figures, onset_bit, at_bit)
+
+
+def short_cycle(history: History, at_bit: int) -> list[Finding]:
+    """Return the finding that the bytes up to a position are one word again and again."""
+    stop = at_bit // 8
+    if stop - history.first < _CYCLE_BYTES:
+        return []
+    latest = history.between(stop - _CYCLE_BYTES, stop).tobytes()
+    bits = f"{int.from_bytes(latest):0{8 * _CYCLE_BYTES}b}"
+    width = next((width for width in range(1, 65) if bits[width:] == bits[:-width]), 0)
+    distance = math.lcm(width, 8) // 8
+    if not 1 < distance <= 8:  # the repetition count has words for one byte
+        return []
+    onset_bit = 8 * (stop - distance - history.repeats_before(stop, distance))
+    stuck = f"stuck on one {width}-bit word"
+    finding = Finding(
+        "health",
+        f"stuck {width}-bit word",
+        f"the output is {stuck}",
+        onset_bit,
+        8 * stop,
+        nats=(8 * stop - onset_bit) * math.log(2),
+        nature=Nature.EXACT_REPEAT,
+        effect=Effect.STUCK,
+        distance=distance,
+        past_statement=f"the output was {stuck}",
+    )
+    return [finding]
 
 
 def totals(
@@ -74,7 +116,7 @@ def _narrow(predictor: Predictor, score: Score, history: History) -> Score:
     start = max(stop - length - max(length, _LEAST_SLACK), history.first)
     positions, sums = _running_sums(predictor, score.column, history, start, stop)
     for _ in range(2):
-        walk = _log_likelihood(predictor, score, sums)
+        walk = log_likelihood(predictor, score, sums)
         last = int((walk - np.minimum.accumulate(walk)).argmax())
         if not last:
             return score
@@ -85,7 +127,7 @@ def _narrow(predictor: Predictor, score: Score, history: History) -> Score:
         score = Score(score.column, excess, trials, nats, onset_bit, at_bit)
     start, stop = positions[[max(first - 2, 0), min(first + 2, last)]].tolist()
     positions, sums = _running_sums(predictor, score.column, history, start, stop)
-    onset = positions[_log_likelihood(predictor, score, sums).argmin()]
+    onset = positions[log_likelihood(predictor, score, sums).argmin()]
     return replace(score, onset_bit=8 * int(onset))
 
 
@@ -99,12 +141,3 @@ def _running_sums(
     rows = predictor.tally(Blocks(history, stop - count * size, size, count))[:, :, column]
     sums = np.concatenate([[[0, 0]], rows.cumsum(axis=0, dtype=float)])
     return stop - size * np.arange(count, -1, -1), sums
-
-
-def _log_likelihood(predictor: Predictor, score: Score, sums: Floats) -> Floats:
-    chance = predictor.columns.chance[score.column]
-    rate = np.clip(chance + score.excess / max(score.trials, 1), chance / 100, 0.99)
-    hits = sums[:, EXCESS] + chance * sums[:, TRIALS]
-    misses = sums[:, TRIALS] - hits
-    walk: Floats = hits * math.log(rate / chance) + misses * math.log((1 - rate) / (1 - chance))
-    return walk

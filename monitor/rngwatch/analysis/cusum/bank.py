@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from rngwatch.analysis.cusum.tallies import NARROW, WIDE, Columns, Floats
 
 GAIN, COST, OFFSET = 0, 1, 2
-LEVELS = 24  # the last sums 4²³ blocks: centuries of any generator
 _STRENGTH_DECAY = (
     0.9  # strength r has 0.1 × 0.9ʳ of its column's share, so all strengths have less than 1
 )
@@ -46,7 +45,7 @@ def bank_for(columns: Columns, block_bits: int) -> CusumBank:
 def tunings(columns: Columns, block_bits: int) -> Floats:
     """Return the CUSUMs' constants as [strength, side, GAIN | COST | OFFSET, column]."""
     sides = (1, -1) if columns.two_sided else (1,)
-    strength = np.arange(columns.strengths - 1 + LEVELS)[:, None]
+    strength = np.arange(columns.strengths - 1 + columns.levels)[:, None]
     level = np.maximum(strength - (columns.strengths - 1), 0)
     divergence = columns.strongest / 4.0**strength / columns.trials
     used = columns.share > 0
@@ -59,11 +58,11 @@ def tunings(columns: Columns, block_bits: int) -> Floats:
     offset = np.where(used, -np.log(block_bits * 4.0**level * share), _NEVER)
     by_side = []
     for side in sides:
-        gain = np.zeros_like(divergence)
+        gain, cost = np.zeros_like(divergence), np.zeros_like(divergence)
         for chance in set(columns.chance.tolist()):
             alike = used & (columns.chance == chance)
-            gain[:, alike] = _gain(chance, side, divergence[:, alike])
-        by_side.append(np.stack([gain, _cost(columns.chance, gain), offset], axis=1))
+            gain[:, alike], cost[:, alike] = tuning(chance, side, divergence[:, alike])
+        by_side.append(np.stack([gain, cost, offset], axis=1))
     return np.stack(by_side, axis=1)
 
 
@@ -72,14 +71,14 @@ def _cost(chance: Floats | float, gain: Floats) -> Floats:
     return np.log1p(chance * np.expm1(gain)) - chance * gain
 
 
-def _gain(chance: float, side: int, divergence: Floats) -> Floats:
-    """The gain of the q that lies `divergence` nats from p₀, or of a nearly certain q."""
+def tuning(chance: float, side: int, divergence: Floats) -> tuple[Floats, Floats]:
+    """Return the gain and cost of the q that is `divergence` nats from p₀, or nearly certain."""
     odds_against = (1 - chance) / chance if side > 0 else chance / (1 - chance)
     gains = side * np.geomspace(1e-10, np.log(200 * max(odds_against, 1)), 400)
     excess = chance * (1 - chance) * np.expm1(gains) / (1 + chance * np.expm1(gains))
     divergences = gains * excess - _cost(chance, gains)
     size: Floats = np.exp(np.interp(np.log(divergence), np.log(divergences), np.log(abs(gains))))
-    return side * size
+    return side * size, _cost(chance, side * size)
 
 
 def _as_vectors(cusums: Floats) -> tuple[Floats, NDArray[np.int64]]:

@@ -18,12 +18,16 @@ from rngwatch.support.simd import (
     store,
     trailing_zeros,
 )
+from rngwatch.support.simd import lane as lane_value
 
 Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
 # A CUSUM's state: its sum, and the blocks and the trials since that was last zero.
 SUM, AGE, COUNT = 0, 1, 2
+# The nearest that a CUSUM has come to its threshold: the nats that it lacked, negated; the rows
+# seen by then, its level and its number; and then its state.
+MARGIN, NEAREST, STATE = 0, 1, 4
 FAN_IN = 4
 _LEAST_THRESHOLD = 1.0  # a tiny budget would allow less; a higher threshold is always safe
 
@@ -40,22 +44,25 @@ def judge(
     cusums: Singles,
     pending: Tally,
     peaks: Floats,
+    nearest: Floats,
     sums: Tally,
 ) -> tuple[float, int, int, int]:
     """Add the rows that follow `seen` earlier ones; `final` also judges unfinished blocks.
 
     Returns the highest evidence as a share of its threshold and, of the earliest crossing, the
     rows seen by then (0 if none), its level, and its CUSUM as WIDE × vector + lane, whose state is
-    left as it crossed.
+    left as it crossed. `nearest` takes any CUSUM that comes nearer than its margin.
     """
     rows = len(tally)
     end, crossed_level, crossed, highest = 0, 0, 0, 0.0
     for level in range(len(pending)):
         peaks[level] = 0
         for vector in range(bounds[level], bounds[level + 1]):
-            row, lane, peak = _run(
-                tally, rows, first_column[vector], constants, cusums, vector, log_budget
+            row, lane, peak, nearer = _run(
+                tally, rows, first_column[vector], constants, cusums, vector, log_budget, nearest
             )
+            if nearer:
+                nearest[NEAREST], nearest[NEAREST + 1] = (seen + nearer) << 2 * level, level
             peaks[level] = max(peaks[level], peak)
             now = (seen + row + 1) << 2 * level
             if row < rows and (end == 0 or now < end or (now == end and peak > highest)):
@@ -83,8 +90,10 @@ def _run(
     cusums: Singles,
     vector: int,
     log_budget: float,
-) -> tuple[int, int, float]:
-    """Run one vector until it crosses. Return that row or `rows`, the top lane and its evidence."""
+    nearest: Floats,
+) -> tuple[int, int, float, int]:
+    """Run one vector until it crosses. Return that row or `rows`, the top lane and its evidence,
+    and the rows after which it last came nearest, or 0."""
     at, stride = 3 * WIDE * vector, tally.shape[2]
     zero = splat(np.float32(0), WIDE)
     gain, cost = load(constants, at + GAIN * WIDE, WIDE), load(constants, at + COST * WIDE, WIDE)
@@ -92,22 +101,34 @@ def _run(
     threshold = maximum(threshold, zero + _LEAST_THRESHOLD)
     total, age = load(cusums, at + SUM * WIDE, WIDE), load(cusums, at + AGE * WIDE, WIDE)
     count = load(cusums, at + COUNT * WIDE, WIDE)
-    row = 0
+    row, nearer, near = 0, 0, threshold + nearest[MARGIN]
     while row < rows:
         excess = _columns(tally, 2 * stride * row + column)
         trials = _columns(tally, 2 * stride * row + stride + column)
         total = maximum(total + (gain * excess - cost * trials), zero)
         rising = total > zero
         age, count = select(rising, age + 1, zero), select(rising, count + trials, zero)
-        if as_mask(total >= threshold):
-            break
+        if as_mask(total >= near):
+            if as_mask(total >= threshold):
+                break
+            _keep_nearest(total - threshold, vector, (total, age, count), nearest)
+            nearer, near = row + 1, threshold + nearest[MARGIN]
         row += 1
     store(cusums, at + SUM * WIDE, total)
     store(cusums, at + AGE * WIDE, age)
     store(cusums, at + COUNT * WIDE, count)
     evidence = total / threshold
     peak = largest(evidence)
-    return row, int(np.int64(trailing_zeros(as_mask(evidence == peak)))), peak
+    return row, int(np.int64(trailing_zeros(as_mask(evidence == peak)))), peak, nearer
+
+
+@inline
+def _keep_nearest(margins: Lanes, vector: int, state: tuple[Lanes, ...], nearest: Floats) -> None:
+    margin = largest(margins)
+    top = np.int64(trailing_zeros(as_mask(margins == margin)))
+    nearest[MARGIN], nearest[NEAREST + 2] = margin, WIDE * vector + top
+    for part in range(3):
+        nearest[STATE + part] = lane_value(state[part], top)
 
 
 @inline

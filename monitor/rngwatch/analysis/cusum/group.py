@@ -25,16 +25,26 @@ class PredictorGroup:
             last = blocks.size < self._size
             for predictor, pyramid in self._members:
                 if pyramid.crossed:
+                    if predictor.learns:
+                        predictor.tally(blocks)
                     continue
                 tally = predictor.tally(blocks)
                 if score := pyramid.add(tally, start_bit, 8 * self._position, log_budget, last):
-                    findings.append(explain(predictor, score))
+                    findings.append(predictor.finding(score, history))
         return findings
 
-    def restart(self, history: History) -> None:
+    def restart(self, history: History, everything: bool) -> None:
         for predictor, pyramid in self._members:
-            predictor.forget()
-            pyramid.restart()
+            if everything or pyramid.crossed:
+                predictor.forget()
+                pyramid.restart()
+
+    def suspicions(self, history: History) -> list[Finding]:
+        return [
+            explain(predictor, score)
+            for predictor, pyramid in self._members
+            for score in pyramid.suspects(history.bits)
+        ]
 
     def pyramids(self) -> list[tuple[str, Pyramid]]:
         return [(predictor.family, pyramid) for predictor, pyramid in self._members]

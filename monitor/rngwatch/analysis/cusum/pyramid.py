@@ -1,12 +1,14 @@
 """The CUSUMs that watch one predictor on one stream."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from rngwatch.analysis.cusum.bank import GAIN, LEVELS, bank_for
-from rngwatch.analysis.cusum.cusum import FAN_IN, SUM, Singles, judge
+from rngwatch.analysis.cusum.bank import GAIN, bank_for
+from rngwatch.analysis.cusum.cusum import FAN_IN, MARGIN, NEAREST, STATE, SUM, Singles, judge
 from rngwatch.analysis.cusum.predictor import Score
+from rngwatch.analysis.cusum.suspicion import lax_budget, suspect_columns
 from rngwatch.analysis.cusum.tallies import WIDE, Columns, Tally, scratch_tally
 from rngwatch.support.simd import aligned_zeros
 
@@ -24,13 +26,19 @@ class Pyramid:
     def __init__(self, columns: Columns, block_bits: int) -> None:
         self.evidence = 0.0
         self.crossed = False
-        self._width = len(columns.share)
+        self._columns, self._width = columns, len(columns.share)
         self._block_bits = block_bits
         self._bank = bank_for(columns, block_bits)
-        self._seen = self._capacity = 0  # in blocks
+        self._seen = 0  # blocks
+        self._capacity = 0.0  # blocks, until it needs another level
+        self._origin = 0  # the bit at which its first block began
         self._cusums: Singles = np.zeros((0, 3, WIDE), np.float32)
         self._pending: Tally = np.zeros((0, 2, 1), np.float32)
-        self._peaks = np.zeros(LEVELS)
+        self._peaks = np.zeros(columns.levels)
+        self._nearest = np.zeros(STATE + 3)
+        self._nearest[MARGIN] = -np.inf
+        self._log_budget = 0.0
+        self._whole: list[Score] = []  # the suspect totals, once the stream has ended
 
     def restart(self) -> None:
         self.evidence, self.crossed, self._seen = 0.0, False, 0
@@ -46,6 +54,12 @@ class Pyramid:
         self._seen += rows
         if self._seen >= self._capacity:
             self._add_levels(stride)
+        self._log_budget = log_budget
+        self._origin = start_bit - seen * self._block_bits
+        if (least := _least_margin(end_bit, log_budget)) > self._nearest[MARGIN]:
+            self._nearest[MARGIN], self._nearest[NEAREST] = least, 0
+        if final:
+            self._whole = self._suspect_totals(tally, end_bit)
         self.evidence, end, level, cusum = judge(
             tally,
             seen,
@@ -57,23 +71,26 @@ class Pyramid:
             self._cusums,
             self._pending,
             self._peaks,
+            self._nearest,
             scratch_tally(rows // FAN_IN + 2, stride, "sums"),
         )
         if not end:
             return None
         self.evidence, self.crossed = 1.0, True
-        vector, lane = divmod(cusum, WIDE)
-        gain, cost, _ = bank.constants[vector, :, lane].tolist()
-        total, age, trials = self._cusums[vector, :, lane].tolist()
-        block_end = start_bit + (end - seen) * self._block_bits
-        return Score(
-            column=int(bank.first_column[vector]) + lane % self._width,
-            excess=(total + cost * trials) / gain,
-            trials=trials,
-            nats=total,
-            onset_bit=max(0, block_end - int(age) * self._block_bits * FAN_IN**level),
-            at_bit=min(block_end, end_bit),
-        )
+        state = self._cusums[cusum // WIDE, :, cusum % WIDE].tolist()
+        return self._score(end, level, cusum, state, end_bit)
+
+    @property
+    def margin(self) -> float:
+        """The nats by which it has come nearest to a threshold, negated."""
+        return float(self._nearest[MARGIN]) if self._nearest[NEAREST] else -math.inf
+
+    def suspects(self, bits: int) -> list[Score]:
+        """Return the scores that are suspect in a stream that has ended after so many bits."""
+        end, level, cusum = map(int, self._nearest[NEAREST:STATE])
+        if self.margin < _least_margin(bits, self._log_budget):
+            return self._whole
+        return [*self._whole, self._score(end, level, cusum, self._nearest[STATE:].tolist(), bits)]
 
     def save(self) -> dict[str, Any]:
         """Return the state for JSON. A wide one keeps only its high sums, which is always safe."""
@@ -101,16 +118,45 @@ class Pyramid:
                 pending[:] = state
         return True
 
+    def _score(self, end: int, level: int, cusum: int, state: list[float], end_bit: int) -> Score:
+        vector, lane = divmod(cusum, WIDE)
+        gain, cost, _ = self._bank.constants[vector, :, lane].tolist()
+        total, age, trials = state
+        block_end = self._origin + end * self._block_bits
+        return Score(
+            column=int(self._bank.first_column[vector]) + lane % self._width,
+            excess=(total + cost * trials) / gain,
+            trials=trials,
+            nats=total,
+            onset_bit=max(0, block_end - int(age) * self._block_bits * FAN_IN**level),
+            at_bit=min(block_end, end_bit),
+        )
+
+    def _suspect_totals(self, last: Tally, end_bit: int) -> list[Score]:
+        """Each block so far lies in one level's pending sum, or among the `last`."""
+        sums = self._pending.sum(axis=0, dtype=float) + last.sum(axis=0, dtype=float)
+        excess, trials = sums[:, : self._width]
+        nats = self._columns.nats(excess, trials)
+        return [
+            Score(at, float(excess[at]), float(trials[at]), float(nats[at]), self._origin, end_bit)
+            for at in suspect_columns(self._columns, max(self._seen, 1), excess, trials)
+        ]
+
     @property
     def _tuning(self) -> str:
         gains = self._bank.constants[:, GAIN]
         return f"{self._block_bits} {self._width} {len(gains)} {np.abs(gains).sum():.4g}"
 
     def _add_levels(self, stride: int) -> None:
-        levels = min((self._seen.bit_length() + 1) // 2, LEVELS)
-        self._capacity = FAN_IN**levels
+        levels = min((self._seen.bit_length() + 1) // 2, self._columns.levels)
+        self._capacity = FAN_IN**levels if levels < self._columns.levels else math.inf
         cusums = aligned_zeros((self._bank.bounds[levels], 3, WIDE), np.float32)
         pending = aligned_zeros((levels, 2, stride), np.float32)
         cusums[: len(self._cusums)] = self._cusums
         pending[: len(self._pending)] = self._pending
         self._cusums, self._pending = cusums, pending
+
+
+def _least_margin(bits: int, log_budget: float) -> float:
+    """Return how near to its threshold a CUSUM must come, to be suspect after so many bits."""
+    return min(math.log(lax_budget(bits)) - log_budget, 0)

@@ -14,6 +14,7 @@ EXCESS, TRIALS = 0, 1
 
 NARROW, WIDE = 4, 32  # a tally has NARROW columns, or a multiple of WIDE
 NARROW_ROW = 2 * NARROW
+LEVELS = 24  # the last sums 4²³ blocks: centuries of any generator
 
 
 def scratch_tally(rows: int, stride: int, purpose: str = "") -> Tally:
@@ -30,6 +31,7 @@ class Columns:
     two_sided: bool  # whether too few hits are a fault too
     strongest: float  # nats a block of the strongest fault that gets a CUSUM of its own
     strengths: int  # CUSUMs a side at the lowest level, each for a quarter of the last one's nats
+    levels: int
 
     @classmethod
     def of(
@@ -41,6 +43,7 @@ class Columns:
         two_sided: bool = True,
         strongest: float = 12.0,
         strengths: int = 2,
+        levels: int = LEVELS,
     ) -> "Columns":
         """Divide `share` between the columns by `weights`, and pad them to a tally's width."""
         weights = np.asarray(weights, float)
@@ -49,7 +52,13 @@ class Columns:
         chance, trials = (np.pad(np.broadcast_to(v, used), spare, "edge") for v in (chance, trials))
         shares = np.pad(share * weights / weights.sum(), spare)
         return cls(
-            chance.astype(float), trials.astype(float), shares, two_sided, strongest, strengths
+            chance.astype(float),
+            trials.astype(float),
+            shares,
+            two_sided,
+            strongest,
+            strengths,
+            levels,
         )
 
     def nats(self, excess: Floats, trials: Floats) -> Floats:
@@ -57,7 +66,11 @@ class Columns:
         chance, count = self.chance, np.maximum(trials, 1e-9)
         if not self.two_sided:
             excess = np.maximum(excess, 0)
-        rate = np.clip(chance + excess / count, 1e-15, 1 - 1e-15)
-        each = rate * np.log(rate / chance) + (1 - rate) * np.log((1 - rate) / (1 - chance))
-        nats: Floats = count * each
-        return nats
+        return count * divergence(chance + excess / count, chance)
+
+
+def divergence(rate: Floats | float, chance: Floats | float) -> Floats:
+    """Return the nats a trial by which hits at this rate lie from hits with this chance."""
+    rate = np.clip(rate, 1e-15, 1 - 1e-15)
+    nats: Floats = rate * np.log(rate / chance) + (1 - rate) * np.log((1 - rate) / (1 - chance))
+    return np.maximum(nats, 0)

@@ -12,6 +12,7 @@ from rngwatch.analysis.models.claim.claim import Claim
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+from rngwatch.analysis.scouts.scouts import Scouts
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.fields import SettingError
 from rngwatch.config.formats import MAX_SAMPLE_BITS
@@ -26,6 +27,9 @@ class Expectation(Protocol):
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
         """Return a new exact tree. It only counts its hits where they say nothing about health."""
+
+    def scouts(self) -> Scouts:
+        """Return new scouts for one stream, with those searches that this model can judge."""
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         """Return explanations of a stretch in which something fired."""

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from rngwatch.analysis.alarms.review import review
-from rngwatch.analysis.cusum.group import groups
+from rngwatch.analysis.alarms.review import review, short_cycle
+from rngwatch.analysis.cusum.group import PredictorGroup, groups
 from rngwatch.analysis.cusum.power import Sensitivity
 from rngwatch.analysis.cusum.predictor import CRITICAL_BIAS, Predictor
-from rngwatch.analysis.finding import Detector, Finding, Nature
+from rngwatch.analysis.finding import Detector, Finding
 from rngwatch.analysis.history import History
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.adaptive_proportion import AdaptiveProportion
@@ -21,9 +21,13 @@ from rngwatch.analysis.predictors.match import Match
 from rngwatch.analysis.predictors.parity import Parity
 from rngwatch.analysis.predictors.repetition_count import RepetitionCount
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+from rngwatch.analysis.predictors.short_repeat import ShortRepeat
 from rngwatch.analysis.predictors.sign_runs import SignRuns, bias_power
+from rngwatch.analysis.predictors.spread import Spread
 from rngwatch.analysis.predictors.value import ByteValue, SampleValue
 from rngwatch.analysis.predictors.words import LongWords, ShortWords
+from rngwatch.analysis.scouts.schedule import SCOUTS
+from rngwatch.analysis.scouts.scouts import Scouts
 
 FROM_THE_START = 4096  # bits
 
@@ -62,13 +66,20 @@ class Fair:
             *(AdaptiveProportion(bits, bits, share) for bits in (1, width) if bits),
             Match(owner, shared),
             *groups(fair_predictors(self.sample_bits)),
+            PredictorGroup(
+                [Spread(), ShortRepeat(shared)]
+            ),  # last, so that saved sums keep their keys
         ]
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
         return ExactTree(depth, window)
 
+    def scouts(self) -> Scouts:
+        return Scouts(SCOUTS)
+
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
-        return review(fair_predictors(self.sample_bits), history, onset_bit, at_bit)
+        predictors = [*fair_predictors(self.sample_bits), Spread()]
+        return review(predictors, history, onset_bit, at_bit) + short_cycle(history, at_bit)
 
     def surprise(self, message: bytes) -> float:
         return 8 * len(message) * math.log(2)
@@ -84,7 +95,8 @@ class Fair:
     def advice(self, finding: Finding, onset_bit: int) -> str:
         """Point to raw noise, which is far from fair from its first bit but does not repeat."""
         if (
-            finding.nature is Nature.EXACT_REPEAT
+            finding.is_outright
+            or finding.scouted
             or finding.criticality < 0
             or onset_bit > FROM_THE_START
         ):

@@ -55,8 +55,11 @@ class AdaptiveProportion:
             Finding("health", "adaptive proportion", statement, *bits, nats, Nature.LEARNED_RULE)
         ]
 
-    def restart(self, history: History) -> None:
+    def restart(self, history: History, everything: bool) -> None:
         self._evidence = 0.0
+
+    def suspicions(self, history: History) -> list[Finding]:
+        return []
 
     def evidence(self) -> list[tuple[str, float]]:
         return [("health", self._evidence)]

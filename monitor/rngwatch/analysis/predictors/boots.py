@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from rngwatch.analysis.alarms.alarm import Alarm
-from rngwatch.analysis.finding import Finding, Nature
+from rngwatch.analysis.alarms.alarm import Alarm, causes_of
+from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import History
 from rngwatch.analysis.predictors.shares import BOOTS
 from rngwatch.config.formats import MAX_SAMPLE_BITS
@@ -159,9 +159,9 @@ class RepeatedBoot:
 
     def resume(self, alarm: Alarm, history: History) -> None:
         """Carry on an earlier run's alarm, if it was this detector's."""
-        if alarm.predictor == PREDICTOR:
-            self._replay = repeated_boot(alarm.onset_bit, history.bits)
-            self.restart(history)
+        if cause := next((each for each in causes_of(alarm) if each.predictor == PREDICTOR), None):
+            self._replay = repeated_boot(cause.onset_bit, history.bits)
+            self.restart(history, everything=False)
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         start, self._position = self._position, history.size
@@ -172,12 +172,15 @@ class RepeatedBoot:
         if self._boots.is_opening and (
             found := self._boots.feed(history.between(start, history.size).data)
         ):
-            self._replay = found if found.nats else self._replay
+            self._replay = self._replay if found.effect is Effect.STUCK else found
             findings.append(found)
         return findings
 
-    def restart(self, history: History) -> None:
+    def restart(self, history: History, everything: bool) -> None:
         self._due_bit = history.bits + 1
+
+    def suspicions(self, history: History) -> list[Finding]:
+        return []
 
     def evidence(self) -> list[tuple[str, float]]:
         return []
@@ -192,7 +195,8 @@ def repeated_boot(onset_bit: int, at_bit: int, statement: str = _STATEMENT) -> F
         onset_bit,
         at_bit,
         math.inf,
-        Nature.EXACT_REPEAT,
+        Nature.FIXED_SEED,
+        Effect.DETERMINED,
         sporadic=True,
     )
 
@@ -224,7 +228,9 @@ def _finding(opening: _Opening, offset: int) -> Finding:
     end = offset + opening.window
     finding = repeated_boot(max(0, opening.bit), opening.bit + 8 * end)
     # Output that is stuck begins alike whatever its seed, and may recover.
-    return replace(finding, nats=0) if _is_stuck(opening.data[offset:end]) else finding
+    if _is_stuck(opening.data[offset:end]):
+        return replace(finding, nats=0, nature=Nature.EXACT_REPEAT, effect=Effect.STUCK)
+    return finding
 
 
 def _is_stuck(window: bytearray) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 from rngwatch.analysis.blocks import LONG_BLOCK, Blocks
 from rngwatch.analysis.cusum.predictor import Predictor, how_often
 from rngwatch.analysis.cusum.tallies import Columns, Tally
+from rngwatch.analysis.finding import Effect
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.grams import CONTEXTS, count_grams
 
@@ -13,6 +14,7 @@ _DEPTHS = np.array([max(column.bit_length() - 1, 0) for column in range(2 * CONT
 
 class Context(Predictor):
     family = "context"
+    effect = Effect.PATTERN
     # Each depth has the same share. The empty context is the sign predictor's.
     columns = Columns.of(
         shares.CONTEXT, (_DEPTHS > 0) / 2.0**_DEPTHS, 8 * LONG_BLOCK / 2.0**_DEPTHS

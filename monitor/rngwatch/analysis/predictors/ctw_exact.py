@@ -59,9 +59,13 @@ class ExactTree(Guesser):
         score = self._pyramid.add(tally, start_bit, history.bits, math.log(budget), final)
         return [explain(self, score)] if score else []
 
-    def restart(self, history: History) -> None:
-        self._pyramid.restart()
-        self._unfinished.fill(0)
+    def restart(self, history: History, everything: bool) -> None:
+        if everything or self._pyramid.crossed:
+            self._pyramid.restart()
+            self._unfinished.fill(0)
+
+    def suspicions(self, history: History) -> list[Finding]:
+        return [explain(self, score) for score in self._pyramid.suspects(history.bits)]
 
     def evidence(self) -> list[tuple[str, float]]:
         return [(self.family, self._pyramid.evidence)]

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from rngwatch.analysis.blocks import LONG_BLOCK, Blocks
 from rngwatch.analysis.cusum.predictor import Predictor, how_often
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Columns, Tally, scratch_tally
+from rngwatch.analysis.finding import Effect
 from rngwatch.analysis.history import PAST_BYTES
 from rngwatch.analysis.predictors import shares
 from rngwatch.support.jit import Bytes, inline, kernel
@@ -35,6 +36,7 @@ _WEIGHTS = [0 if lag == 1 else 4 if lag <= 8 or lag.bit_count() == 1 else 1 for 
 
 class Lag(Predictor):
     family = "lag"
+    effect = Effect.CORRELATION
     columns = Columns.of(shares.LAG, _WEIGHTS, 8 * LONG_BLOCK)
 
     def tally(self, blocks: Blocks) -> Tally:
@@ -44,8 +46,11 @@ class Lag(Predictor):
         return tally
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
-        lag = LAGS[column]
-        return f"lag {lag}", f"each bit repeats the bit {lag} before it {how_often(rate)}"
+        return describe_lag(LAGS[column], rate)
+
+
+def describe_lag(lag: int, rate: float) -> tuple[str, str]:
+    return f"lag {lag}", f"each bit repeats the bit {lag:,} before it {how_often(rate)}"
 
 
 @kernel

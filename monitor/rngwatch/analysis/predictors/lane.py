@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rngwatch.analysis.blocks import LONG_BLOCK, Blocks
 from rngwatch.analysis.cusum.predictor import Predictor, how_often
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Columns, Tally, scratch_tally
+from rngwatch.analysis.finding import Effect
 from rngwatch.analysis.predictors import shares
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.simd import as_condition, convert, load, pick, select, splat, store, word_at
@@ -33,6 +34,7 @@ class _Layout:
 
 class Lane(Predictor):
     family = "lane"
+    effect = Effect.LANE
 
     def __init__(self, widths: tuple[int, ...] = USUAL_WIDTHS, share: float = shares.LANE) -> None:
         self._layout = _layout(widths, share)
@@ -48,11 +50,7 @@ class Lane(Predictor):
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         if column < len(self.lanes):
-            width, position = self.lanes[column]
-            return f"lane {position} of {width}", (
-                f"position {position} of each {width}-bit word (0 comes first) is a one"
-                f" {how_often(rate)}, as from a bad bus line"
-            )
+            return describe_lane(*self.lanes[column], rate)
         _, one, other, alike = self._layout.pairs[column - len(self.lanes)]
         (width, first), (_, second) = self.lanes[one], self.lanes[other]
         subject = f"positions {first} and {second} of each {width}-bit word (0 comes first)"
@@ -60,6 +58,13 @@ class Lane(Predictor):
         return f"lanes {first} and {second} of {width}", (
             f"{subject} are {guess} {how_often(rate)}, as from two bad bus lines"
         )
+
+
+def describe_lane(width: int, position: int, ones: float) -> tuple[str, str]:
+    return f"lane {position} of {width}", (
+        f"position {position} of each {width}-bit word (0 comes first) is a one"
+        f" {how_often(ones)}, as from a bad bus line"
+    )
 
 
 @cache

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from rngwatch.analysis.finding import Finding, Nature
+from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import PAST_BYTES, SPAN_BYTES, History
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.shared_repeats import (
@@ -110,9 +110,12 @@ class Match:
             findings.append(clone_finding(self._owner.copied.pop(), history.bits))
         return findings
 
-    def restart(self, history: History) -> None:
+    def restart(self, history: History, everything: bool) -> None:
         self._resting = False
         self._hits = []
+
+    def suspicions(self, history: History) -> list[Finding]:
+        return []
 
     def evidence(self) -> list[tuple[str, float]]:
         return [("match", float(self._resting))]
@@ -140,7 +143,7 @@ class Match:
             f"the output repeats itself: the bytes from byte {start:,} are a copy of those from"
             f" byte {start - distance:,} ({distance:,} bytes earlier)"
         )
-        return _repeat(statement, start, at_bit, at_bit - 8 * start, distance)
+        return repeat_finding(statement, 8 * start, at_bit, at_bit - 8 * start, distance)
 
 
 def clone_finding(copy: Copy, at_bit: int) -> Finding:
@@ -149,22 +152,24 @@ def clone_finding(copy: Copy, at_bit: int) -> Finding:
         f"the output repeats that of stream {copy.other.name!r}, as from a clone: the bytes at"
         f" byte {here:,} are the same as that stream's at byte {there:,}"
     )
-    return _repeat(statement, here, at_bit, 8 * (_KEY + _GUESS))
+    return repeat_finding(statement, 8 * here, at_bit, 8 * (_KEY + _GUESS))
 
 
-def _repeat(statement: str, start: int, at_bit: int, bits: int, period: int = 0) -> Finding:
-    nats = bits * math.log(2)
+def repeat_finding(
+    statement: str, onset_bit: int, at_bit: int, bits: int, distance: int = 0
+) -> Finding:
+    """Return the finding that so many bits are a copy of others."""
+    nats, kind = bits * math.log(2), (Nature.EXACT_REPEAT, Effect.DETERMINED)
     return Finding(
         "match",
         "match",
         statement,
-        8 * start,
+        onset_bit,
         at_bit,
         nats,
-        Nature.EXACT_REPEAT,
-        math.inf,
-        True,
-        period,
+        *kind,
+        sporadic=True,
+        distance=distance,
     )
 
 

@@ -1,10 +1,13 @@
 """Guesses the XOR of a subset of the last 8 bits: catches weak whiteners."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rngwatch.analysis.blocks import LONG_BLOCK, Blocks
 from rngwatch.analysis.cusum.predictor import Predictor, how_often
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Columns, Tally, scratch_tally
+from rngwatch.analysis.finding import Effect
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.grams import CONTEXTS, DEPTH, count_grams
 from rngwatch.support.jit import inline, kernel
@@ -23,6 +26,7 @@ _WEIGHTS = [(count > 1) / 2**count for count in map(int.bit_count, range(CONTEXT
 
 class Parity(Predictor):
     family = "parity"
+    effect = Effect.CORRELATION
     columns = Columns.of(shares.PARITY, _WEIGHTS, 8 * LONG_BLOCK)
 
     def tally(self, blocks: Blocks) -> Tally:
@@ -32,11 +36,15 @@ class Parity(Predictor):
         return tally
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
-        *firsts, last = lags = [str(lag) for lag in _lags(column)]
-        return f"parity {','.join(lags)}", (
-            f"each bit equals the XOR of the bits {', '.join(firsts)} and {last} before it"
-            f" {how_often(rate)}"
-        )
+        return describe_parity(_lags(column), rate)
+
+
+def describe_parity(taps: Sequence[int], rate: float) -> tuple[str, str]:
+    *firsts, last = lags = [str(lag) for lag in taps]
+    return f"parity {','.join(lags)}", (
+        f"each bit equals the XOR of the bits {', '.join(firsts)} and {last} before it"
+        f" {how_often(rate)}"
+    )
 
 
 @kernel

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from rngwatch.analysis.finding import Finding, Nature
+from rngwatch.analysis.cusum.suspicion import lax_budget
+from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import History, bits_before, sample_before
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.simd import as_mask, shift_in, splat, trailing_zeros, view, words_at
@@ -19,29 +20,30 @@ def repetition_cutoff(min_entropy: float, alpha: float) -> int:
 
 
 class RepetitionCount:
+    """The detector of runs. It also keeps the longest that was suspect, but no alarm."""
+
     def __init__(self, width: int, min_entropy: float, share: float, start_bit: int = 0) -> None:
         self._width, self._min_entropy, self._share = width, min_entropy, share
         self._resting = False
         self._budget, self._cutoff = 0.0, 0
+        self._sought = self._cutoff_at(lax_budget(0))  # the length of the next run of note
+        self._longest: Finding | None = None
         self._first = start_bit - start_bit % width  # the bit where a run may start
         self._next_end = 0  # no run can end before this bit
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         if self._resting:
             return []
-        width, origin = self._width, 8 * history.origin
         if budget != self._budget:
-            self._budget = budget
-            self._cutoff = repetition_cutoff(self._min_entropy, self._share * width / budget)
-        end = max(self._next_end, self._first + self._cutoff * width) - origin
-        end, sample = _find_run(history.data, end, history.bits - origin, width, self._cutoff)
-        self._next_end = end + origin
-        if self._next_end > history.bits:
-            return []
-        self._resting = True
-        return [self._finding(sample)]
+            self._budget, self._cutoff = budget, self._cutoff_at(budget)
+        while run := self._find(history, min(self._sought, self._cutoff)):
+            if self._sought >= self._cutoff:
+                self._resting = True
+                return [run]
+            self._longest, self._sought = run, self._sought + 1
+        return []
 
-    def restart(self, history: History) -> None:
+    def restart(self, history: History, everything: bool) -> None:
         if self._resting:
             self._resting = False
             self._first = history.bits - history.bits % self._width
@@ -49,21 +51,38 @@ class RepetitionCount:
     def evidence(self) -> list[tuple[str, float]]:
         return [("health", float(self._resting))]
 
-    def _finding(self, sample: int) -> Finding:
-        width, cutoff = self._width, self._cutoff
+    def suspicions(self, history: History) -> list[Finding]:
+        is_rare = self._sought > self._cutoff_at(lax_budget(history.bits))
+        return [self._longest] if self._longest and is_rare else []
+
+    def _cutoff_at(self, budget: float) -> int:
+        return repetition_cutoff(self._min_entropy, self._share * self._width / budget)
+
+    def _find(self, history: History, length: int) -> Finding | None:
+        width, origin = self._width, 8 * history.origin
+        end = max(self._next_end, self._first + length * width) - origin
+        end, sample = _find_run(history.data, end, history.bits - origin, width, length)
+        self._next_end = end + origin
+        return None if self._next_end > history.bits else self._finding(sample, length)
+
+    def _finding(self, sample: int, cutoff: int) -> Finding:
+        width = self._width
         value, unit = {1: (sample, "bits"), 8: (f"0x{sample:02X}", "bytes")}.get(
             width, (sample, "samples")
         )
+        stuck = f"stuck at {value}: {cutoff:,} or more equal {unit} in a row"
         return Finding(
             "health",
             STUCK,
-            f"the output is stuck at {value}: {cutoff:,} or more equal {unit} in a row",
+            f"the output is {stuck}",
             onset_bit=self._next_end - cutoff * width,
             at_bit=self._next_end,
             nats=cutoff * width * math.log(2),
             nature=Nature.EXACT_REPEAT,
+            effect=Effect.STUCK,
             sporadic=True,
-            period=math.lcm(width, 8) // 8,
+            past_statement=f"the output was {stuck}",
+            distance=math.lcm(width, 8) // 8,
         )
 
 

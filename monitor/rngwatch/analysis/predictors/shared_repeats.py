@@ -22,6 +22,7 @@ _LONGEST_LIFE = 1 << 25  # bytes of its owner for which an entry cannot be evict
 _ELDERS = 64
 _BYTES_A_SLOT = 64  # of life, over all streams: the table is then half full, elders included
 _SLOTS_A_STREAM, _MOST_SLOTS = 1 << 19, 1 << 23
+_FEWEST_SHORT_SLOTS, _MOST_SHORT_SLOTS, _ALL_SHORT_SLOTS = 1 << 11, 1 << 18, 1 << 24
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class SharedRepeats:
         self._progress = np.zeros(_OWNERS, np.uint64)
         self._owners: dict[int, Owner] = {}  # those that left too, until their number is reused
         self._live: set[int] = set()
+        self._flowing: set[int] = set()  # those of the live whose input has not ended
+        self.short_slots = _MOST_SHORT_SLOTS  # in each stream's table of short repeats
         self._next = 0
         self._lock = threading.Lock()
 
@@ -59,6 +62,8 @@ class SharedRepeats:
                 if self._next not in self._live:
                     break
             self._live.add(self._next)
+            self._flowing.add(self._next)
+            self._share_out()
             self._progress[self._next] = 0
             owner = self._owners[self._next] = Owner(self._next, name)
             if len(self._table) < min(len(self._live) * _SLOTS_A_STREAM, _MOST_SLOTS):
@@ -66,8 +71,15 @@ class SharedRepeats:
                 self._table = self._table.repeat(2, axis=0)
         return owner
 
+    def end(self, owner: Owner) -> None:
+        """Note that a stream's input has ended. Its entries are still safe from eviction."""
+        with self._lock:
+            self._flowing.discard(owner.number)
+            self._share_out()
+
     def leave(self, owner: Owner) -> None:
         """Let go of a stream. Its entries serve until others need the room."""
+        self.end(owner)
         with self._lock:
             self._live.discard(owner.number)
             self._progress[owner.number] = _POSITIONS
@@ -80,6 +92,10 @@ class SharedRepeats:
             Copy(position, self._owners[entry >> int(_POSITION_BITS)], entry & int(_POSITIONS))
             for _, entry, position in anchors[: min(hits, MOST_HITS)].tolist()
         ]
+
+    def _share_out(self) -> None:
+        share = _ALL_SHORT_SLOTS >> max(len(self._flowing) - 1, 0).bit_length()
+        self.short_slots = min(max(share, _FEWEST_SHORT_SLOTS), _MOST_SHORT_SLOTS)
 
 
 @inline

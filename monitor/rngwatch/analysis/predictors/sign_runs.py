@@ -6,6 +6,7 @@ from rngwatch.analysis.blocks import SHORT_BLOCK, Blocks
 from rngwatch.analysis.cusum.power import BiasPower
 from rngwatch.analysis.cusum.predictor import Predictor, how_often
 from rngwatch.analysis.cusum.tallies import NARROW, NARROW_ROW, Columns, Tally, scratch_tally
+from rngwatch.analysis.finding import Effect
 from rngwatch.analysis.predictors import shares
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.simd import (
@@ -35,6 +36,9 @@ class SignRuns(Predictor):
 
     def tally(self, blocks: Blocks) -> Tally:
         return blocks.shared(sign_runs_tally)
+
+    def effect_of(self, column: int) -> Effect:
+        return Effect.BIAS if column == SIGN else Effect.CORRELATION
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         if column == SIGN:

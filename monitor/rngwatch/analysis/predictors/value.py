@@ -7,6 +7,7 @@ import numpy as np
 from rngwatch.analysis.blocks import LONG_BLOCK, Blocks
 from rngwatch.analysis.cusum.predictor import Predictor, how_often
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Columns, Tally, scratch_tally
+from rngwatch.analysis.finding import Effect
 from rngwatch.analysis.history import sample_before
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.grams import count_grams
@@ -18,6 +19,8 @@ _TERMINAL_CODES = frozenset(b"\x03\x04\n\r\x11\x13\x15\x1a\x1c\x7f")
 
 class ByteValue(Predictor):
     family = "value"
+    effect = Effect.PATTERN
+    guessed_bits = 8
     # Software treats control codes and the extremes specially, so they are likelier to go wrong.
     columns = Columns.of(
         shares.BYTE_VALUE,
@@ -28,6 +31,9 @@ class ByteValue(Predictor):
 
     def tally(self, blocks: Blocks) -> Tally:
         return blocks.shared(count_grams).values
+
+    def ones_a_hit(self, column: int) -> float:
+        return max(abs(column.bit_count() - 4), 1)
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         cause = ", as from a serial line that is not in raw mode" * (column in _TERMINAL_CODES)
@@ -41,9 +47,10 @@ class SampleValue(Predictor):
     """Guesses each value of a declared sample width other than 1 or 8."""
 
     family = "value"
+    effect = Effect.PATTERN
 
     def __init__(self, width: int) -> None:
-        self._width = width
+        self._width = self.guessed_bits = width
         self.block_bytes = max(LONG_BLOCK, 2 << width)  # so that a block holds each value once
         self.columns = _sample_columns(width, self.block_bytes)
 

@@ -13,22 +13,24 @@ from rngwatch.analysis.cusum.tallies import (
     Tally,
     scratch_tally,
 )
-from rngwatch.analysis.finding import Nature
+from rngwatch.analysis.finding import Effect, Nature
 from rngwatch.analysis.predictors import shares
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.simd import as_mask, load, low_bits, popcount, splat, store
 
 # A stream may be joined at any byte of the device's words. So one trial is a cell of 16 bytes,
 # and it hits if 4 bytes in a row, at any of 13 places in it, are as guessed.
-_CELL = 16
+CELL = 16
 _PLACES = np.uint64(0x1FFF_1FFF_1FFF_1FFF)
-_CELL_CHANCE = 13 / 2**32
+CELL_CHANCE = 13 / 2**32
 _EVEN_BYTES = np.uint64(0x5555_5555_5555_5555)
 _SHORT_CHANCES = np.array([2**-16, 2**-16, 2**-16, 2**-8])
 
 
 class LongWords(Predictor):
     family = "value"
+    effect = Effect.PATTERN
+    guessed_bits = 32
     block_bytes = SHORT_BLOCK
     nature = Nature.WHOLE_WORD  # or its halves, which are twice as many, would explain it better
     sporadic = True
@@ -36,8 +38,8 @@ class LongWords(Predictor):
     columns = Columns.of(
         shares.LONG_WORDS,
         [2, 1, 1, 1],
-        SHORT_BLOCK / _CELL,
-        _CELL_CHANCE,
+        SHORT_BLOCK / CELL,
+        CELL_CHANCE,
         two_sided=False,
         strongest=24,
         strengths=8,
@@ -53,16 +55,22 @@ class LongWords(Predictor):
             ("zero word", "a 32-bit word is all zeros"),
             ("all-ones word", "a 32-bit word is all ones"),
             ("repeated word", "a 32-bit word repeats the one before it"),
-            ("repeated 64-bit word", "a 64-bit word repeats the one before it"),
+            ("word repeated after 64 bits", "a 32-bit word repeats the one 64 bits before it"),
         ][column]
-        per_cell = _CELL / (8 if column == 3 else 4)
-        words = 1 / (1 - (1 - max(rate, _CELL_CHANCE)) ** (1 / per_cell))
-        often = f"about once in {words:,.0f} words" if rate < 0.9 else "again and again"
-        return name, f"{what} {often} (expected once in billions)"
+        return name, f"{what} {how_many_words(rate)}"
+
+
+def how_many_words(rate: float) -> str:
+    """Put the share of cells that hit into words."""
+    words = 1 / (1 - (1 - max(rate, CELL_CHANCE)) ** (4 / CELL))
+    often = f"about once in {words:,.0f} words" if rate < 0.9 else "again and again"
+    return f"{often} (expected once in billions)"
 
 
 class ShortWords(Predictor):
     family = "value"
+    effect = Effect.PATTERN
+    guessed_bits = 16
     columns = Columns.of(
         shares.SHORT_WORDS,
         [1, 1, 1, 1],
@@ -100,28 +108,28 @@ def _bytes_as_guessed(data: Bytes, start: int, back: int, other_back: int) -> tu
 
 
 @inline
-def _four_in_a_row(mask: np.uint64) -> np.uint64:
+def four_in_a_row(mask: np.uint64) -> np.uint64:
     mask &= mask >> np.uint64(1)
     return mask & (mask >> np.uint64(2)) & _PLACES
 
 
 @kernel
 def _count_long(data: Bytes, start: int, size: int, tally: Tally) -> None:
-    cells = size // _CELL
+    cells = size // CELL
     for row in range(len(tally)):
-        store(tally, NARROW_ROW * row, splat(np.float32(-cells * _CELL_CHANCE), NARROW))
+        store(tally, NARROW_ROW * row, splat(np.float32(-cells * CELL_CHANCE), NARROW))
         store(tally, NARROW_ROW * row + NARROW, splat(np.float32(cells), NARROW))
-    length = len(tally) * cells * _CELL  # only a lone block may end in half a cell
+    length = len(tally) * cells * CELL  # only a lone block may end in half a cell
     for done in range(0, length, 64):
         zero, ones, again, long_again = _bytes_as_guessed(data, start + done, 4, 8)
         hits = (
-            _four_in_a_row(zero),
-            _four_in_a_row(ones),
-            _four_in_a_row(again),
-            _four_in_a_row(long_again),
+            four_in_a_row(zero),
+            four_in_a_row(ones),
+            four_in_a_row(again),
+            four_in_a_row(long_again),
         )
         if hits[0] | hits[1] | hits[2] | hits[3]:
-            for cell in range(0, min(64, length - done), _CELL):
+            for cell in range(0, min(64, length - done), CELL):
                 for column in range(NARROW):
                     if (hits[column] >> np.uint64(cell)) & np.uint64(0xFFFF):
                         tally[(done + cell) // size, EXCESS, column] += 1

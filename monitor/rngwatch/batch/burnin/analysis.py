@@ -2,7 +2,7 @@
 
 import threading
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
@@ -49,6 +49,7 @@ class UnitAnalysis(Analysis):
         earlier: SavedAnalysis,
     ) -> None:
         super().__init__(name, settings.analysis, settings.expect, repeats, boots)
+        self.scouts.insists = True  # a unit must not pass for want of time to search it
         self.settings = settings
         self.meter = FigureMeter(settings.form.sample_bits, earlier.totals)
         self._plan, self._earlier = plan, earlier
@@ -59,12 +60,15 @@ class UnitAnalysis(Analysis):
         self._lock = threading.RLock()
         self._boots = boots
         self.budget = plan.budget(earlier.bits + 1, self.expect)
+        pyramids = self.pyramids()
         restored = [
-            key in earlier.pyramids and pyramid.restore(earlier.pyramids[key])
-            for key, pyramid in self.pyramids().items()
+            key in pyramids and pyramids[key].restore(saved)
+            for key, saved in earlier.pyramids.items()
         ]
         # A unit that has failed needs no evidence, and none was saved.
-        self._weighed_before = earlier.weighed_bits if all(restored) or earlier.alarms else 0
+        self._weighed_before = (
+            earlier.weighed_bits if (restored and all(restored)) or earlier.alarms else 0
+        )
 
     @property
     def total_bits(self) -> int:
@@ -158,12 +162,8 @@ class UnitAnalysis(Analysis):
         """Return the alarm with its bits counted from the run's start, not this analysis's."""
         if not (before := self._earlier.bits):
             return alarm
-        return replace(
-            alarm,
-            at_bit=before + alarm.at_bit,
-            onset_bit=before + alarm.onset_bit,
-            summary=f"{alarm.summary} (counting from bit {before:,}, where the run resumed)",
-        )
+        note = f"(counting from bit {before:,}, where the run resumed)"
+        return alarm.reworded(lambda cause: f"{cause.summary} {note}").moved(before)
 
     def _saved_pyramids(self) -> dict[str, Any]:
         return {key: pyramid.save() for key, pyramid in self.pyramids().items()}

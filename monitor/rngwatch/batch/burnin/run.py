@@ -83,6 +83,7 @@ class Run:
         tray.observe(await daemon.snapshot(), 0)
         if self._saving:
             await self._saving
+        self._broker_resends = False  # it has had our acknowledgement of all that was judged
         await self._save()
 
     def _expecting_units(self) -> Config:

@@ -48,7 +48,7 @@ class Unit:
             for point in record.points
         )
         self._settings = settings
-        self._settled = self._settling = record.findings.starts
+        self._settled = self._settling = record.findings
         self._settling_since = -math.inf
         self._added: StreamStatus | None = None  # the last whose timing is in the record
 
@@ -97,12 +97,21 @@ class Unit:
         return self.analysis.findings() if self.analysis else self.record.findings
 
     def settled_findings(self) -> SavedAnalysis:
-        """Return `findings` less the newest fingerprints, whose bytes a broker may give again."""
+        """Return `findings` without the newest bytes' fingerprints and evidence.
+
+        A broker may give those bytes again after a crash, and they must not count twice.
+        """
         findings, now = self.findings(), time.monotonic()
         if now - self._settling_since >= ACKNOWLEDGED_WITHIN:
-            self._settled, self._settling = self._settling, findings.starts
+            self._settled, self._settling = self._settling, findings
             self._settling_since = now
-        return replace(findings, starts=self._settled)
+        settled = findings if self.record.complete else self._settled
+        return replace(
+            findings,
+            starts=settled.starts,
+            pyramids=settled.pyramids,
+            weighed_bits=settled.weighed_bits,
+        )
 
     def figures(self) -> Figures:
         if self.analysis:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm, Severity
-from rngwatch.analysis.alarms.diagnosis import alarm_for
+from rngwatch.analysis.alarms.case import alarm_for
 from rngwatch.analysis.predictors.boots import repeated_boot, twin_finding
 from rngwatch.batch.burnin.plan import Plan
 from rngwatch.batch.burnin.timing import Pause

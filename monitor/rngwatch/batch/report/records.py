@@ -33,7 +33,7 @@ def _record(unit: UnitResult, stands_out: list[str]) -> dict[str, Any]:
     return {
         **{key: getattr(unit, key) for key in _OWN_COLUMNS},
         "alarms": [
-            {**asdict(seen.alarm), "time": utc(seen.time) if seen.time else None}
+            {**seen.alarm.to_dict(), "time": utc(seen.time) if seen.time else None}
             for seen in unit.alarms
         ],
         "budget": unit.budget,

@@ -1,9 +1,10 @@
 """The daemon's objects as rows of the state file. A bad row raises ValueError or TypeError."""
 
 import json
+from dataclasses import replace
 from typing import get_args
 
-from rngwatch.analysis.alarms.alarm import Alarm, Kind, Severity
+from rngwatch.analysis.alarms.alarm import Alarm, Cause, Kind, Severity
 from rngwatch.analysis.predictors.boots import Start
 from rngwatch.daemon.state.database import Row
 from rngwatch.status import Incident, IncidentEvent
@@ -11,10 +12,11 @@ from rngwatch.status import Incident, IncidentEvent
 
 def event_row(event: IncidentEvent) -> Row:
     incident = event.incident
+    *alarm, causes = incident.alarm.to_dict().values()
     times = incident.onset, incident.opened, incident.cleared
     return (
-        *(incident.id, incident.stream, *vars(incident.alarm).values()),
-        *(*times, incident.reopenings, event.change, event.time),
+        *(incident.id, incident.stream, *alarm),
+        *(*times, incident.reopenings, event.change, event.time, json.dumps(causes)),
     )
 
 
@@ -24,10 +26,11 @@ def starts_text(starts: tuple[Start, ...]) -> str:
 
 def event_from(row: Row) -> IncidentEvent:
     id, stream, kind, severity, predictor, at_bit, onset_bit, summary = row[:8]
-    onset, opened, cleared, reopenings, change, changed = row[8:]
+    onset, opened, cleared, reopenings, change, changed, causes = row[8:]
     if kind not in get_args(Kind) or severity not in get_args(Severity):
         raise ValueError("not an alarm")
     alarm = Alarm(kind, severity, predictor, int(at_bit), int(onset_bit), summary)
+    alarm = replace(alarm, causes=tuple(Cause(**cause) for cause in json.loads(causes)))
     times = float(onset), float(opened), None if cleared is None else float(cleared)
     return IncidentEvent(
         change, Incident(id, stream, alarm, *times, int(reopenings)), float(changed)

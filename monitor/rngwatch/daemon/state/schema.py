@@ -23,6 +23,7 @@ MIGRATIONS: list[str] = [
     CREATE TABLE boots (stream TEXT PRIMARY KEY, starts TEXT NOT NULL);
     CREATE TABLE outbox (number INTEGER PRIMARY KEY, receiver TEXT NOT NULL, body TEXT NOT NULL);
     """,
+    "ALTER TABLE incidents ADD COLUMN causes TEXT NOT NULL DEFAULT '[]';",
 ]
 
 

@@ -26,7 +26,7 @@ def payload(event: IncidentEvent) -> dict[str, object]:
         "incident": incident.id,
         "active": incident.cleared is None,
         "stream": incident.stream,
-        **vars(alarm),
+        **alarm.to_dict(),
         "onset": timestamp(incident.onset),
         "opened": timestamp(incident.opened),
         "cleared": None if incident.cleared is None else timestamp(incident.cleared),

@@ -46,6 +46,7 @@ def stream_detail(stream: StreamStatus) -> Document:
         "forwarded_bytes": stream.forwarded_bytes,
         "skipped_lines": stream.progress.skipped_lines,
         "assumed_format": stream.progress.assumed_format,
+        "last_search": stream.progress.last_search,
         "ctw_hit_rate": _number(stream.progress.ctw_hit_rate),
         "transport_events": dict(stream.transport_events),
         "evidence_by_family": {name: _number(share) for name, share in stream.evidence.items()},
@@ -67,7 +68,7 @@ def _alarm(incident: Incident) -> Document:
     return {
         "id": incident.id,
         "stream": incident.stream,
-        **vars(incident.alarm),
+        **incident.alarm.to_dict(),
         "onset": incident.onset,
         "opened": incident.opened,
         "cleared": incident.cleared,

@@ -19,6 +19,7 @@ from rngwatch.analysis.models.claim.claim import PREDICTOR_SHARE, SERIOUS_LOSS
 from rngwatch.analysis.models.claim.repeats import Floor
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+from rngwatch.analysis.scouts.scouts import Scouts
 
 _SMALLEST_SERIOUS_LOSS = 0.05  # bits a bit that a pass must rule out, even at a low entropy
 
@@ -66,6 +67,9 @@ class Baseline:
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
         return ExactTree(depth, window, judged=False)
+
+    def scouts(self) -> Scouts:
+        return Scouts([])
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         rivals = review(self.predictors, history, onset_bit, at_bit)

@@ -102,11 +102,14 @@ class MeteredGroup:
             return [self._lasting.added_to(finding, nats=0) for finding in findings]
         return [self._meter.with_entropy(finding, history) for finding in findings]
 
-    def restart(self, history: History) -> None:
-        self._group.restart(history)
+    def restart(self, history: History, everything: bool) -> None:
+        self._group.restart(history, everything)
 
     def pyramids(self) -> list[tuple[str, Pyramid]]:
         return self._group.pyramids()
+
+    def suspicions(self, history: History) -> list[Finding]:
+        return []  # the odds against a baseline are measured, and not that far
 
     def evidence(self) -> list[tuple[str, float]]:
         return self._group.evidence()

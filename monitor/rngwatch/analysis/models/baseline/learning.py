@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from rngwatch.analysis.blocks import LONG_BLOCK
 from rngwatch.analysis.cusum.power import Sensitivity
-from rngwatch.analysis.finding import Detector, Finding, Nature
+from rngwatch.analysis.finding import Detector, Effect, Finding, Nature
 from rngwatch.analysis.history import SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.capture import Capture
@@ -17,6 +17,7 @@ from rngwatch.analysis.models.baseline.training import (
 from rngwatch.analysis.models.claim.repeats import Floor
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+from rngwatch.analysis.scouts.scouts import Scouts
 from rngwatch.config.fields import SettingError
 from rngwatch.support.jit import Bytes
 
@@ -52,6 +53,9 @@ class Learning:
     def exact_tree(self, depth: int, window: int) -> ExactTree:
         return ExactTree(depth, window, judged=False)
 
+    def scouts(self) -> Scouts:
+        return Scouts([])
+
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         return []
 
@@ -76,7 +80,14 @@ class Refusal:
     def __init__(self, reason: str, at_bit: int) -> None:
         statement = f"the stream is not being checked, as its start is no baseline ({reason})"
         self._finding = Finding(
-            "learning", "learning", statement, 0, at_bit, 1e9, Nature.EXACT_REPEAT
+            "learning",
+            "learning",
+            statement,
+            0,
+            at_bit,
+            1e9,
+            Nature.EXACT_REPEAT,
+            Effect.DETERMINED,
         )
         self._due_bit: int | None = at_bit
 
@@ -86,8 +97,11 @@ class Refusal:
         finding, self._due_bit = replace(self._finding, at_bit=self._due_bit), None
         return [finding]
 
-    def restart(self, history: History) -> None:
+    def restart(self, history: History, everything: bool) -> None:
         self._due_bit = history.bits + 1
+
+    def suspicions(self, history: History) -> list[Finding]:
+        return []
 
     def evidence(self) -> list[tuple[str, float]]:
         return []

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from rngwatch.analysis.alarms.review import review
 from rngwatch.analysis.cusum.group import groups
@@ -13,15 +14,24 @@ from rngwatch.analysis.models.claim.bit_guesses import bit_predictors
 from rngwatch.analysis.models.claim.commonest import Commonest
 from rngwatch.analysis.models.claim.exact_tree import ClaimedTree
 from rngwatch.analysis.models.claim.repeats import Floor
+from rngwatch.analysis.models.claim.rules import FAMILIES, against_claim
 from rngwatch.analysis.models.claim.sample_lag import SampleLag
 from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.adaptive_proportion import AdaptiveProportion
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
+from rngwatch.analysis.scouts.schedule import SCOUTS
+from rngwatch.analysis.scouts.scouts import Scouts
 
-# What the health tests, match, the exact tree and the daemon leave of the budget.
+# What the health tests, match, the exact tree, the scouts and the daemon leave of the budget.
 PREDICTOR_SHARE = (
-    1 - shares.HEALTH - shares.MATCH - shares.EXACT_TREE - shares.REDELIVERY - shares.BOOTS
+    1
+    - shares.HEALTH
+    - shares.MATCH
+    - shares.EXACT_TREE
+    - shares.SCOUTS
+    - shares.REDELIVERY
+    - shares.BOOTS
 )
 SERIOUS_LOSS = 0.1  # of the entropy: a file too short to show such a loss is inconclusive
 
@@ -53,6 +63,11 @@ class Claim:
         if self.width == 1:
             return ClaimedTree(depth, window, self.min_entropy)
         return ExactTree(depth, window, judged=False)
+
+    def scouts(self) -> Scouts:
+        families = [family for family in FAMILIES if family != "tone" or self.width == 1]
+        scouts = [scout for scout in SCOUTS if scout.family in families]
+        return Scouts(scouts, partial(against_claim, self.min_entropy, self.width))
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         return review(self.predictors(), history, onset_bit, at_bit)

@@ -1,0 +1,223 @@
+"""One cause while it is being diagnosed: its best explanation so far, and when it held."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from rngwatch.analysis.alarms.alarm import Alarm, Cause, Severity, quality_alarm
+from rngwatch.analysis.alarms.symptoms import LONGEST_BY_CHANCE, accounts_for
+from rngwatch.analysis.finding import Effect, Finding, Nature
+from rngwatch.analysis.history import PAST_BYTES, SPAN_BITS, History
+
+Advice = Callable[[Finding, int], str]
+"""Words to end the sentence with, given the explanation and the fault's onset."""
+
+SURELY = 4  # standard errors, to escalate: a lasting warning is measured thousands of times
+QUIET_WAITS = 6  # times the longest wait for a detection, before a cause is over
+# Times the merit that it takes to replace an explanation, and to measure the same one anew.
+_BETTER, _SHARPER = 1.25, 3
+_BURST = 4  # times its usual size that a vague finding may measure, in the burst that gave it away
+_CREDIBLE_NATS = 20  # under which a review's finding may be mere chance
+_GUESS_BITS = 64  # by which a copy must have stopped, to be over
+
+
+class Case:
+    """All the findings that have one cause."""
+
+    def __init__(self, finding: Finding, at_bit: int) -> None:
+        self.best = finding
+        self.at_bit = self._seen_bit = at_bit
+        self.onset_bit = min(finding.onset_bit, at_bit)
+        self.is_over = False
+        self.longest_wait = at_bit - self.onset_bit
+        self._told: Finding | None = None  # the finding whose words and size the cause has
+        self._may_be_older = finding.may_be_older
+        self._repeat: Finding | None = None  # the latest copy or run, which may yet grow the best
+        self._is_critical = False
+        self._recurs = False  # a copy or a run has come again, so its length says little
+        self._recovered_bit: int | None = None
+
+    @property
+    def quiet_bit(self) -> int:
+        """The position at which it is over, unless it is seen again."""
+        return quiet_bit(self._seen_bit, self.longest_wait)
+
+    def holds(self, finding: Finding) -> bool:
+        """Return whether the finding has this cause, as its symptom or as a deeper explanation."""
+        if finding.effect is self.best.effect:
+            return True
+        start = -math.inf if self._may_be_older else self.onset_bit
+        its_start = -math.inf if finding.may_be_older else finding.onset_bit
+        its_stop = finding.at_bit if _is_measured(finding) else math.inf
+        return accounts_for(self.best, start, self._stop_bit, finding) or accounts_for(
+            finding, its_start, its_stop, self.best
+        )
+
+    def see(self, finding: Finding) -> None:
+        """Note that a detector has found it again."""
+        self.longest_wait = max(self.longest_wait, finding.at_bit - _span_end(self._seen_bit))
+        if finding.is_outright and finding.onset_bit > self.best.at_bit + _GUESS_BITS:
+            self._recurs, self._recovered_bit = True, None
+        if self.is_over:
+            self.is_over, self._told = False, None
+        self._seen_bit = max(self._seen_bit, finding.at_bit)
+
+    def weigh(self, findings: list[Finding], history: History) -> None:
+        """Take the best of these explanations, if it is better, and the worst that any proves."""
+        if not (findings := [each for each in findings if not self._predates(each)]):
+            return
+        self._repeat = next(filter(_is_measured, findings), self._repeat)
+        rival = self._repeat or findings[0]
+        for finding in findings:
+            rival = finding if _outranks(finding, rival, 1) else rival
+        escalates = not self._is_critical and rival.criticality > SURELY
+        same = rival.predictor == self.best.predictor and not (rival.scouted or self.best.scouted)
+        if not self._told or escalates:
+            self._adopt(rival, history)
+        elif same and rival.is_outright:  # the sentence keeps to the first repeat
+            self.best = max(self.best, rival, key=lambda each: (each.at_bit, each.merit))
+        elif rival.merit > _SHARPER * self.best.merit if same else _outranks(rival, self.best):
+            self._adopt(rival, history)
+        self._is_critical |= any(finding.criticality > SURELY for finding in findings)
+
+    def absorb(self, other: "Case", history: History) -> None:
+        """Take over a case that has turned out to have the same cause."""
+        self.at_bit = min(self.at_bit, other.at_bit)
+        self.onset_bit = min(self.onset_bit, other.onset_bit)
+        self._seen_bit = max(self._seen_bit, other._seen_bit)
+        self.longest_wait = max(self.longest_wait, other.longest_wait)
+        self.is_over &= other.is_over
+        self.weigh([other.best], history)
+        self._is_critical |= other._is_critical
+
+    def follow(self, history: History, at_bit: int) -> None:
+        """Lengthen a copy or a run as far as it goes on, up to a position."""
+        self.best = _lengthened(self.best, history, at_bit)
+        self._repeat = self._repeat and _lengthened(self._repeat, history, at_bit)
+
+    def close_span(self, history: History) -> None:
+        """Note whether stuck output has recovered, and stayed so while its detector rested."""
+        best, end = self.best, self.best.at_bit // 8
+        if best.effect is not Effect.STUCK or self._recurs or self._recovered_bit is not None:
+            return
+        if history.first <= end - 8 and best.at_bit + _GUESS_BITS < history.bits:
+            run = history.between(end - 8, end).tobytes()
+            self._recurs = run in history.between(end, history.size).tobytes()
+            self._recovered_bit = None if self._recurs else best.at_bit
+
+    def cause(self, advice: Advice) -> Cause:
+        told = self._told or self.best
+        end_bit = self._recovered_bit or (self._last_bit if self.is_over else None)
+        statement = told.statement if end_bit is None else told.past_statement or told.statement
+        when = f"since about bit {self.onset_bit:,}" + " or earlier" * self._may_be_older
+        if end_bit is not None:
+            ending = "recovered at" if self._recovered_bit else "was over by"
+            when += f", and {ending} about bit {end_bit:,}"
+        severity: Severity = "critical" if self._is_critical else "warning"
+        summary = f"{statement}, {when}{advice(told, self.onset_bit)}"
+        size = float(f"{min(told.size.divergence / math.log(2), 1):.3g}")
+        return Cause(
+            severity,
+            told.predictor,
+            self.at_bit,
+            self.onset_bit,
+            summary,
+            size,
+            end_bit,
+            told.period_bits,
+        )
+
+    @property
+    def _last_bit(self) -> int:
+        """Detectors rest once they have found something, so it may have lasted out that span."""
+        return max(_span_end(self._seen_bit), self.best.at_bit)
+
+    @property
+    def _stop_bit(self) -> float:
+        if _is_measured(self.best) and not self._recurs:
+            return self.best.at_bit
+        return self._last_bit if self.is_over else math.inf
+
+    def _predates(self, finding: Finding) -> bool:
+        """Return whether this is a copy that began before the repeated boot that was found in it.
+
+        A frozen buffer's messages may each pass for a boot, but a fixed seed did not cause them.
+        """
+        is_later = finding.onset_bit > self.onset_bit + _GUESS_BITS
+        return finding.nature is Nature.FIXED_SEED and _is_measured(self.best) and is_later
+
+    def _adopt(self, rival: Finding, history: History) -> None:
+        # A better explanation places the onset better, if it could see where that was.
+        could_see = self.onset_bit >= 8 * history.first and not rival.may_be_older
+        if rival.onset_bit < self.onset_bit or (could_see and rival.onset_bit < self.at_bit):
+            self.onset_bit, self._may_be_older = rival.onset_bit, rival.may_be_older
+        if not self._told:
+            self.longest_wait = max(self.longest_wait, self.at_bit - self.onset_bit)
+        self.best = self._told = rival
+        self._is_critical |= rival.criticality > 0
+
+
+def alarm_for(finding: Finding, advice: str = "") -> Alarm:
+    """Return the quality alarm that one finding makes by itself."""
+    case = Case(finding, finding.at_bit)
+    case.weigh([finding], History())
+    return quality_alarm([case.cause(lambda *_: advice)])
+
+
+def quiet_bit(seen_bit: int, longest_wait: int) -> int:
+    """Return the end of the span in which a fault that was last seen at a bit is over."""
+    return _span_end(seen_bit) + max(SPAN_BITS, _span_end(QUIET_WAITS * longest_wait))
+
+
+def stretched(repeat: Finding, onset_bit: int, at_bit: int) -> Finding:
+    """Return the same finding over another stretch."""
+    growth = (at_bit - onset_bit) / (repeat.at_bit - repeat.onset_bit)
+    return replace(repeat, onset_bit=onset_bit, at_bit=at_bit, nats=repeat.nats * growth)
+
+
+def _span_end(bit: int) -> int:
+    return bit + -bit % SPAN_BITS
+
+
+def _is_measured(finding: Finding) -> bool:
+    """Return whether it is a copy of bytes so near that its end can be seen."""
+    return 0 < finding.distance <= PAST_BYTES
+
+
+def _lengthened(finding: Finding, history: History, at_bit: int) -> Finding:
+    if not _is_measured(finding):
+        return finding
+    end = finding.at_bit // 8
+    end += history.repeats_after(end, max(end, at_bit // 8), finding.distance)
+    return stretched(finding, finding.onset_bit, max(8 * end, finding.at_bit))
+
+
+def _is_one_swing(finding: Finding, tone: Finding) -> bool:
+    """Return whether a detector found no more than one crest of a slow tone."""
+    return not finding.scouted and finding.at_bit - finding.onset_bit < (tone.period_bits or 0)
+
+
+def _outranks(new: Finding, old: Finding, margin: float = _BETTER) -> bool:
+    """Return whether one explanation of a cause is better than another."""
+    if new.is_outright and old.is_outright and new.weight != old.weight:
+        return new.weight > old.weight
+    if not (new.scouted or old.scouted):
+        return new.merit > margin * old.merit
+    if min(new.nats, old.nats) < _CREDIBLE_NATS:
+        return new.nats > old.nats
+    if new.is_outright != old.is_outright:
+        outright = new if new.is_outright else old
+        is_by_chance = outright.at_bit - outright.onset_bit < LONGEST_BY_CHANCE
+        return new.is_outright != is_by_chance
+    if new.state_bits and old.state_bits and new.state_bits != old.state_bits:
+        margin = 1 / _BETTER if new.state_bits < old.state_bits else _BETTER
+    if _is_one_swing(new, old) or _is_one_swing(old, new):
+        return new.effect is Effect.TONE
+    if new.predictor == old.predictor:
+        margin = _SHARPER
+    # A scout's stretch is not a review's, so they are compared a bit at a time.
+    ours, theirs = (
+        each.weight * each.size.divergence / (_BURST if each.effect is Effect.OTHER else 1)
+        for each in (new, old)
+    )
+    return ours > margin * theirs
