@@ -39,5 +39,5 @@ def count_findings(detectors, read, bits, budget):
         for detector in detectors:
             if findings := detector.watch(history, budget, False):
                 count += len(findings)
-                detector.restart(history)
+                detector.restart(history, everything=False)
     return count

@@ -1,5 +1,7 @@
 """Running the analysis on bytes, for tests and benchmarks."""
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from rngwatch.analysis.history import History
@@ -33,7 +35,39 @@ def first_alarm(fault, onset, seed, most_bits=2**28, **options):
     return None
 
 
+def explained(fault, most_bits, onset=0, seed=0, analysis=None):
+    """The alarm as it stands a span after it opened; None if `most_bits` faulty bits raise none."""
+    analysis, stop = analysis or fair_analysis(), onset + most_bits
+    for chunk in chunks(fault, None, onset, seed):
+        if any(event.change == "opened" for event in analysis.feed(chunk, exact=False)):
+            stop = analysis.bits + 2**20
+        if analysis.bits >= stop:
+            return analysis.alarm
+    raise AssertionError("the fault has no end")
+
+
+class Eager:
+    """An allowance with room for every search, as a slow stream has in the daemon."""
+
+    def __init__(self):
+        self.rounds = 0
+
+    def permits(self, opening):
+        return True
+
+    def spending(self):
+        return nullcontext()
+
+    def lends_tape(self, wanted):
+        return wanted
+
+    def searched(self):
+        self.rounds += 1
+
+
 def fair_bytes(size, seed=0):
+    """From PCG64: Python's own generator is a Mersenne Twister, which fails. Text may seed it."""
+    seed = list(seed.encode()) if isinstance(seed, str) else seed
     return np.random.default_rng(seed).bytes(size)
 
 

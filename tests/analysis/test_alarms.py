@@ -18,11 +18,13 @@ def changes(data):
 @pytest.mark.parametrize("name", sorted(set(FAULTS) - {"fair", "bias-1e-3"}))
 def test_a_lasting_fault_is_one_alarm_that_clears_after_it(name):
     analysis = fair_analysis()
-    events = analysis.feed(stream(name, 2**23, 100_000), exact=False)
+    bits = 2**24 if name == "twister" else 2**23  # its second search is the first after the onset
+    events = analysis.feed(stream(name, bits, 100_000), exact=False)
     assert [e.change for e in events if e.change not in ("updated", "escalated")] == ["opened"]
     assert len(events) <= 10
     assert not analysis.feed(fair_bytes(MEBIBIT - 1, 1), exact=False)
-    assert [e.change for e in analysis.feed(fair_bytes(4 * MEBIBIT, 2), exact=False)] == ["cleared"]
+    quiet = 4 * MEBIBIT + 6 * (events[0].alarm.at_bit - 100_000) // 8
+    assert [e.change for e in analysis.feed(fair_bytes(quiet, 2), exact=False)] == ["cleared"]
 
 
 @pytest.mark.parametrize("name", ["stuck", "bias-5e-2", "lag7-1e-2", "hum", "stale-32", "lane8"])
@@ -83,7 +85,8 @@ def test_a_burst_of_zeros_leaves_no_evidence_behind():
     analysis = fair_analysis()
     analysis.feed(fair_bytes(20 * MEBIBIT) + bytes(MEBIBIT // 2), exact=False)
     events = analysis.feed(fair_bytes(100 * MEBIBIT, 1), exact=False)
-    assert [event.change for event in events] == ["cleared"]
+    assert [event.change for event in events] == ["updated", "cleared"]
+    assert "recovered" in events[0].alarm.summary
     assert max(analysis.evidence().values()) < 0.6
 
 

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-USUAL = ["check", "delays", "tree", "formats", "entropy", "raw", "daemon", "sources"]
+USUAL = ["check", "delays", "hard_faults", "tree", "formats", "entropy", "raw", "daemon", "sources"]
 LONG = ["false_alarms", "fleet", "endurance", "burn_in", "page", "state", "mqtt_internals"]
 
 

@@ -1,11 +1,11 @@
 """What the page's API costs a daemon with 2,000 streams, beside a scrape of its metrics."""
 
 import asyncio
-import random
 import statistics
 import time
 
 import aiohttp
+import numpy as np
 
 from tests.benchmarks.timing import print_table
 from tests.running import daemon_running
@@ -41,9 +41,9 @@ async def timed(session, url):
 
 async def measure():
     async with daemon_running("defaults: {format: binary}") as running:
-        bits = random.Random(0)
+        bits = np.random.default_rng(0)
         for number in range(STREAMS):
-            running.intake.deliver(f"rack/{number}", bits.randbytes(2**17 if number == 7 else 4096))
+            running.intake.deliver(f"rack/{number}", bits.bytes(2**17 if number == 7 else 4096))
         await running.intake.drained()
         rows = []
         async with aiohttp.ClientSession(auto_decompress=False) as session:

@@ -1,8 +1,8 @@
 """The daemon in this process, fed by hand."""
 
 import json
-import random
 
+import numpy as np
 import pytest
 
 from rngwatch.analysis.alarms.alarm import Alarm
@@ -14,7 +14,7 @@ from rngwatch.status import Incident
 from rngwatch.support.errors import UserError
 from tests.running import daemon_running, eventually
 
-noise = random.Random(1).randbytes
+noise = np.random.default_rng(1).bytes
 
 
 def kinds(status):

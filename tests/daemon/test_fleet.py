@@ -2,9 +2,9 @@
 
 import asyncio
 import gc
-import random
 import threading
 
+import numpy as np
 import pytest
 
 from rngwatch.analysis.stream import Analysis
@@ -17,7 +17,7 @@ from tests.load import publish_rounds
 from tests.running import daemon_running, eventually
 from tests.servers import mosquitto
 
-noise = random.Random(8).randbytes
+noise = np.random.default_rng(8).bytes
 
 
 async def alarm_among(others, faulty):

@@ -1,7 +1,7 @@
 import os
-import random
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from rngwatch.daemon import outlet
@@ -9,7 +9,7 @@ from rngwatch.simulation.catalogue import stream
 from rngwatch.support.errors import UserError
 from tests.running import daemon_running, eventually
 
-noise = random.Random(2).randbytes
+noise = np.random.default_rng(2).bytes
 GATED = "streams: {a: {forward: pipe}}"
 
 

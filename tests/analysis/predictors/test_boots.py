@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from rngwatch.analysis.alarms.diagnosis import alarm_for
+from rngwatch.analysis.alarms.case import alarm_for
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.claim.claim import Claim
 from rngwatch.analysis.models.fair import Fair
@@ -24,7 +24,7 @@ FAIR = Fair()
 
 
 def noise(seed, size=2000):
-    return random.Random(seed).randbytes(size)
+    return fair_bytes(size, seed)
 
 
 def boot(boots, data, *, chunk=None, bit=0, expect=FAIR, certain=True):

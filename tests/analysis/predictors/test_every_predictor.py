@@ -93,6 +93,7 @@ def test_the_table_has_every_kind_of_predictor():
 def test_shares_stay_within_the_budget(sample_bits):
     tallied = sum(predictor.columns.share.sum() for predictor in fair_predictors(sample_bits))
     others = shares.EXACT_TREE + shares.MATCH + shares.HEALTH + shares.REDELIVERY + shares.BOOTS
+    others += shares.SHORT_REPEAT + shares.SCOUTS
     assert 0.95 < tallied + others < 1 + 1e-12
 
 

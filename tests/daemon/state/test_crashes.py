@@ -2,13 +2,13 @@
 
 import asyncio
 import json
-import random
 import resource
 import signal
 import socket
 
 from paho.mqtt.publish import single
 
+from tests.judging import fair_bytes
 from tests.programs import free_port
 from tests.receivers import webhook
 from tests.running import daemon_process, wait_for
@@ -27,7 +27,7 @@ def saved(process, **totals):
 
 
 async def test_alarms_notifications_and_boots_survive_kill_9(tmp_path):
-    port, hook_port, start = free_port(), free_port(), random.Random(1).randbytes(400)
+    port, hook_port, start = free_port(), free_port(), fair_bytes(400, 1)
     with mosquitto() as broker:
 
         def publish(topic):

@@ -1,7 +1,6 @@
 """What a daemon in this process remembers: between boots of a device, and between its own runs."""
 
 import json
-import random
 import stat
 
 import pytest
@@ -9,16 +8,17 @@ import pytest
 from rngwatch.daemon.state import database, excerpts
 from rngwatch.daemon.state.starts import Arrivals
 from rngwatch.support.errors import UserError
+from tests.judging import fair_bytes
 from tests.noise import biased
 from tests.receivers import webhook
 from tests.running import daemon_running, eventually
 
-START = random.Random("start").randbytes(400)
+START = fair_bytes(400, "start")
 LEARNED = 2**19
 
 
 def fair(seed, size):
-    return random.Random(seed).randbytes(size)
+    return fair_bytes(size, seed)
 
 
 def noise(seed, ones, bits=LEARNED):

@@ -87,7 +87,7 @@ async def test_a_migration_keeps_the_rows(sample):
         assert content(await read(sample)) == before
     finally:
         schema.MIGRATIONS.pop()
-    with pytest.raises(UserError, match="format version 2, from a newer"):
+    with pytest.raises(UserError, match=f"version {len(schema.MIGRATIONS) + 1}, from a newer"):
         await read(sample)
 
 

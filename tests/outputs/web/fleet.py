@@ -1,8 +1,9 @@
 """Daemons with something to show."""
 
-import random
 import socket
 from contextlib import asynccontextmanager
+
+import numpy as np
 
 from rngwatch.simulation.catalogue import stream
 from tests.running import daemon_running, eventually
@@ -50,9 +51,9 @@ async def mixed_fleet():
 @asynccontextmanager
 async def named_fleet(names, config="", size=16):
     async with daemon_running("defaults: {format: binary}\n" + config) as running:
-        bits = random.Random(0)
+        bits = np.random.default_rng(0)
         for name in names:
-            running.intake.deliver(name, bits.randbytes(size))
+            running.intake.deliver(name, bits.bytes(size))
         await running.intake.drained()
         yield running
 

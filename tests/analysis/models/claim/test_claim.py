@@ -59,7 +59,7 @@ def test_what_follows_a_context_is_learned(width, order):
 
 
 def test_the_context_trees_guess_single_bits():
-    data = guessable(1, lambda bits, at: bits[at - 2] ^ bits[at - 5], 0.6, 1_200_000)
+    data = guessable(1, lambda bits, at: bits[at - 2] ^ bits[at - 5] & bits[at - 3], 0.6, 1_200_000)
     assert alarm_of(Claim(0.5), data).predictor.startswith("ctw depth")
     alarm = Analysis("noise", AnalysisSettings(), Claim(0.5)).feed(data[:2000])[0].alarm
     assert (alarm.predictor, alarm.severity) == ("ctw", "critical")
