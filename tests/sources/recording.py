@@ -37,7 +37,7 @@ class RecordingIntake:
         self.live.add(name)
         return RecordingConnection(self, name)
 
-    def deliver(self, stream, payload):
+    def deliver(self, stream, payload, resent=False):
         self.data[stream] += payload
 
     def is_nearly_full(self):

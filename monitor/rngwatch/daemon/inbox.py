@@ -22,6 +22,8 @@ class Item(NamedTuple):
     fingerprint: int | None = None
     """Only a message has one."""
     sequence: int | None = None
+    resent: bool = False
+    """Whether its broker says that it has sent it before."""
 
 
 BREAK = Item(b"", 0)

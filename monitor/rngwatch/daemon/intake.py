@@ -55,14 +55,16 @@ class SourceIntake:
             self.connected[channel] = IntakeConnection(self, channel, claimed)
         return self.connected.get(channel)
 
-    def deliver(self, stream: str, payload: bytes) -> None:
+    def deliver(self, stream: str, payload: bytes, resent: bool = False) -> None:
         if stream not in self._registry.own_topics:
-            self._delivered_to = self.take_message(stream, payload, may_drop=True)
+            self._delivered_to = self.take_message(stream, payload, may_drop=True, resent=resent)
 
     def is_nearly_full(self) -> bool:
         return bool(self._delivered_to and self._delivered_to.inbox.is_nearly_full)
 
-    def take_message(self, name: str, payload: bytes, *, may_drop: bool) -> Stream | None:
+    def take_message(
+        self, name: str, payload: bytes, *, may_drop: bool, resent: bool = False
+    ) -> Stream | None:
         channel = self._channels.get(name) or self._open_channel(name)
         if not channel or not payload:
             return None
@@ -83,7 +85,7 @@ class SourceIntake:
             stream.drop(len(payload), "overflow")
         else:
             fingerprint = xxh3_64_intdigest(payload if sequence is None else data)
-            stream.accept(Item(data, len(payload), fingerprint, sequence))
+            stream.accept(Item(data, len(payload), fingerprint, sequence, resent))
         self._workers.wake(stream)
         return stream
 

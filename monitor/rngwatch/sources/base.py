@@ -28,8 +28,11 @@ class Intake(Protocol):
         While another live sender holds the name, the new one gets a stream of its own.
         """
 
-    def deliver(self, stream: str, payload: bytes) -> None:
-        """Hand over one whole message; never waits."""
+    def deliver(self, stream: str, payload: bytes, resent: bool = False) -> None:
+        """Hand over one whole message; never waits.
+
+        `resent` is the broker's word that it has sent the message before, perhaps to another run.
+        """
 
     def is_nearly_full(self) -> bool:
         """Return whether the last message's stream will soon drop some if the source goes on."""
