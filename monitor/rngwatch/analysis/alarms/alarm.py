@@ -21,6 +21,7 @@ class Cause:
     size: float | None = None  # the entropy that it takes, in bits a bit
     end_bit: int | None = None  # once it is over
     period_bits: float | None = None  # of a tone
+    distance_bits: int | None = None  # from a copy back to what it repeats
 
 
 @dataclass(frozen=True)

@@ -36,11 +36,12 @@ class Case:
         self._is_critical = False
         self._recurs = False  # a copy or a run has come again, so its length says little
         self._recovered_bit: int | None = None
+        self._cycle_bits = 0  # if far copies come again at one distance, which it must outlast
 
     @property
     def quiet_bit(self) -> int:
         """The position at which it is over, unless it is seen again."""
-        return quiet_bit(self._seen_bit, self.longest_wait)
+        return quiet_bit(self._seen_bit + self._cycle_bits, self.longest_wait)
 
     def holds(self, finding: Finding) -> bool:
         """Return whether the finding has this cause, as its symptom or as a deeper explanation."""
@@ -58,6 +59,8 @@ class Case:
         self.longest_wait = max(self.longest_wait, finding.at_bit - _span_end(self._seen_bit))
         if finding.is_outright and finding.onset_bit > self.best.at_bit + _GUESS_BITS:
             self._recurs, self._recovered_bit = True, None
+            if finding.distance == self.best.distance > PAST_BYTES:
+                self._cycle_bits = 8 * finding.distance
         if self.is_over:
             self.is_over, self._told = False, None
         self._seen_bit = max(self._seen_bit, finding.at_bit)
@@ -66,7 +69,9 @@ class Case:
         """Take the best of these explanations, if it is better, and the worst that any proves."""
         if not (findings := [each for each in findings if not self._predates(each)]):
             return
-        self._repeat = next(filter(_is_measured, findings), self._repeat)
+        repeat = next(filter(_is_measured, findings), None)
+        if repeat and not (self._repeat and _is_within(repeat, self._repeat)):
+            self._repeat = repeat
         rival = self._repeat or findings[0]
         for finding in findings:
             rival = finding if _outranks(finding, rival, 1) else rival
@@ -125,6 +130,7 @@ class Case:
             size,
             end_bit,
             told.period_bits,
+            8 * told.distance or None if told.effect is Effect.DETERMINED else None,
         )
 
     @property
@@ -182,6 +188,12 @@ def _span_end(bit: int) -> int:
 def _is_measured(finding: Finding) -> bool:
     """Return whether it is a copy of bytes so near that its end can be seen."""
     return 0 < finding.distance <= PAST_BYTES
+
+
+def _is_within(repeat: Finding, other: Finding) -> bool:
+    """Return whether it is the other run or copy again, as another detector has put it."""
+    same = repeat.distance == other.distance and repeat.effect is other.effect
+    return same and repeat.onset_bit < other.at_bit
 
 
 def _lengthened(finding: Finding, history: History, at_bit: int) -> Finding:

@@ -25,7 +25,11 @@ class Diagnosis:
         self._cases: list[Case] = []
         self._earlier = earlier  # from before a restart, so with positions of its own
         wait = earlier.at_bit - earlier.onset_bit if earlier else 0
-        self._earlier_until = quiet_bit(history.bits, wait) if earlier else 0
+        # A new run can see a cycle only once it has come round again.
+        cycle = (
+            max((cause.distance_bits or 0 for cause in earlier.causes), default=0) if earlier else 0
+        )
+        self._earlier_until = quiet_bit(history.bits + cycle, wait) if earlier else 0
         self._at_bit = earlier.at_bit if earlier else None
         self._symptoms: set[tuple[str, bool]] = set()
         self._suspect_bit: int | None = None  # where this span's reviews start

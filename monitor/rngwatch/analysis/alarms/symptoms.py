@@ -29,6 +29,8 @@ def accounts_for(cause: Finding, start_bit: float, stop_bit: float, finding: Fin
         is_run_of_words = cause.sporadic and length <= LONGEST_BY_CHANCE
         return cause.is_outright or cause.size.divergence > _GROSS or is_run_of_words
     expected = _SLACK * _divergence_caused(cause, finding) * overlap**2 / length
+    if cause.is_outright and finding.effect is Effect.PATTERN:
+        expected = max(expected, overlap * math.log(2))  # a rare value's hits are not diluted
     return math.sqrt(finding.size.divergence * length) <= math.sqrt(expected) + _LUCK
 
 
@@ -41,7 +43,9 @@ def _divergence_caused(cause: Finding, finding: Finding) -> float:
     if finding.effect is Effect.BIAS:
         # A tone's bias cancels out over its periods.
         cycles = (finding.at_bit - finding.onset_bit) / (cause.period_bits or math.inf)
-        return 2 * (size.lean / max(1, cycles)) ** 2 + second_order
+        # A value's lean is already the most that it could be, and needs no slack.
+        slack = _SLACK if cause.effect is Effect.PATTERN else 1
+        return 2 * (size.lean / max(1, cycles)) ** 2 / slack + second_order
     effects = {cause.effect, finding.effect}
     is_mean_and_correlation = Effect.CORRELATION in effects and not effects.isdisjoint(_MEANS)
     if is_mean_and_correlation or effects == {Effect.BIAS, Effect.TONE}:

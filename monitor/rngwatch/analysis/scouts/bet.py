@@ -33,6 +33,7 @@ class Bet:
         self._found: Finding | None = found  # by the search, until the bet has borne it out
         self._patience = max(2 * stretch.size, _LEAST_PATIENCE)
         self._has_won = False
+        self._placed_bit = 8 * (stretch.first + stretch.size)
         self.review_at = stretch.first + stretch.size + self._patience
 
     @property
@@ -64,9 +65,10 @@ class Bet:
         return self.is_winning
 
     def finding(self, score: Score, history: History) -> Finding:
-        """Return what a score says. The fault was there already when the search found it."""
+        """Return what a score says. If it rose from the start, the search saw the fault too."""
         finding = replace(self.rule.finding(score, history), scouted=True)
-        if not self._found:
+        idle_bits = score.onset_bit - self._placed_bit
+        if not self._found or idle_bits > max(score.at_bit - score.onset_bit, 16 * BLOCK):
             return finding
         return replace(
             finding, onset_bit=self._found.onset_bit, may_be_older=self._found.may_be_older
