@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rngwatch.analysis.alarms.alarm import Alarm, Cause, Severity, quality_alarm
-from rngwatch.analysis.alarms.symptoms import LONGEST_BY_CHANCE, accounts_for
+from rngwatch.analysis.alarms.symptoms import GROSS, LONGEST_BY_CHANCE, accounts_for
 from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import PAST_BYTES, SPAN_BITS, History
 
@@ -204,6 +204,14 @@ def _lengthened(finding: Finding, history: History, at_bit: int) -> Finding:
     return stretched(finding, finding.onset_bit, max(8 * end, finding.at_bit))
 
 
+def _is_by_chance(outright: Finding, other: Finding) -> bool:
+    """Return whether runs or repeats are no more than the other fault would bring about."""
+    is_fainter = not outright.scouted and other.size.divergence > max(
+        GROSS, outright.size.divergence
+    )
+    return is_fainter or outright.at_bit - outright.onset_bit < LONGEST_BY_CHANCE
+
+
 def _is_one_swing(finding: Finding, tone: Finding) -> bool:
     """Return whether a detector found no more than one crest of a slow tone."""
     return not finding.scouted and finding.at_bit - finding.onset_bit < (tone.period_bits or 0)
@@ -218,9 +226,7 @@ def _outranks(new: Finding, old: Finding, margin: float = _BETTER) -> bool:
     if min(new.nats, old.nats) < _CREDIBLE_NATS:
         return new.nats > old.nats
     if new.is_outright != old.is_outright:
-        outright = new if new.is_outright else old
-        is_by_chance = outright.at_bit - outright.onset_bit < LONGEST_BY_CHANCE
-        return new.is_outright != is_by_chance
+        return not _is_by_chance(new, old) if new.is_outright else _is_by_chance(old, new)
     if new.state_bits and old.state_bits and new.state_bits != old.state_bits:
         margin = 1 / _BETTER if new.state_bits < old.state_bits else _BETTER
     if _is_one_swing(new, old) or _is_one_swing(old, new):

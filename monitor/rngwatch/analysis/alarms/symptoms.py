@@ -11,7 +11,7 @@ from rngwatch.analysis.finding import Effect, Finding
 
 _SLACK = 4.0  # times the divergence that a fault should cause in another test
 _LUCK = math.sqrt(12)  # the root of the nats that chance may add: about five standard errors
-_GROSS = 0.05  # nats a bit, from which on a fault shows in every test
+GROSS = 0.05  # nats a bit, from which on a fault shows in every test
 LONGEST_BY_CHANCE = 256  # bits of a run or a copy that another fault may bring about
 _MEANS = (Effect.BIAS, Effect.LANE, Effect.TONE)
 
@@ -27,7 +27,7 @@ def accounts_for(cause: Finding, start_bit: float, stop_bit: float, finding: Fin
     if finding.is_outright:
         # Gross noise has runs and copies by chance, and zero words come in runs.
         is_run_of_words = cause.sporadic and length <= LONGEST_BY_CHANCE
-        return cause.is_outright or cause.size.divergence > _GROSS or is_run_of_words
+        return cause.is_outright or cause.size.divergence > GROSS or is_run_of_words
     expected = _SLACK * _divergence_caused(cause, finding) * overlap**2 / length
     if cause.is_outright and finding.effect is Effect.PATTERN:
         expected = max(expected, overlap * math.log(2))  # a rare value's hits are not diluted
@@ -37,15 +37,15 @@ def accounts_for(cause: Finding, start_bit: float, stop_bit: float, finding: Fin
 def _divergence_caused(cause: Finding, finding: Finding) -> float:
     """Return about the most, in nats a bit, that the finding's test can see of the cause."""
     size = cause.size
-    if cause.is_outright or size.divergence > _GROSS:
+    if cause.is_outright or size.divergence > GROSS:
         return math.log(2)
-    second_order = _SLACK * size.divergence**2
     if finding.effect is Effect.BIAS:
         # A tone's bias cancels out over its periods.
         cycles = (finding.at_bit - finding.onset_bit) / (cause.period_bits or math.inf)
         # A value's lean is already the most that it could be, and needs no slack.
         slack = _SLACK if cause.effect is Effect.PATTERN else 1
-        return 2 * (size.lean / max(1, cycles)) ** 2 / slack + second_order
+        return 2 * (size.lean / max(1, cycles)) ** 2 / slack
+    second_order = _SLACK * size.divergence**2
     effects = {cause.effect, finding.effect}
     is_mean_and_correlation = Effect.CORRELATION in effects and not effects.isdisjoint(_MEANS)
     if is_mean_and_correlation or effects == {Effect.BIAS, Effect.TONE}:

@@ -35,7 +35,7 @@ class PredictorGroup:
 
     def restart(self, history: History, everything: bool) -> None:
         for predictor, pyramid in self._members:
-            if everything or pyramid.crossed:
+            if pyramid.is_due_to_restart(everything):
                 predictor.forget()
                 pyramid.restart()
 

@@ -10,6 +10,7 @@ from rngwatch.analysis.cusum.cusum import FAN_IN, MARGIN, NEAREST, STATE, SUM, S
 from rngwatch.analysis.cusum.predictor import Score
 from rngwatch.analysis.cusum.suspicion import lax_budget, suspect_columns
 from rngwatch.analysis.cusum.tallies import WIDE, Columns, Tally, scratch_tally
+from rngwatch.analysis.history import SPAN_BITS
 from rngwatch.support.simd import aligned_zeros
 
 _WIDEST_SAVED_WHOLE = 2 * WIDE  # takes in every predictor that a stated power rests on
@@ -39,6 +40,13 @@ class Pyramid:
         self._nearest[MARGIN] = -np.inf
         self._log_budget = 0.0
         self._whole: list[Score] = []  # the suspect totals, once the stream has ended
+
+    def is_due_to_restart(self, everything: bool) -> bool:
+        """Return whether it has crossed, or may hold some of a fault that is over.
+
+        Nothing is found in the span before an alarm clears, so what began with that span is clean.
+        """
+        return self.crossed or (everything and self._seen * self._block_bits > SPAN_BITS)
 
     def restart(self) -> None:
         self.evidence, self.crossed, self._seen = 0.0, False, 0

@@ -60,7 +60,7 @@ class ExactTree(Guesser):
         return [explain(self, score)] if score else []
 
     def restart(self, history: History, everything: bool) -> None:
-        if everything or self._pyramid.crossed:
+        if self._pyramid.is_due_to_restart(everything):
             self._pyramid.restart()
             self._unfinished.fill(0)
 

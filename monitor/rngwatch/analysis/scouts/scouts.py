@@ -111,7 +111,7 @@ class Scouts:
     def restart(self, history: History, everything: bool) -> None:
         """Rules are kept, so a fault that only a search can find stays found."""
         for bet in self._bets:
-            if everything or bet.pyramid.crossed:
+            if bet.pyramid.is_due_to_restart(everything):
                 bet.pyramid.restart()
 
     def evidence(self) -> list[tuple[str, float]]:

@@ -13,7 +13,7 @@ from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point
 
 CAVEATS = (
-    "A pass on whitened output does not vouch for the noise source: a whitener hides a dying one.",
+    "A pass on whitened output does not vouch for the noise source: a hash can hide a dead one.",
     "This report is no certification. No test of the output can show a generator to be secure.",
 )
 
