@@ -1,6 +1,8 @@
 """Faults that no fixed predictor would catch, or name: what each must be called, and how soon."""
 
+import binascii
 import math
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +50,20 @@ def _low_bit_linear(rng):
         words = np.concatenate([last, np.frombuffer(chunk, "<u8")])
         yield (words[1:] + words[:-1]).tobytes()
         last = words[-1:]
+
+
+def _conditioned(crc, kind, noise, chained, lost):
+    """A library's CRC of each word of noise, less the stream's first `lost` bytes."""
+
+    def chunks(rng):
+        state, skip = 0, lost
+        while True:
+            words = np.packbits(rng.random((2048, 8 * kind.itemsize)) < noise, axis=1)
+            states = [state := crc(word, state * chained) for word in words]
+            yield np.array(states, kind).tobytes()[skip:]
+            skip = 0
+
+    return chunks
 
 
 def _wandering(rng):
@@ -100,6 +116,17 @@ for name, change in {
     for noise, kind in (0, "dead register"), (0.03, "dying register"):
         fault = changed(software.register(REGISTERS["LFSR 40"], noise), change)
         CASES[f"LFSR 40, {noise:.0%}, {name}"] = Case(kind, fault, "linear 40")
+for name, crc, kind, chained, lost in [
+    ("CRC-32", zlib.crc32, "<u4", True, 0),
+    ("CRC-32", zlib.crc32, ">u4", True, 3),
+    ("CRC-32", zlib.crc32, "<u4", False, 0),
+    ("CRC-16-CCITT", binascii.crc_hqx, ">u2", True, 1),
+]:
+    for noise in 0.05, 0.3:
+        fault = _conditioned(crc, np.dtype(kind), noise, chained, lost)
+        CASES[f"{name} of {kind} words{', chained' * chained}, {noise:.0%}"] = Case(
+            "dying register", fault, f"linear {8 * int(kind[2])}", words=name
+        )
 CASES |= {
     "xorshift32": Case("linear generator", software.xorshift(32, (13, 17, 5)), "linear 32"),
     "xorshift64": Case("linear generator", software.xorshift(64, (13, 7, 17)), "linear 64"),

@@ -32,13 +32,8 @@ class Register(OutrightRule, XorRule):
 
     def __init__(self, relation: Relation, noisy_bits: int) -> None:
         super().__init__(relation)
-        self._noisy_bits = noisy_bits  # that enter each guess
+        self.noisy_bits = noisy_bits  # that enter each guess
         self.length = relation.lags[-1] // math.gcd(*relation.lags)
-
-    def noise(self, rate: float) -> float:
-        """Return the entropy, in bits a bit, of the noise that would spoil so many guesses."""
-        ones = (1 - max(2 * rate - 1, 0) ** (1 / self._noisy_bits)) / 2
-        return -sum(chance * math.log2(chance) for chance in (ones, 1 - ones) if chance > 0)
 
     def finding(self, score: Score, history: History) -> Finding:
         return replace(super().finding(score, history), state_bits=self.length)
@@ -50,13 +45,23 @@ class Register(OutrightRule, XorRule):
             origin = f"the Mersenne Twister, a register of {self.length:,} bits"
         which = "each bit" if lanes == 64 else f"{lanes} of each 64 bits"
         how = "" if order == AS_WRITTEN else f"with {WORDS[order]}, "
-        left = "no noise is left"
-        if rate < 1 - 1e-5:
-            left = f"about {self.noise(rate):.2g} bit of noise a bit is left"
+        left = noise_left(rate, self.noisy_bits)
         return f"linear {self.length}", (
             f"the output is linear, as from {origin}: {how}{which} can be worked out from earlier"
             f" ones {100 * rate:.3g}% of the time, so {left}{' in those' * (lanes < 64)}"
         )
+
+
+def noise_left(rate: float, noisy_bits: int = 1) -> str:
+    """Say how much noise there is, if guesses that so many bits of it enter hit at this rate."""
+    if rate >= 1 - 1e-5:
+        return "no noise is left"
+    return f"about {_entropy(rate, noisy_bits):.2g} bit of noise a bit is left"
+
+
+def _entropy(rate: float, noisy_bits: int) -> float:
+    ones = (1 - max(2 * rate - 1, 0) ** (1 / noisy_bits)) / 2
+    return -sum(chance * math.log2(chance) for chance in (ones, 1 - ones) if chance > 0)
 
 
 def clean(stride: int, offsets: range, stretch: Stretch) -> Register | None:
@@ -94,28 +99,28 @@ def register(relation: Relation, stretch: Stretch) -> Register | None:
     trials = stretch.size / 8 * relation.lanes.bit_count()
     if len(relation.lags) < 2 or relation.strength(stretch) * math.sqrt(trials) < 6:
         return None
-    if relation.lanes.bit_count() < 64 and stretch.shared(_ends_with_a_copy):
+    if relation.lanes.bit_count() < 64 and stretch.shared(ends_with_a_copy):
         return None  # some places of any cycle follow a short recurrence
     relation = _with_crc_factor(_simplest(relation, stretch), stretch)
     strength, lags = relation.strength(stretch), relation.lags
     # A register's output has no plain echo, but a counter's, a timer's or gross noise has.
     echoes = [abs(relation.strength(stretch, [lag])) for lag in lags[:4]]
-    if max(*echoes, stretch.shared(_strongest_near_echo)) >= strength / 2:
+    if max(*echoes, stretch.shared(strongest_near_echo)) >= strength / 2:
         return None
     # The square of the polynomial has as many terms. Noise that is laid over the output spoils it
     # no more often, but noise in the feedback does.
     doubled = abs(relation.strength(stretch, [2 * lag for lag in lags]))
     is_laid_over = doubled > max(strength / 2, strength ** (1 + len(lags) / 2))
     rule = Register(relation, len(lags) + 1 if is_laid_over else 1)
-    return rule if rule.noise((1 + strength) / 2) < _MOST_NOISE else None
+    return rule if _entropy((1 + strength) / 2, rule.noisy_bits) < _MOST_NOISE else None
 
 
-def _ends_with_a_copy(stretch: Stretch) -> bool:
+def ends_with_a_copy(stretch: Stretch) -> bool:
     data: bytes = stretch.bytes.tobytes()
     return data[-32:] in data[:-1]
 
 
-def _strongest_near_echo(stretch: Stretch) -> float:
+def strongest_near_echo(stretch: Stretch) -> float:
     excess, trials = Lag().tally(stretch.blocks(8))[:, :, : LAGS.index(64) + 1].sum(axis=0)
     return float((2 * abs(excess) / trials).max())
 

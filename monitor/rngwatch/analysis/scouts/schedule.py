@@ -7,6 +7,7 @@ the longest that is cheap enough comes round again, for faults that begin late.
 from functools import partial
 
 from rngwatch.analysis.scouts import (
+    conditioner,
     echo,
     far_parity,
     frame,
@@ -63,6 +64,7 @@ _SCOUTS = [
         for order in _OTHER_ORDERS
         for each in _scouts("linear", partial(linear.noisy, order), usually=2)
     ),
+    *_scouts("linear", conditioner.search, usually=2),
     *_scouts("far_parity", partial(far_parity.search, 2, AS_WRITTEN), (2, 16), usually=4),
     *_scouts("far_parity", partial(far_parity.search, 3, AS_WRITTEN), (8,), usually=2),
     *_scouts("far_parity", partial(far_parity.search, 4, AS_WRITTEN), usually=2),
