@@ -52,13 +52,13 @@ def _low_bit_linear(rng):
         last = words[-1:]
 
 
-def _conditioned(crc, kind, noise, chained, lost):
-    """A library's CRC of each word of noise, less the stream's first `lost` bytes."""
+def conditioned(crc, kind, noise, chained=True, lost=0, taken=1):
+    """A library's CRC of each `taken` words of noise, less the stream's first `lost` bytes."""
 
     def chunks(rng):
         state, skip = 0, lost
         while True:
-            words = np.packbits(rng.random((2048, 8 * kind.itemsize)) < noise, axis=1)
+            words = np.packbits(rng.random((2048, 8 * taken * kind.itemsize)) < noise, axis=1)
             states = [state := crc(word, state * chained) for word in words]
             yield np.array(states, kind).tobytes()[skip:]
             skip = 0
@@ -123,7 +123,7 @@ for name, crc, kind, chained, lost in [
     ("CRC-16-CCITT", binascii.crc_hqx, ">u2", True, 1),
 ]:
     for noise in 0.05, 0.3:
-        fault = _conditioned(crc, np.dtype(kind), noise, chained, lost)
+        fault = conditioned(crc, np.dtype(kind), noise, chained, lost)
         CASES[f"{name} of {kind} words{', chained' * chained}, {noise:.0%}"] = Case(
             "dying register", fault, f"linear {8 * int(kind[2])}", words=name
         )

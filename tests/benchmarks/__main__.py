@@ -4,7 +4,16 @@ import subprocess
 import sys
 
 USUAL = ["check", "delays", "hard_faults", "tree", "formats", "entropy", "raw", "daemon", "sources"]
-LONG = ["false_alarms", "fleet", "endurance", "burn_in", "page", "state", "mqtt_internals"]
+LONG = [
+    "false_alarms",
+    "blind_spots",
+    "fleet",
+    "endurance",
+    "burn_in",
+    "page",
+    "state",
+    "mqtt_internals",
+]
 
 
 def main():
