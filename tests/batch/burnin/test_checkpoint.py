@@ -81,7 +81,9 @@ def test_fingerprints_wait_until_a_broker_cannot_resend_their_bytes(monkeypatch)
     bench = Bench(setup_for(for_=20))
     bench.second(a=fair(1))
     (unit,) = bench.tray.units
-    assert not unit.settled_findings().starts
+    settled = unit.settled_findings()
+    assert (settled.starts, settled.pyramids, settled.weighed_bits) == ([], {}, 0)
+    assert settled.bits == unit.findings().bits > 0
     monkeypatch.setattr("rngwatch.batch.burnin.unit.ACKNOWLEDGED_WITHIN", 0)
     assert unit.settled_findings().starts == unit.findings().starts != []
 
