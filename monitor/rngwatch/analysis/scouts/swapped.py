@@ -37,8 +37,9 @@ class SwappedCopy(OutrightRule):
     def tally(self, blocks: Blocks) -> Tally:
         tally = scratch_tally(blocks.count, NARROW)
         behind = -self.offset % 8  # so that the last word ends within the block
-        start, position = blocks.start - behind, blocks.position - behind
-        _count(blocks.data, start, position % PAST_BYTES, self.order, self._places, tally)
+        start, position = blocks.start - behind, (blocks.position - behind) % PAST_BYTES
+        # A word that began before its block is not judged, since a search may have seen its start.
+        _count(blocks.data, start, position, self.order, int(behind > 0), self._places, tally)
         return tally
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
@@ -90,9 +91,10 @@ def _slot(word: np.uint64) -> np.uint64:
 
 @kernel
 def _count(
-    data: Bytes, start: int, position: int, order: int, places: Places, tally: Tally
+    data: Bytes, start: int, position: int, order: int, unjudged: int, places: Places, tally: Tally
 ) -> None:
     """`places` has, modulo 2¹⁶, the position after each 8 bytes."""
+    trials = BLOCK // 8 - unjudged
     for row in range(len(tally)):
         hits = 0
         for done in range(row * BLOCK, (row + 1) * BLOCK, 8):
@@ -101,5 +103,6 @@ def _count(
             there = places[_slot(reordered(word_at(data, start + done - 8), order))]
             distance = max(8, (position + done - there) & (PAST_BYTES - 1))
             guess = reordered(word_at(data, max(0, start + done - distance)), order)
-            hits += (guess ^ word_at(data, start + done)) >> np.uint64(32) == 0
-        tally[row, EXCESS, 0], tally[row, TRIALS, 0] = hits - _CHANCE * BLOCK / 8, BLOCK / 8
+            if done % BLOCK >= 8 * unjudged:
+                hits += (guess ^ word_at(data, start + done)) >> np.uint64(32) == 0
+        tally[row, EXCESS, 0], tally[row, TRIALS, 0] = hits - _CHANCE * trials, trials
