@@ -66,7 +66,10 @@ class Bet:
 
     def finding(self, score: Score, history: History) -> Finding:
         """Return what a score says. If it rose from the start, the search saw the fault too."""
-        finding = replace(self.rule.finding(score, history), scouted=True)
+        # A rule knows the details of its latest blocks alone, and a suspect score may be older.
+        is_new = self.pyramid.crossed
+        finding = self.rule.finding(score, history) if is_new else explain(self.rule, score)
+        finding = replace(finding, scouted=True)
         idle_bits = score.onset_bit - self._placed_bit
         if not self._found or idle_bits > max(score.at_bit - score.onset_bit, 16 * BLOCK):
             return finding

@@ -40,16 +40,14 @@ class Tone(Rule):
     def __init__(self, frequency: float, stretch: Stretch) -> None:
         """Lock on to a tone of so many cycles a bit in the stretch."""
         self._frequency = frequency
-        self._period = 1 / frequency  # as last found
         self._resolution = 1 / (8 * stretch.size)
+        self._period = self._period_at(0)  # as last found
         self.step = round(frequency * CYCLE)
         self.gains = 1 / np.maximum(MEMORIES * stretch.size / BLOCK, 2)
         self.phasors = np.zeros(len(MEMORIES), complex)
         self.turn = 0.0  # radians a block, by which the tone is faster than `step`
-        self._turns, self._first = (
-            np.zeros(0),
-            0,
-        )  # that after each of the latest blocks; their start
+        self._turns = np.zeros(0)  # that after each of the latest blocks
+        self._first = 0  # the position of those blocks
         self._follow(stretch.blocks(), steering=0)
 
     def tally(self, blocks: Blocks) -> Tally:
@@ -63,12 +61,9 @@ class Tone(Rule):
         )
 
     def finding(self, score: Score, history: History) -> Finding:
-        """The period is that which it had followed the tone to, with the digits that are sure."""
+        """The period is that which it had followed the tone to."""
         row = (score.at_bit // 8 - self._first) // BLOCK - 1
-        turn = self._turns[row] if 0 <= row < len(self._turns) else 0
-        frequency = abs(self._frequency + turn / (2 * math.pi * 8 * BLOCK))
-        digits = max(2, math.ceil(math.log10(10 * self._frequency / self._resolution)))
-        self._period = float(f"{1 / frequency:.{digits}g}")
+        self._period = self._period_at(self._turns[row] if 0 <= row < len(self._turns) else 0)
         return replace(super().finding(score, history), period_bits=self._period)
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
@@ -77,6 +72,12 @@ class Tone(Rule):
             f"a tone with a period of about {self._period:,.10g} bits swings the chance of a one by"
             f" about ±{100 * swing:.2g} percentage points, as from hum or other interference"
         )
+
+    def _period_at(self, turn: float) -> float:
+        """Return the period in bits, with the digits that are sure."""
+        frequency = abs(self._frequency + turn / (2 * math.pi * 8 * BLOCK))
+        digits = max(2, math.ceil(math.log10(10 * self._frequency / self._resolution)))
+        return float(f"{1 / frequency:.{digits}g}")
 
     def _follow(self, blocks: Blocks, steering: float) -> Tally:
         tally = scratch_tally(blocks.count, NARROW)
