@@ -23,6 +23,43 @@ def guarded_zeros(shape, dtype):
     return space[first : first + size].view(dtype).reshape(shape)
 
 
+def run_scouts():
+    """Run every search, and bet on every kind of rule, from the history and from the tape."""
+    from rngwatch.analysis.models.claim.claim import Claim
+    from rngwatch.analysis.models.fair import Fair
+    from rngwatch.analysis.scouts.bet import place_bet
+    from rngwatch.analysis.stream import Analysis
+    from rngwatch.config.analysis import AnalysisSettings
+    from rngwatch.simulation.catalogue import stream
+    from tests import degenerate
+    from tests.analysis.scouts.rules import RULES
+    from tests.hard_cases import CASES
+    from tests.judging import random_pieces, stretch_of
+
+    inputs = [
+        (stream(CASES[name].fault, 8 * size), model)
+        for name, size, model in [
+            ("Twister", 2**20, Fair()),
+            ("Twister", 2**19, Claim(11, 13)),
+            ("LFSR 40, 3%, in little-endian words", 2**17, Fair()),
+            ("glibc, 4 bytes a call", 2**17, Claim(7, 8)),
+            ("wandering tone", 2**17, Fair()),
+            ("fixed byte 100 of 4096", 2**17, Fair()),
+            ("2 stale in 2048, from 1000 back", 2**17, Fair()),
+            ("copies, swapped in 64 bits", 2**18, Fair()),
+            ("copies, shifted", 2**18, Fair()),
+        ]
+    ]
+    inputs += [(kind(np.random.default_rng(0), 2**16), Fair()) for kind in degenerate.KINDS]
+    for data, model in inputs:
+        analysis = Analysis("guarded", AnalysisSettings(), model)
+        for piece in random_pieces(data, 0):
+            analysis.feed(piece, exact=False)
+        analysis.finish()
+    for make, _ in RULES.values():
+        place_bet(make(), stretch_of(inputs[0][0][: 2**14]))
+
+
 def main():
     rngwatch.support.simd.aligned_zeros = guarded_zeros
     from rngwatch.analysis.models.expectation import expectation
@@ -47,6 +84,7 @@ def main():
                 analysis.feed(piece, exact=False)
             profiles(analysis.history)
             analysis.finish(0, 7)
+    run_scouts()
     print("done")
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from rngwatch.analysis.history import History
 from rngwatch.analysis.models.fair import Fair
+from rngwatch.analysis.scouts.rule import Stretch
+from rngwatch.analysis.scouts.tape import Tape
 from rngwatch.analysis.stream import Analysis
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.simulation.catalogue import chunks
@@ -86,3 +88,10 @@ def history_of(data):
         piece, rest = rest[: history.room], rest[history.room :]
         history.append(piece, 8 * len(piece))
     return history
+
+
+def stretch_of(data):
+    """All the bytes, as a search is given them."""
+    tape = Tape(0)
+    tape.extend(as_bytes(data), 0)
+    return Stretch(tape, len(data), len(data))

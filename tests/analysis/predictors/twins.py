@@ -7,29 +7,29 @@ import numpy as np
 
 from rngwatch.analysis.ctw.grams import count_grams
 from rngwatch.analysis.ctw.weighting import frozen_table
-from rngwatch.analysis.predictors import ctw_blocks, follower, lag
+from rngwatch.analysis.predictors import ctw_blocks, follower, lag, short_repeat, spread
 
 
-def _back(bits, start, stop, distance):
+def back(bits, start, stop, distance):
     """The bits `distance` before those of the block. Before the stream there are zeros."""
     return np.concatenate([np.zeros(distance, bits.dtype), bits])[start:stop]
 
 
-def _score(right):
+def score(right):
     return int(np.sum(right)), int(np.size(right))
 
 
-def _numbers(bits, width):
+def numbers(bits, width):
     return bits.reshape(-1, width) @ (1 << np.arange(width)[::-1])
 
 
 def _contexts(bits, start, stop, depth):
-    return sum(_back(bits, start, stop, age + 1).astype(int) << age for age in range(depth))
+    return sum(back(bits, start, stop, age + 1).astype(int) << age for age in range(depth))
 
 
 def sign_runs(_, bits, start, stop):
     block = bits[start:stop]
-    return {0: _score(block == 1), 1: _score(block == _back(bits, start, stop, 1))}
+    return {0: score(block == 1), 1: score(block == back(bits, start, stop, 1))}
 
 
 def following(_, bits, start, stop):
@@ -50,7 +50,7 @@ def following(_, bits, start, stop):
 
 def lags(_, bits, start, stop):
     return {
-        column: _score(bits[start:stop] == _back(bits, start, stop, distance))
+        column: score(bits[start:stop] == back(bits, start, stop, distance))
         if distance < 64 or distance <= start
         else (0, 0)
         for column, distance in enumerate(lag.LAGS)
@@ -60,14 +60,14 @@ def lags(_, bits, start, stop):
 def lanes(predictor, bits, start, stop):
     block, positions = bits[start:stop], np.arange(start, stop)
     scores = {
-        column: _score(block[positions % width == position] == 1)
+        column: score(block[positions % width == position] == 1)
         for column, (width, position) in enumerate(predictor.lanes)
     }
     for column in range(len(scores), np.count_nonzero(predictor.columns.share)):
         name, sentence = predictor.describe(column, 0.6)
         first, second = int(name.split()[1]), int(name.split()[3])
         guess = 0 if "in that order" in sentence else 1
-        scores[column] = _score([block[first::8] == 1, block[second::8] == guess])
+        scores[column] = score([block[first::8] == 1, block[second::8] == guess])
     return scores
 
 
@@ -76,42 +76,42 @@ def contexts(_, bits, start, stop):
     for depth in range(1, 9):
         before = _contexts(bits, start, stop, depth)
         for value in range(2**depth):
-            scores[2**depth + value] = _score(bits[start:stop][before == value] == 1)
+            scores[2**depth + value] = score(bits[start:stop][before == value] == 1)
     return scores
 
 
 def parities(_, bits, start, stop):
     before = _contexts(bits, start, stop, 8)
     return {
-        subset: _score(bits[start:stop] == np.bitwise_count(before & subset) % 2)
+        subset: score(bits[start:stop] == np.bitwise_count(before & subset) % 2)
         for subset in range(256)
     }
 
 
 def values(predictor, bits, start, stop):
     width = round(-np.log2(predictor.columns.chance[0]))
-    samples = _numbers(bits[start - start % width : stop - stop % width], width)
-    return {value: _score(samples == value) for value in range(2**width)}
+    samples = numbers(bits[start - start % width : stop - stop % width], width)
+    return {value: score(samples == value) for value in range(2**width)}
 
 
 def _bytes_as_guessed(bits, start, stop, *distances):
-    block = _numbers(bits[start:stop], 8)
-    earlier = [_numbers(_back(bits, start, stop, 8 * distance), 8) for distance in distances]
+    block = numbers(bits[start:stop], 8)
+    earlier = [numbers(back(bits, start, stop, 8 * distance), 8) for distance in distances]
     return [block == guess for guess in (0, 255, *earlier)]
 
 
 def long_words(_, bits, start, stop):
     cells = range(0, (stop - start) // 128 * 16, 16)
     return {
-        column: _score([any(right[at : at + 4].all() for at in range(c, c + 13)) for c in cells])
+        column: score([any(right[at : at + 4].all() for at in range(c, c + 13)) for c in cells])
         for column, right in enumerate(_bytes_as_guessed(bits, start, stop, 4, 8))
     }
 
 
 def short_words(_, bits, start, stop):
     *words, repeated_byte = _bytes_as_guessed(bits, start, stop, 2, 1)
-    scores = [_score(right.reshape(-1, 2).all(axis=1)) for right in words]
-    return dict(enumerate([*scores, _score(repeated_byte)]))
+    scores = [score(right.reshape(-1, 2).all(axis=1)) for right in words]
+    return dict(enumerate([*scores, score(repeated_byte)]))
 
 
 def block_trees(_, bits, start, stop):
@@ -122,5 +122,34 @@ def block_trees(_, bits, start, stop):
         padded = bytes(1) + np.packbits(bits[:end]).tobytes()
         grams = count_grams(padded, depth, start=8 + max(0, end - ctw_blocks.PARTS * part))
         chances = frozen_table(grams)[_contexts(bits, start, stop, depth)]
-        scores[column] = _score((bits[start:stop] == (chances > 0.5))[chances != 0.5])
+        scores[column] = score((bits[start:stop] == (chances > 0.5))[chances != 0.5])
     return scores
+
+
+def spreads(_, bits, start, stop):
+    """Short sizes are counted only in whole steps of 4,096 bits."""
+    block, scores = bits[start : stop - (stop - start) % 4096].astype(int), {}
+    for column, (size, slack) in enumerate(zip(spread.SIZES, spread.SLACKS, strict=True)):
+        ones = block[: len(block) // size * size].reshape(-1, size).sum(axis=1)
+        scores[column] = score(abs(ones - size // 2) <= slack)
+    return scores
+
+
+def short_repeats(_, bits, start, stop):
+    """A block has the guesses of the anchors in its words, one word late."""
+    quiet, key_bits, guess_bits = (
+        short_repeat.QUIET_BITS,
+        short_repeat.KEY_BITS,
+        short_repeat.GUESS_BITS,
+    )
+    changes = "".join(map(str, bits[:stop] ^ back(bits, 0, stop, 1)))
+    padded, table, guessed_to, right = "0" * quiet + changes, {}, 0, []
+    for word in range(0, stop - 64, 64):
+        anchor = padded.find("0" * quiet + "1", word, word + quiet + 64)
+        first = anchor + 1 + key_bits
+        if anchor >= 0 and first >= guessed_to:
+            guessed_to = first + guess_bits
+            key, seen = changes[anchor + 1 : first], changes[first:guessed_to]
+            right += [table.get(key) == seen] * (word >= start - 64)
+            table[key] = seen
+    return {0: score(right)}
