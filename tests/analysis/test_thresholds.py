@@ -179,7 +179,7 @@ def test_a_predictor_under_a_claim_that_is_just_true(width, index, monkeypatch):
     "name",
     [
         *("echo", "far parity", "register in lanes", "tone", "line", "whole frame", "stale word"),
-        *("musl", "swapped pairs", "claimed echo"),
+        *("musl", "swapped pairs", "CRC-32C", "claimed echo"),
     ],
 )
 def test_a_bet(name, monkeypatch):

@@ -3,6 +3,7 @@
 from functools import partial
 
 from rngwatch.analysis.models.claim.rules import against_claim
+from rngwatch.analysis.scouts.conditioner import Conditioner, Crc
 from rngwatch.analysis.scouts.echo import Echo
 from rngwatch.analysis.scouts.far_parity import FarParity
 from rngwatch.analysis.scouts.frame import Frame
@@ -21,6 +22,10 @@ def _register(*relation, **more):
     return partial(Register, Relation(*relation, **more), 1), twins.xor
 
 
+def _conditioner(name, phase, usual, **ways):
+    return partial(Conditioner, Crc(name, **ways), phase, usual), twins.conditioner
+
+
 def _claimed(name, min_entropy, width, twin):
     return (lambda: against_claim(min_entropy, width, RULES[name][0]())), twin
 
@@ -32,6 +37,16 @@ RULES = {
     "register in lanes": _register((64, 192), lanes=0x8000_0100_00F0_0001, opposite=True),
     **{f"register in order {order}": _register((1, 7, 40, 65), order) for order in WORDS},
     "register in lanes and an order": _register((3, 32), 24, 0x0F00_0000_FF00_0001),
+    "CRC-32": _conditioner("CRC-32", 0, 0, reflected=True, little_endian=True, chained=True),
+    "CRC-32C": _conditioner(
+        "CRC-32C", 3, 0xF00D_1234, reflected=False, little_endian=False, chained=True
+    ),
+    "CRC-16-CCITT": _conditioner(
+        "CRC-16-CCITT", 1, 0xFFFF, reflected=False, little_endian=True, chained=False
+    ),
+    "CRC-16-IBM": _conditioner(
+        "CRC-16-IBM", 0, 1, reflected=True, little_endian=False, chained=True
+    ),
     "tone": (partial(Tone, 1 / 23.9, twins.TONE_STRETCH), twins.tones),
     "slow tone": (partial(Tone, 1 / 5000.5, twins.TONE_STRETCH), twins.tones),
     "line": (partial(Lane, 20, 19, 1, 1), twins.lane),

@@ -7,6 +7,7 @@ import numpy as np
 
 from rngwatch.analysis.predictors.match import SLOT_BITS, SPREAD
 from rngwatch.analysis.scouts import tone
+from rngwatch.analysis.scouts.conditioner import POLYNOMIALS
 from rngwatch.analysis.scouts.generators import WINDOW
 from rngwatch.analysis.scouts.rule import BLOCK
 from tests.analysis.predictors.twins import back, numbers, score
@@ -24,6 +25,25 @@ def _xor_is_right(relation, bits, start, stop):
 def xor(rule, bits, start, stop):
     lanes = np.array([digit == "1" for digit in f"{rule.relation.lanes:064b}"])
     return {0: score(_xor_is_right(rule.relation, bits, start, stop).reshape(-1, 64)[:, lanes])}
+
+
+def conditioner(rule, bits, start, stop):
+    """The CRC adds the noise to its state, and shifts once for each bit. This shifts back."""
+    crc, polynomial, width = rule.crc, POLYNOMIALS[rule.crc.name], 8 * rule.crc.size
+    data, hits = bytes(crc.size) + np.packbits(bits[:stop]).tobytes(), []
+
+    def state(at):
+        word = data[at + crc.size : at + 2 * crc.size]
+        value = int.from_bytes(word, "little" if crc.little_endian else "big")
+        return int(f"{value:0{width}b}"[::-1], 2) if crc.reflected else value
+
+    for at in range(start // 8 + rule.phase, stop // 8 - crc.size + 1, crc.size):
+        total = state(at)
+        for _ in range(width):
+            total = (total ^ polynomial if total & 1 else total) >> 1
+        noise = total ^ state(at - crc.size) * crc.chained
+        hits.append(width - (noise ^ rule.usual).bit_count())
+    return {0: (sum(hits), width * len(hits))}
 
 
 def lane(rule, bits, start, stop):
