@@ -155,8 +155,9 @@ def test_any_chunking_gives_the_same_events(name, model):
     assert others == [whole, whole]
 
 
-def test_any_chunking_gives_the_same_suspicion():
-    data = stream(CASES["wandering tone"].fault, 2**18) + fair_bytes(5000)
+@pytest.mark.parametrize("seed", range(4))
+def test_any_chunking_gives_the_same_suspicion(seed):
+    data = stream(CASES["wandering tone"].fault, 300_000, seed=seed) + fair_bytes(10_000)
     outcomes = [judge(pieces, Fair(), budget=1e60) for pieces in chunkings(data)]
     assert not any(events for events, _ in outcomes)
     (suspicion,) = {analysis.suspicion() for _, analysis in outcomes}
