@@ -120,21 +120,24 @@ def rebooted(first, second):
     return analysis
 
 
-def test_a_repeated_boot_holds_its_alarm_until_the_next_certain_start():
+def test_a_repeated_boot_holds_its_alarm_whatever_starts_follow():
     data = fair_bytes(2**20)
     analysis = rebooted(data[:2000], data)
     assert (analysis.alarm.predictor, analysis.alarm.at_bit) == ("boot", 128)
     analysis.boot(FAIR, certain=False)
     assert not analysis.feed(fair_bytes(2**20, 1), exact=False)
     analysis.boot(FAIR, certain=True)
-    assert [event.change for event in analysis.feed(fair_bytes(2**20, 2))] == ["cleared"]
+    assert not analysis.feed(fair_bytes(2**20, 2), exact=False)
+    assert analysis.alarm.predictor == "boot"
 
 
 def test_a_repeated_boot_from_an_earlier_run_is_held_too():
     alarm = rebooted(noise(1), noise(1)).alarm
     analysis = Analysis("device", AnalysisSettings(), FAIR)
     analysis.resume(alarm)
-    assert not analysis.feed(fair_bytes(2**20), exact=False)
+    for seed in range(2):
+        analysis.boot(FAIR, certain=True)
+        assert not analysis.feed(fair_bytes(2**20, seed), exact=False)
     assert analysis.alarm == alarm
 
 

@@ -48,7 +48,7 @@ def stored(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
-async def test_a_repeated_boot_is_seen_without_state_and_stays_an_alarm_until_the_next():
+async def test_a_repeated_boot_is_seen_without_state_and_stays_an_alarm_until_a_reset():
     # Too short for the large table of repeats, and too far back for the small one.
     start = START[:20]
     async with daemon_running(config({"state": None}, hold=0)) as running:
@@ -58,9 +58,29 @@ async def test_a_repeated_boot_is_seen_without_state_and_stays_an_alarm_until_th
         assert status.active[0].alarm.onset_bit == 8 * (20 + 2**18)
         running.daemon._tick()
         assert faults(running.daemon.status("a"))
-        await connect(running, fair(3, 2**18))
-        await running.until("a", lambda status: not status.active)
-    assert [event.change for event in running.events] == ["opened", "cleared"]
+        await connect(running, fair(3, 2**19))
+        running.daemon._tick()
+        assert faults(running.daemon.status("a")) == ["boot"]
+        running.daemon.reset("a")
+        assert (await connect(running, fair(4, 2**17))).state == "healthy"
+    assert [event.change for event in running.events] == ["opened", "reset"]
+
+
+@pytest.mark.parametrize("same_run", [True, False])
+async def test_a_fixed_seed_is_not_forgiven_when_its_replay_goes_on_after_a_cut(tmp_path, same_run):
+    output, text = fair("fixed seed", 3 * 2**20), config(hold=0)
+    async with daemon_running(text, tmp_path) as running:
+        await connect(running, output[: 2**19 if same_run else 400])
+        assert "boot" in faults(await connect(running, output[: 2**18]))
+        if same_run:
+            await connect(running, output[2**18 :])
+            running.daemon._tick()
+    async with daemon_running(text, tmp_path) as later:
+        await connect(later, output[2**19 : 2**20])
+        await connect(later, output[2**20 :])
+        later.daemon._tick()
+        assert "boot" in faults(later.daemon.status("a"))
+    assert "cleared" not in {event.change for event in running.events + later.events}
 
 
 async def test_a_source_that_begins_stuck_twice_is_called_stuck_and_can_recover():

@@ -44,7 +44,7 @@ class Start(NamedTuple):
 
 
 def window_bytes(surprise: Surprise, budget: float) -> int | None:
-    """The shortest window that healthy output repeats rarely enough, if there is one.
+    """Return the shortest window that healthy output repeats rarely enough, if there is one.
 
     At most one window ends at each byte, and it is compared with all that are remembered.
     Half the share is left for fingerprints that collide.
@@ -141,8 +141,9 @@ class Boots:
 class RepeatedBoot:
     """The detector that compares one analysis's starts with those that `Boots` remembers.
 
-    What follows a repeated start is a replay too, however fair it looks. So the finding is made
-    again in each span, until the next certain start.
+    A repeated start proves a fixed seed, so all that follows is a replay, however fair it looks.
+    A later start that differs proves nothing: the link may have dropped while the replay went on.
+    So the finding is made again in each span, for as long as the analysis or its alarm lives.
     """
 
     def __init__(self, boots: Boots) -> None:
@@ -153,8 +154,6 @@ class RepeatedBoot:
 
     def begin(self, history: History, surprise: Surprise, budget: float, certain: bool) -> None:
         """Note that the generator may have started anew here."""
-        if certain and history.bits:
-            self._replay = None
         self._boots.begin(history.bits, surprise, budget, certain)
 
     def resume(self, alarm: Alarm, history: History) -> None:
@@ -172,7 +171,8 @@ class RepeatedBoot:
         if self._boots.is_opening and (
             found := self._boots.feed(history.between(start, history.size).data)
         ):
-            self._replay = self._replay if found.effect is Effect.STUCK else found
+            if found.effect is not Effect.STUCK:
+                self._replay = found
             findings.append(found)
         return findings
 
