@@ -9,6 +9,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from playwright.async_api import async_playwright, expect
 
+from rngwatch.analysis.alarms.alarm import Cause, quality_alarm
+from rngwatch.status import Incident
 from rngwatch.support.text import encodable
 from tests.outputs.web.fleet import HOSTILE_NAMES, WORST_FIRST, mixed_fleet, named_fleet
 from tests.programs import find_program
@@ -68,6 +70,17 @@ async def test_a_fault_is_explained_on_one_screen(browser):
             await page.wait_for_function(INKED, arg=await canvas.element_handle())
         running.intake.set_up(False, "unplugged")
         await expect(page.locator("#notices")).to_have_text("Source downby-hand://: unplugged")
+
+
+async def test_each_cause_has_a_paragraph_of_its_own(browser):
+    causes = [Cause("critical", "sign", 9, 1, text) for text in ("too many ones", "a <b>tone</b>")]
+    incident = Incident("id", "a", quality_alarm(causes), 1.0, 2.0)
+    async with (
+        daemon_running(restore=[incident]) as running,
+        visiting(browser, running.url) as page,
+    ):
+        sentences = page.locator("#verdicts .sentence")
+        await expect(sentences).to_contain_text(["Too many ones", "A <b>tone</b>"])
 
 
 async def test_the_keyboard_alone_finds_resets_and_retires(browser):

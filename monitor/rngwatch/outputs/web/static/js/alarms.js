@@ -11,7 +11,12 @@ export function verdicts({ alarms, state, summary, time }) {
   const sentence = (text) => element("p", { class: "sentence" }, format.sentence(text));
   if (!alarms.length) return [verdict(state, sentence(summary))];
   return alarms.map((alarm) =>
-    verdict(alarmTone(alarm), alarmBadge(alarm), sentence(alarm.summary), times(alarm, time)),
+    verdict(
+      alarmTone(alarm),
+      alarmBadge(alarm),
+      ...sentences(alarm).map(sentence),
+      times(alarm, time),
+    ),
   );
 }
 
@@ -28,11 +33,15 @@ export function alarmList(alarms, now, { named = false } = {}) {
         "div",
         {},
         named && link(alarm),
-        element("p", {}, format.sentence(alarm.summary)),
+        ...sentences(alarm).map((text) => element("p", {}, format.sentence(text))),
         times(alarm, now),
       ),
     ),
   );
+}
+
+function sentences({ causes, summary }) {
+  return causes.length > 1 ? causes.map((cause) => cause.summary) : [summary];
 }
 
 function times({ kind, onset, opened, cleared, ending, reopenings, at_bit }, now) {
