@@ -52,7 +52,7 @@ class IncidentEvent:
 
 
 State = Literal["alarm", "silent", "unchecked", "learning", "healthy"]
-"""Worst first. `unchecked` has a transport alarm, or too few bits yet to have judged any."""
+"""Worst first. `unchecked` has a transport alarm, a source that is down, or too few bits yet."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,8 @@ class StreamStatus:
     timing: Timing = field(default_factory=Timing)
     silent_for: float = 0.0
     """Seconds of the pause that has not ended yet."""
+    reopening_counts: Mapping[Kind, int] = field(default_factory=dict)
+    source_is_down: bool = False
 
     @property
     def active(self) -> list[Incident]:

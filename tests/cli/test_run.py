@@ -1,10 +1,12 @@
 """The daemon as users start it, between real programs."""
 
 import json
+import re
 import signal
 import socket
 import ssl
 import subprocess
+import time
 from base64 import b64encode
 from contextlib import contextmanager
 from functools import partial
@@ -96,6 +98,46 @@ def test_sighup_takes_a_good_file_and_refuses_a_bad_one(tmp_path):
         wait_for(lambda: daemon.scrape().total("analysed_bytes_total", stream="b"))
         assert daemon.scrape().total("streams") == 1
         assert daemon.stop() == 0
+
+
+def test_sighup_is_refused_whole_if_a_file_or_a_port_cannot_be_had(tmp_path):
+    config, port = tmp_path / "config.yaml", free_port()
+    config.write_text(f"sources: ['tcp://127.0.0.1:{port}?name=a']")
+    with daemon_process("--config", config) as daemon:
+        for source, reason in {
+            f"tcp://127.0.0.1:{daemon.port}": "cannot listen",
+            f"mqtt://127.0.0.1:{free_port()}/a?username=me&password_file=missing": "password_file",
+        }.items():
+            config.write_text(f"sources: ['{source}']")
+            daemon.process.send_signal(signal.SIGHUP)
+            wait_for(
+                partial(lambda text: re.search(f"reload failed.*{text}", daemon.log), reason), 30
+            )
+        with socket.create_connection(("127.0.0.1", port)) as sender:
+            sender.sendall(bytes(100))
+        wait_for(lambda: daemon.scrape().total("alarm_active", stream="a"))
+        assert not daemon.scrape().total("config_last_reload_successful")
+
+
+def test_a_paused_daemon_blames_no_device_but_a_restarted_one_misses_the_dead(tmp_path):
+    port, noise = free_port(), stream("fair", 800_000)
+    arguments = f"tcp://127.0.0.1:{port}", "--state", tmp_path, "--silence-timeout", "1.5s"
+    with (
+        daemon_process(*arguments) as daemon,
+        socket.create_connection(("127.0.0.1", port)) as sender,
+    ):
+        for at in range(0, len(noise), 10_000):
+            sender.sendall(noise[at : at + 10_000])
+            time.sleep(0.1)
+            if at == 50_000:
+                daemon.process.send_signal(signal.SIGSTOP)
+                time.sleep(2)
+                daemon.process.send_signal(signal.SIGCONT)
+                time.sleep(0.3)
+        assert not daemon.scrape().total("alarms_total")
+    with daemon_process(*arguments) as daemon:
+        wait_for(lambda: daemon.scrape().total("alarm_active", stream="127.0.0.1", kind="silence"))
+        assert rngwatch("status", "--url", daemon.url).returncode == 1
 
 
 def test_sighup_swaps_the_certificate_and_the_password(tmp_path):

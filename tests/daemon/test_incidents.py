@@ -32,6 +32,7 @@ def test_a_fault_that_soon_returns_is_the_same_incident_held_longer(incidents, e
     come_and_go(incidents, 100, hold=60)
     assert [event.change for event in events] == ["opened", "cleared", "reopened", "cleared"]
     assert len({event.incident.id for event in events}) == incidents.counts["quality"] == 1
+    assert incidents.reopenings == {"quality": 1}
 
 
 def test_a_fault_that_returns_much_later_is_a_new_incident(incidents, events):

@@ -31,6 +31,22 @@ def test_the_minimum_rate_is_judged_over_a_whole_timeout():
     assert "900 bit/s" in alarms[21].summary
 
 
+@pytest.mark.parametrize("heard_first", [False, True])
+@pytest.mark.parametrize("dies", [False, True])
+def test_the_time_that_the_daemon_stood_still_is_held_against_no_stream(heard_first, dies):
+    pace, watch, bits, due = Pace(0), WatchSettings(silence_timeout=20, min_rate=900), 0, {}
+    for second in [*range(1, 50), *range(150, 200)]:
+        if heard_first if second == 150 else not (dies and second > 150):
+            pace.hear(second)
+            bits += 1000 * (second != 150)  # the first data still waits for a worker
+        if second == 150:
+            pace.excuse(100, second)
+        if found := pace.check(second, bits, watch):
+            due.setdefault(found[0].predictor, second)
+    assert due.get("timeout") == (169 + heard_first if dies else None)
+    assert dies or not due
+
+
 def test_few_marks_are_kept_and_they_still_date_old_bits():
     times, now = BitTimes(), time.monotonic()
     for second in range(10_000):

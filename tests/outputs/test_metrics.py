@@ -36,6 +36,7 @@ FAILING = StreamStatus(
     incidents=(Incident("id", "rng/a", BIASED, 1_800_000_002.0, 1_800_000_009.0),),
     alarm_counts={"quality": 1},
     transport_events={"duplicate": 2},
+    reopening_counts={"quality": 3},
 )
 LEARNING = replace(
     FAILING,
@@ -48,6 +49,7 @@ LEARNING = replace(
     entropy=None,
     incidents=(),
     alarm_counts={},
+    reopening_counts={},
     transport_events={},
 )
 SOURCE = SourceStatus("mqtt://broker/rng/#", True, "", {"name_too_long": 4})

@@ -18,7 +18,8 @@ from rngwatch.config.labels import Labels
 
 
 @with_settings(
-    analysis=("learn", "budget"), watch=("silence_timeout", "hold", "forget_after", "forward")
+    analysis=("learn", "budget"),
+    watch=("silence_timeout", "hold", "forget_after", "forward", "only_listed_devices"),
 )
 def burn_in(
     context: typer.Context,

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
+from rngwatch.cli.config_file import check_files
 from rngwatch.daemon.config import Config
 from rngwatch.daemon.core import Daemon
 from rngwatch.outputs.logs import background_log
@@ -60,11 +61,12 @@ def subscribe_notifier(daemon: Daemon) -> None:
 
 
 async def reload(daemon: Daemon, access: Access, load: Callable[[], Config]) -> None:
-    """Load and apply the config again. A bad file leaves the old one running."""
+    """Load and apply the config again. If any part of it fails, the old one runs on."""
     await daemon.ready.wait()
     old = daemon.config.daemon
     try:
         config = await asyncio.to_thread(load)
+        await asyncio.to_thread(check_files, config)
         new_access = Access(config.daemon)
         if config.daemon.listen != old.listen or bool(config.daemon.tls_cert) != bool(old.tls_cert):
             raise UserError("listen: a new address, or turning TLS on or off, needs a restart")

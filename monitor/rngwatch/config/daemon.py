@@ -41,6 +41,9 @@ class WatchSettings(Settings):
         "Forget a stream that has been gone this long, unless it is named or has failed.",
         parse_duration,
     )
+    only_listed_devices: bool = setting(
+        False, "Refuse a device id that no name or pattern under `streams` matches."
+    )
     forward: Path | None = setting(
         None, "Pass judged bytes on to this named pipe, or - for standard output."
     )

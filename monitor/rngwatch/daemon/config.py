@@ -78,6 +78,10 @@ class Config:
     def layers(self) -> list[Layer]:
         return [self.defaults, *(entry.layer for entry in self.sources), *self.streams.values()]
 
+    def lists(self, name: str) -> bool:
+        """Return whether a name or a pattern under `streams` matches."""
+        return name in self.streams or any(fnmatchcase(name, key) for key in self.patterns)
+
     def settings_for(self, source_layer: Layer, *names: str) -> StreamSettings:
         """Return the settings of a stream with these names, the most specific last."""
         keys = [key for key in self.patterns if any(fnmatchcase(name, key) for name in names)]

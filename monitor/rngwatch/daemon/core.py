@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
@@ -64,6 +65,7 @@ class Daemon:
         self._searches = SearchAllowance(config.daemon.search_share)
         shared = SharedParts(SharedRepeats(), self._allowance, self._searches, analyst)
         self._registry = StreamRegistry(config, shared, self.store, self._events.publish)
+        self._registry.recall()
         self._registry.configure(config)
         self.restore(e.incident for e in self.store.events if e.incident.cleared is None)
         self._workers = Workers()
@@ -114,12 +116,14 @@ class Daemon:
         """Apply a config, or raise UserError and change nothing. Unchanged streams carry on."""
         if config.state != self.config.state:
             raise UserError("state: another folder, or a change of keep_bytes, needs a restart")
-        self._registry.configure(config)
+        sources = [entry.source for entry in config.sources]
+        async with self._sources.trying(sources):
+            self._registry.configure(config)
         for sink in self._events.sinks:
             sink.configure(config)
         self._allowance.rate = _exact_rate(config)
         self._searches.share = config.daemon.search_share
-        await self._sources.configure(entry.source for entry in config.sources)
+        await self._sources.configure(sources)
 
     def restore(self, incidents: Iterable[Incident]) -> None:
         """Before `run`: carry on the incidents that were active when an earlier run ended."""
@@ -132,14 +136,14 @@ class Daemon:
         log.info("stream %r: reset by %s", name, by)
 
     def retire(self, name: str, by: str = "the operator", *, quietly: bool = False) -> None:
-        """Stop watching a stream. If it speaks again, it is a new one."""
-        self._registry.remove(self._stream(name), "retired")
+        """Stop watching a stream, in later runs too. If it sends again, it is a new one."""
+        self._registry.retire(self._stream(name))
         if not quietly:
             log.info("stream %r: retired by %s", name, by)
 
     def status(self, name: str) -> StreamStatus | None:
         stream = self._registry.streams.get(name)
-        return stream.status() if stream else None
+        return self._status_of(stream) if stream and not stream.is_dormant else None
 
     def latest_bits(self, name: str) -> History | None:
         """Return a stream's latest bits, to draw statistics from. They must reach no one."""
@@ -150,7 +154,8 @@ class Daemon:
         """Return the status of everything. Streams are in order of name, each self-consistent."""
         streams = []
         for index, (_, stream) in enumerate(sorted(self._registry.streams.items()), 1):
-            streams.append(stream.status())
+            if not stream.is_dormant:
+                streams.append(self._status_of(stream))
             if index % _STREAMS_A_BREATH == 0:
                 await asyncio.sleep(0)
         return Snapshot(
@@ -164,10 +169,14 @@ class Daemon:
             tuple(self.store.writers()),
         )
 
+    def _status_of(self, stream: Stream) -> StreamStatus:
+        return stream.status(self._sources.is_down(stream.source))
+
     def _stream(self, name: str) -> Stream:
-        if name not in self._registry.streams:
+        stream = self._registry.streams.get(name)
+        if not stream or stream.is_dormant:
             raise UserError(f"there is no stream {name!r}")
-        return self._registry.streams[name]
+        return stream
 
     async def _serve(self, service: Service) -> None:
         await service(self)
@@ -182,21 +191,25 @@ class Daemon:
         self.ready.set()
 
     async def _keep_time(self) -> None:
-        planned = time.monotonic()
+        planned = now = time.monotonic()
         while True:
             streams = list(self._registry.streams.values())
             # With thousands of streams, each is looked at about once a second.
-            await asyncio.sleep(min(1.0, max(TICK_SECONDS, len(streams) / 2000)))
-            now = self._tick()
+            interval = min(1.0, max(TICK_SECONDS, len(streams) / 2000))
+            await asyncio.sleep(interval)
+            now = self._tick(due=now + interval)
             if now - planned >= PLAN_SECONDS:
                 planned = now
                 self._allowance.plan(stream.pipeline.share for stream in streams)
                 for intake in self._sources.intakes():
                     intake.tidy()
 
-    def _tick(self) -> float:
+    def _tick(self, due: float = math.inf) -> float:
+        """Do what time has made due, and return the time. A late tick means that we stood still."""
         now = time.monotonic()
         for stream in self._registry.streams.values():
+            if now - due > TICK_SECONDS:
+                stream.health.pace.excuse(now - due, now)
             stream.tick(now)
             if stream.has_work:
                 self._workers.wake(stream)

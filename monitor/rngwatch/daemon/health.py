@@ -27,15 +27,15 @@ class Health:
         self.progress = Progress()
         self._watch = watch
         self._bit_times = BitTimes()
+        self._opened_here = False  # whether this analysis found the alarm, or only resumed it
         self._untimed: AlarmEvent | None = None  # the latest, if the rate was not known then
 
-    @property
-    def state(self) -> State:
+    def state(self, source_is_down: bool) -> State:
         if self.incidents.active("quality"):
             return "alarm"
         if self.incidents.active("silence"):
             return "silent"
-        if self.incidents.active("transport"):
+        if source_is_down or self.incidents.active("transport"):
             return "unchecked"
         if self.progress.learning is not None:
             return "learning"
@@ -81,6 +81,7 @@ class Health:
     def count_anew(self) -> None:
         """Count the bits from 0, as the analysis that takes over does."""
         self.progress, self._bit_times, self._untimed = Progress(), BitTimes(), None
+        self._opened_here = False
         self.pace.count_anew(time.monotonic())
 
     def wipe(self, how: Ending) -> None:
@@ -90,7 +91,8 @@ class Health:
 
     def _advised(self, event: AlarmEvent, decode_advice: str) -> AlarmEvent:
         """Return the event with any advice: text at a wrong baud rate looks like broken binary."""
-        guessed = self.progress.assumed_binary
+        self._opened_here |= event.change == "opened"
+        guessed = self._opened_here and self.progress.assumed_binary
         if not (decode_advice and guessed and event.alarm.onset_bit <= FROM_THE_START):
             return event
         last = causes_of(event.alarm)[-1]

@@ -20,6 +20,7 @@ class Incidents:
     def __init__(self, stream: str, hold: float, publish: Callable[[IncidentEvent], None]) -> None:
         self.hold = hold
         self.counts: Counter[Kind] = Counter()
+        self.reopenings: Counter[Kind] = Counter()
         self._stream = stream
         self._publish = publish
         self._latest: dict[Kind, Incident] = {}
@@ -44,6 +45,7 @@ class Incidents:
             old = self._latest[kind]
             alarm = replace(alarm, at_bit=old.alarm.at_bit)
             self._holds.start(kind, now)
+            self.reopenings[kind] += 1
             self._change(
                 "reopened", replace(old, alarm=alarm, cleared=None, reopenings=old.reopenings + 1)
             )

@@ -36,14 +36,19 @@ class Rate:
 
 
 class Pace:
-    """One stream's present rate and its silence alarms, on the monotonic clock."""
+    """One stream's present rate and its silence alarms. `now` is monotonic.
+
+    Silence is measured in watched time, which stands still while the daemon does.
+    """
 
     def __init__(self, now: float) -> None:
         self.heard_at = now
         self.timer = Timer(now)
         self.rate = Rate(RATE_SECONDS, now, 0)
         self._slow_rate: Rate | None = None
-        self._bits, self._bits_came_at = 0, now
+        self._unwatched = 0.0
+        self._bits = 0
+        self._data_came_at = self._bits_came_at = now  # in watched time
 
     @property
     def has_spoken(self) -> bool:
@@ -51,8 +56,17 @@ class Pace:
 
     def begin(self, now: float) -> None:
         """Begin the watch: the time until now is not held against the stream."""
-        self.heard_at = now
+        self.heard_at, self._data_came_at = now, now - self._unwatched
         self.timer.begin(now)
+
+    def excuse(self, seconds: float, now: float) -> None:
+        """Note that the daemon has just stood still for so long, and could hear nothing."""
+        self._unwatched += seconds
+        self._data_came_at = min(self._data_came_at, now - self._unwatched)
+
+    def quiet_for(self, now: float) -> float:
+        """Return the watched seconds since its last data."""
+        return now - self._unwatched - self._data_came_at
 
     def count_anew(self, now: float) -> None:
         """Count the stream's bits from 0 again."""
@@ -60,30 +74,30 @@ class Pace:
         self._slow_rate = None
 
     def hear(self, now: float) -> None:
-        self.heard_at = now
+        self.heard_at, self._data_came_at = now, now - self._unwatched
         self.timer.hear(now)
 
     def check(self, now: float, bits: int, watch: WatchSettings) -> tuple[Alarm, float] | None:
-        """The silence alarm that is due, if any, and how many seconds ago its fault began."""
+        """Return the silence alarm that is due, if any, and the seconds since its fault began."""
         self.rate.sample(now, bits)
-        timeout, quiet = watch.silence_timeout, now - self.heard_at
+        timeout, watched = watch.silence_timeout, now - self._unwatched
         if bits != self._bits:
-            self._bits, self._bits_came_at = bits, now
-        if timeout and quiet >= timeout:
-            self._slow_rate, self._bits_came_at = None, now
+            self._bits, self._bits_came_at = bits, watched
+        if timeout and self.quiet_for(now) >= timeout:
+            self._slow_rate, self._bits_came_at = None, watched
             since = "" if self.has_spoken else ", and none since the watch began"
             summary = f"no data for more than {timeout:g} s{since}"
-            return Alarm("silence", "critical", "timeout", bits, bits, summary), quiet
+            return Alarm("silence", "critical", "timeout", bits, bits, summary), now - self.heard_at
         # Before the first bits, a slow stream may take long to show its format.
-        if timeout and bits and self.heard_at - self._bits_came_at >= timeout:
+        if timeout and bits and self._data_came_at - self._bits_came_at >= timeout:
             summary = f"data comes, but it has held no bits for more than {timeout:g} s"
             alarm = Alarm("silence", "critical", "no bits", bits, bits, summary)
-            return alarm, now - self._bits_came_at
+            return alarm, watched - self._bits_came_at
         if not watch.min_rate or not self.has_spoken:
             return None
         if self._slow_rate is None or self._slow_rate.window != timeout:
-            self._slow_rate = Rate(timeout, now, bits)
-        self._slow_rate.sample(now, bits)
+            self._slow_rate = Rate(timeout, watched, bits)
+        self._slow_rate.sample(watched, bits)
         if self._slow_rate.covers_window and self._slow_rate.value < watch.min_rate:
             summary = (
                 f"{float(f'{self._slow_rate.value:.2g}'):,.10g} bit/s over the last {timeout:g} s, "
@@ -107,7 +121,7 @@ class BitTimes:
                 del marks[1 : MOST_MARKS // 2 : 2]
 
     def time_of(self, bit: int, bits: int, now: float) -> float:
-        """The Unix time of one of the stream's `bits` bits."""
+        """Return the Unix time of one of the stream's `bits` bits."""
         positions, times = zip(*self._marks, (bits, now), strict=True)
         return wall_time(float(np.interp(bit, positions, times)))
 

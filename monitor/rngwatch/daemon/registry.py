@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.inbox import Memory
 from rngwatch.daemon.outlet import Outlet
 from rngwatch.daemon.pipeline import SharedParts
+from rngwatch.daemon.state.roster import Member
 from rngwatch.daemon.state.store import Store
 from rngwatch.daemon.stream import Stream
 from rngwatch.sources.base import numbered
@@ -64,28 +66,63 @@ class StreamRegistry:
         self._memory = Memory(config.limits)
         self._shared = shared
         self._store = store
+        self._roster = store.roster
         self._publish = publish
+
+    def recall(self) -> None:
+        """Before the first `configure`: expect the streams of earlier runs to go on."""
+        sources = {entry.source.name: entry.source for entry in self.config.sources}
+        for name, member in list(self._roster.members.items()):
+            if member.retired:
+                continue
+            sender = Sender(member.source, member.channel, member.device)
+            try:
+                settings = self.admit(sender, name) if sender.source in sources else None
+            except Refused:
+                settings = None
+            if settings and len(self.streams) < self.config.limits.streams:
+                self._add(name, settings).source = sources[sender.source]
+            else:
+                log.info("stream %r: no longer expected, as the config has no place for it", name)
+                self._roster.discard(name)
 
     def placeholder(self, name: str) -> Stream:
         """Return a stream that is watched for silence before any sender has claimed it."""
-        return self.streams.get(name) or self._add(name, self.config.settings_alone(name))
+        if self._roster.is_retired(name):
+            self._roster.discard(name)
+        stream = self.streams.get(name) or self._add(name, self.config.settings_alone(name))
+        stream.wake()
+        return stream
 
-    def claim(self, sender: Sender) -> Stream:
-        """Return a stream for a new sender, numbered if another has its name. Raises Refused."""
+    def admit(self, sender: Sender, name: str) -> StreamSettings:
+        """Return the sender's settings under a name. Raises Refused if the config bars it."""
         if max(len(sender.channel), len(sender.name)) > self.config.limits.name_length:
             raise Refused("name_too_long")
-        names = (numbered(sender.name, n) for n in count(1))
-        name = next(name for name in names if self.streams.get(name) not in self._senders)
-        if name not in self.streams and not self._make_room():
-            raise Refused("too_many_streams")
         try:
             settings = self._settings_of(sender, name)
         except UserError:
             raise Refused("conflicting_settings") from None
+        if self._is_unlisted(sender, settings):
+            raise Refused("unlisted_device")
+        return settings
+
+    def claim(self, sender: Sender) -> Stream:
+        """Return a stream for a new sender, numbered if another has its name. Raises Refused."""
+        names = (numbered(sender.name, n) for n in count(1))
+        name = next(name for name in names if self.streams.get(name) not in self._senders)
+        settings = self.admit(sender, name)
+        is_new = name not in self.streams
+        if is_new and not self._make_room():
+            raise Refused("too_many_streams")
         stream = self.streams.get(name) or self._add(name, settings)
         stream.configure(settings)
         self.by_sender[sender], self._senders[stream] = stream, sender
-        self._connect_gate(stream)
+        # A source claims its stream when it opens, which is no sign that anything will come.
+        stands_in = self._roster.has_devices(sender.source, sender.channel)
+        if is_new and not sender.device and (stands_in or self._roster.is_retired(name)):
+            stream.on_waking = self._enrol
+        else:
+            self._enrol(stream)
         return stream
 
     def sender_of(self, stream: Stream) -> Sender | None:
@@ -95,12 +132,29 @@ class StreamRegistry:
         """Give the stream a new sender, as its device has come back on another channel."""
         del self.by_sender[self._senders[stream]]
         self.by_sender[sender], self._senders[stream] = stream, sender
+        self._roster.put(stream.name, Member(*sender))
 
-    def remove(self, stream: Stream, how: Ending) -> None:
-        stream.wipe(how)
-        stream.retired = True
-        del self.streams[stream.name]
-        self._release(stream)
+    def remove(self, stand_in: Stream, how: Ending) -> None:
+        """Take a channel's stream from it, as a device id has shown up there.
+
+        One with a past is a generator's and no stand-in, so it stays, for its device to claim.
+        """
+        sender = self._senders.get(stand_in)
+        if sender and sender.device:
+            return
+        if stand_in.has_past:
+            self._release(stand_in)
+            stand_in.start_over()
+        else:
+            self._end(stand_in, how)
+
+    def retire(self, stream: Stream) -> None:
+        """End a stream at the operator's word, which holds until it sends or is newly named."""
+        member = self._roster.members.get(stream.name, Member())
+        self._end(stream, "retired")
+        named = stream.name in self.config.streams
+        self._roster.put(stream.name, member._replace(retired=True, named=named))
+        self._roster.trim(self.config.limits.streams)
 
     def configure(self, config: Config) -> None:
         """Apply a config, the first or a new one. If it raises UserError, nothing has changed."""
@@ -113,29 +167,35 @@ class StreamRegistry:
             raise
         self._memory.limits = config.limits
         self.own_topics |= {each.topic for each in config.notify.topics.values()}
-        # A stream that the operator has retired stays so, unless it is newly named.
         was_named = set(old.named_streams if old is not config else ())
         named = set(config.named_streams)
         for stream, new in settings.items():
-            if self._is_orphan(stream):
+            if self._is_orphan(stream, new):
+                if stream.name not in named or stream.is_dormant:
+                    self._end(stream, "retired")
+                    continue
                 self._release(stream)
-                if stream.name not in named:
-                    self.remove(stream, "retired")
+                self._roster.discard(stream.name)
             elif stream.name in was_named - named:
                 stream.expected = False
-                if stream not in self._senders:
-                    self.remove(stream, "retired")
+                if not self._latest_sender(stream):
+                    self._end(stream, "retired")
+                    continue
             stream.configure(new)
             self._connect_gate(stream)
-        for name in sorted(named - was_named):
+        # A stream that the operator has retired stays so, unless it is newly named.
+        kept_retired = {name: each for name, each in self._roster.members.items() if each.named}
+        for name in kept_retired.keys() - named:
+            self._roster.put(name, kept_retired[name]._replace(named=False))
+        for name in sorted(named - was_named - kept_retired.keys()):
             self.placeholder(name).expected = True
 
     def tick(self, now: float) -> None:
         """Forget the streams that left long ago, and note which could make room for new ones."""
-        departed = [stream for stream in self.streams.values() if _has_only_left(stream, now)]
+        departed = [stream for stream in self.streams.values() if self._has_only_left(stream, now)]
         self._departed = sorted(departed, key=lambda stream: -stream.health.pace.heard_at)
         for stream in departed:
-            if now - stream.health.pace.heard_at >= stream.settings.watch.forget_after:
+            if stream.health.pace.quiet_for(now) >= stream.settings.watch.forget_after:
                 self._forget(stream)
         for outlet in self.outlets.values():
             outlet.pump()
@@ -149,18 +209,59 @@ class StreamRegistry:
         )
         return self.streams[name]
 
+    def _enrol(self, stream: Stream) -> None:
+        """Count a stream that has a sender among the fleet."""
+        self._roster.put(stream.name, Member(*self._senders[stream]))
+        stream.expected |= stream.name in self.config.streams
+        self._connect_gate(stream)
+
+    def _end(self, stream: Stream, how: Ending) -> None:
+        if not stream.is_dormant:
+            self._roster.discard(stream.name)
+        stream.wipe(how)
+        stream.retired, stream.on_waking = True, None
+        del self.streams[stream.name]
+        self._release(stream)
+
+    def _latest_sender(self, stream: Stream) -> Sender | None:
+        """Return its sender, or else the one that it had in an earlier run."""
+        member = self._roster.members.get(stream.name)
+        earlier = Sender(member.source, member.channel, member.device) if member else None
+        return self._senders.get(stream, earlier)
+
     def _settings_of(self, sender: Sender, name: str) -> StreamSettings:
         layer = self.layer_of(sender.source)
         return self.config.settings_for(layer, sender.channel, sender.name, name)
 
     def _current_settings(self, stream: Stream) -> StreamSettings:
-        if sender := self._senders.get(stream):
+        if sender := self._latest_sender(stream):
             return self._settings_of(sender, stream.name)
         return self.config.settings_alone(stream.name)
 
-    def _is_orphan(self, stream: Stream) -> bool:
-        sender = self._senders.get(stream)
-        return bool(sender and all(e.source.name != sender.source for e in self.config.sources))
+    def _is_unlisted(self, sender: Sender, settings: StreamSettings) -> bool:
+        must_be_listed = bool(sender.device) and settings.watch.only_listed_devices
+        return must_be_listed and not self.config.lists(sender.name)
+
+    def _is_orphan(self, stream: Stream, settings: StreamSettings) -> bool:
+        """Return whether the config has dropped its source, or bars its device."""
+        if not (sender := self._latest_sender(stream)):
+            return False
+        has_source = any(entry.source.name == sender.source for entry in self.config.sources)
+        return not has_source or self._is_unlisted(sender, settings)
+
+    def _has_only_left(self, stream: Stream, now: float) -> bool:
+        """Return whether it is a stranger that fell silent, with nothing known against its bits."""
+        if stream.expected or stream.counters.buffered or stream.health.incidents.active("quality"):
+            return False
+        watch = stream.settings.watch
+        patience = watch.silence_timeout or min(LEFT_AFTER, watch.forget_after)
+        return stream.health.pace.quiet_for(now) >= patience and not self._is_awaited(stream)
+
+    def _is_awaited(self, stream: Stream) -> bool:
+        """Return whether it is a device of an earlier run, on a channel that should speak."""
+        sender = None if stream in self._senders else self._latest_sender(stream)
+        stand_in = self.by_sender.get(sender._replace(device=None)) if sender else None
+        return bool(stand_in and stand_in.expected)
 
     def _release(self, stream: Stream) -> None:
         if sender := self._senders.pop(stream, None):
@@ -173,23 +274,31 @@ class StreamRegistry:
         limit = min(self.config.limits.streams, max(CROWD, len(self.streams)))
         while len(self.streams) >= limit and self._departed:
             stream = self._departed.pop()
-            if not stream.retired and _has_only_left(stream, time.monotonic()):
+            if not stream.retired and self._has_only_left(stream, time.monotonic()):
                 self._forget(stream)
         return len(self.streams) < self.config.limits.streams
 
     def _forget(self, stream: Stream) -> None:
-        log.warning("stream %r: forgotten, as it has left and is not named", stream.name)
-        self.forgotten += 1
-        self.remove(stream, "forgotten")
+        if not stream.is_dormant:
+            log.warning("stream %r: forgotten, as it has left and is not named", stream.name)
+            self.forgotten += 1
+        self._end(stream, "forgotten")
 
     def _open_outlets(self) -> None:
-        for layer in self.config.layers:
-            if (path := layer.get("forward")) and path not in self.outlets:
-                self.outlets[path] = Outlet(path)
+        """Open all that are new, or none."""
+        paths = dict.fromkeys(filter(None, (layer.get("forward") for layer in self.config.layers)))
+        opened = {}
+        with ExitStack() as on_failure:
+            for path in (path for path in paths if path not in self.outlets):
+                opened[path] = Outlet(path)
+                on_failure.callback(opened[path].close)
+            on_failure.pop_all()
+        self.outlets |= opened
 
     def _connect_gate(self, stream: Stream) -> None:
         """Join the stream to its outlet, unless another was first: generators are never mixed."""
-        path = stream.settings.watch.forward if stream in self._senders else None
+        is_fed = stream in self._senders and not stream.is_dormant
+        path = stream.settings.watch.forward if is_fed else None
         if stream.gate and stream.gate.outlet.path != path:
             stream.gate.outlet.owner, stream.gate = None, None
         if path and not stream.gate:
@@ -200,13 +309,3 @@ class StreamRegistry:
                 log.warning(
                     "stream %r: not forwarded; %s takes %r", stream.name, path, outlet.owner
                 )
-
-
-def _has_only_left(stream: Stream, now: float) -> bool:
-    """Return whether it is a stranger that fell silent, with nothing known against its bits."""
-    if stream.expected or stream.counters.buffered or stream.health.incidents.active("quality"):
-        return False
-    watch = stream.settings.watch
-    return now - stream.health.pace.heard_at >= (
-        watch.silence_timeout or min(LEFT_AFTER, watch.forget_after)
-    )

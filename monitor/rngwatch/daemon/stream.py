@@ -48,6 +48,8 @@ class Stream:
         self.source: Source | None = None
         self.gate: Gate | None = None
         self.expected = self.retired = self.reconnected = self.ending = False
+        self.on_waking: Callable[[Stream], None] | None = None
+        """Set while it is dormant, and called when its first data comes."""
         self.counters = ByteCounters()
         self.inbox = Inbox(memory)
         self.health = Health(name, settings.watch, publish)
@@ -60,9 +62,26 @@ class Stream:
         self._finished = False
         self._early_bytes = 0
 
+    @property
+    def is_dormant(self) -> bool:
+        """Whether it only holds a sender's place: until data comes, it is not shown or missed."""
+        return self.on_waking is not None
+
+    @property
+    def has_past(self) -> bool:
+        """Whether anything is known of its generator's bits, from this run or an earlier one."""
+        return not self.record.is_blank or bool(self.health.incidents.active("quality"))
+
+    def wake(self) -> None:
+        if on_waking := self.on_waking:
+            self.on_waking = None
+            self.health.pace.begin(time.monotonic())
+            on_waking(self)
+
     # What sources bring.
 
     def accept(self, item: Item) -> None:
+        self.wake()
         if self._finished:
             self.restart_analysis()
         self.health.pace.hear(now := time.monotonic())
@@ -77,6 +96,7 @@ class Stream:
         self.lose(reason)
 
     def lose(self, reason: TransportReason, detail: str = "") -> None:
+        self.wake()
         self.health.faults.note(reason, time.monotonic(), detail=detail)
         self.interrupt()
 
@@ -146,6 +166,8 @@ class Stream:
     # Time, and what an operator does.
 
     def tick(self, now: float) -> None:
+        if self.is_dormant:
+            return
         if self.inbox.held > SENDER_HIGH_WATER:
             self.health.pace.hear(now)  # A sender that we hold back is not silent.
         timeout = self.settings.watch.silence_timeout
@@ -179,23 +201,28 @@ class Stream:
 
     def wipe(self, how: Ending) -> None:
         """End its incidents, and drop its evidence and whatever waits."""
+        self.health.wipe(how)
+        self.record = self._store.end_record(self.name, how)
+        self.start_over()
+
+    def start_over(self) -> None:
+        """Drop whatever waits, and take the next data for a start. Incidents and record stay."""
         items, weight = self.inbox.take(self.inbox.held)
         self.counters.settle(items)
         self.inbox.release(weight)
-        self.health.wipe(how)
-        self.record = self._store.end_record(self.name, how)
+        self.record.arrivals.disconnected = True
         self.ending = False
         self.restart_analysis()
 
     # What others see.
 
-    def status(self) -> StreamStatus:
+    def status(self, source_is_down: bool) -> StreamStatus:
         analysis, health, counters = self.pipeline.analysis, self.health, self.counters
         timer = health.pace.timer
         return StreamStatus(
             name=self.name,
             source=self.source.name if self.source else None,
-            state=health.state,
+            state=health.state(source_is_down),
             received_bytes=counters.received,
             analysed_bytes=counters.analysed,
             dropped_bytes=counters.dropped,
@@ -213,4 +240,6 @@ class Stream:
             first_data=timer.first_data,
             timing=replace(timer.totals),
             silent_for=timer.silent_for,
+            reopening_counts=dict(health.incidents.reopenings),
+            source_is_down=source_is_down,
         )

@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
 
 from rngwatch.daemon.intake import SourceIntake
+from rngwatch.daemon.listeners import is_in_the_way, is_listener, try_out
 from rngwatch.daemon.registry import StreamRegistry
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.workers import Workers
@@ -40,9 +41,42 @@ class Supervisor:
         self._running: dict[str, _Running] = {}
         self._ended: set[SourceIntake] = set()
         self._failure: UserError | None = None
+        self._stopped = False
 
     def intakes(self) -> list[SourceIntake]:
         return [running.intake for running in self._running.values()]
+
+    def is_down(self, source: Source | None) -> bool:
+        running = self._running.get(source.name) if source else None
+        return bool(running and not running.intake.status().up)
+
+    @contextlib.asynccontextmanager
+    async def trying(self, sources: list[Source]) -> AsyncIterator[None]:
+        """Raise UserError unless each new listener can start. Call `configure` next.
+
+        A running source is stopped only if it holds a new one's address. It is started again if
+        the trial fails, or the block raises.
+        """
+        present = [intake.source for intake in self.intakes()]
+        leaving = [each for each in self._running.values() if each.intake.source not in sources]
+        trials = [
+            (source, [each for each in leaving if is_in_the_way(each.intake.source, source)])
+            for source in sources
+            if is_listener(source) and source not in present
+        ]
+        paused: dict[str, _Running] = {}
+        try:
+            for listener, holders in sorted(trials, key=lambda trial: len(trial[1])):
+                paused |= {each.intake.source.name: each for each in holders}
+                await _cancel([each.task for each in holders])
+                await try_out(listener)
+            if self._stopped:
+                raise UserError("the daemon is stopping")
+            yield
+        except Exception:
+            for each in () if self._stopped else paused.values():
+                each.task = asyncio.create_task(self._run(each.intake))
+            raise
 
     async def configure(self, sources: Iterable[Source]) -> None:
         """Start and stop sources, so that these run. Those that are unchanged are not disturbed."""
@@ -71,6 +105,7 @@ class Supervisor:
             raise self._failure
 
     async def stop(self) -> None:
+        self._stopped = True
         await _cancel([running.task for running in self._running.values()])
 
     async def _run(self, intake: SourceIntake) -> None:

@@ -116,6 +116,11 @@ STREAM_METRICS: list[Metric[StreamStatus]] = [
         lambda s: _by("kind", ((kind, s.alarm_counts.get(kind, 0)) for kind in _KINDS)),
     ),
     Metric(
+        "alarm_reopenings_total",
+        "Times that an alarm came back after it had cleared.",
+        lambda s: _by("kind", ((kind, s.reopening_counts.get(kind, 0)) for kind in _KINDS)),
+    ),
+    Metric(
         "alarm_onset_timestamp_seconds",
         "When an active alarm's fault began.",
         lambda s: _by("kind", ((i.alarm.kind, i.onset) for i in s.active)),

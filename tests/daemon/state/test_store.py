@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.analysis.alarms.alarm import Alarm, Cause
 from rngwatch.analysis.models.baseline.file import from_text
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.config.daemon import Limits
@@ -20,12 +20,13 @@ from rngwatch.daemon.config import Config
 from rngwatch.daemon.state import database, schema, store, writer
 from rngwatch.daemon.state import record as record_module
 from rngwatch.daemon.state.record import Record
+from rngwatch.daemon.state.roster import Member
 from rngwatch.daemon.state.store import Store
 from rngwatch.status import Incident, IncidentEvent
 from rngwatch.support.errors import UserError
 from tests.running import ByHand, eventually
 
-SAMPLE = Path(__file__).with_name("version-1.sql")
+VERSIONS = range(1, len(schema.MIGRATIONS) + 1)
 
 
 def run_sql(folder, script):
@@ -63,10 +64,42 @@ def event(id, cleared=None):
     return IncidentEvent("cleared" if cleared else "opened", incident, 3.0)
 
 
+def write_sample(folder, version):
+    run_sql(folder, Path(__file__).with_name(f"version-{version}.sql").read_text())
+    return folder
+
+
+def layout(folder):
+    with closing(sqlite3.connect(folder / "state.sqlite")) as connection:
+        names = connection.execute("SELECT name FROM sqlite_schema ORDER BY name").fetchall()
+        columns = [connection.execute(f"PRAGMA table_info({n})").fetchall() for (n,) in names]
+        return connection.execute("PRAGMA user_version").fetchone(), names, columns
+
+
 @pytest.fixture
 def sample(tmp_path):
-    run_sql(tmp_path, SAMPLE.read_text())
-    return tmp_path
+    return write_sample(tmp_path, 1)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+async def test_a_file_of_any_version_becomes_like_a_new_one_and_keeps_its_rows(tmp_path, version):
+    before = content(await read(write_sample(tmp_path, version)))
+    await read(tmp_path / "new")
+    assert layout(tmp_path) == layout(tmp_path / "new")
+    assert layout(tmp_path)[0] == (VERSIONS[-1],)
+    assert before[0] and content(await read(tmp_path)) == before
+
+
+async def test_a_file_of_version_2_opens(tmp_path):
+    saved = await read(write_sample(tmp_path, 2))
+    assert saved.events[0].incident.alarm.causes == (
+        Cause("critical", "repetition count", 1560, 1000, "stuck", 1.0, 9000),
+        Cause("warning", "tone", 90000, 20000, "a tone", 0.01, None, 40.5),
+    )
+    assert saved.roster.members == {
+        "rng/1": Member("mqtt://broker/rng/#", "rng/1"),
+        "unit-7": Member("/dev/ttyACM0", "stick", "unit-7", retired=True, named=True),
+    }
 
 
 async def test_a_file_of_version_1_opens(sample):
@@ -108,6 +141,7 @@ async def test_a_migration_that_fails_changes_nothing(sample):
         lambda data: b"some notes\n",
         lambda data: data[: len(data) // 2],
         lambda data: data[:80],
+        lambda data: b"",
         lambda data: data[:4096] + random.Random(1).randbytes(len(data) - 4096),
         "PRAGMA application_id = 0",
         "PRAGMA journal_mode = WAL; PRAGMA user_version = 99",
@@ -132,14 +166,47 @@ async def test_a_damaged_foreign_or_newer_file_is_left_as_it_is(sample, damage):
     assert {path: path.read_bytes() for path in sample.iterdir()} == before
 
 
-async def test_a_file_that_is_damaged_while_in_use_is_written_no_more(sample, caplog):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DROP TABLE fleet",
+        "UPDATE fleet SET retired = 'yes'",
+        "UPDATE fleet SET channel = x'00'",
+        "UPDATE incidents SET causes = '[{}]'",
+    ],
+)
+async def test_damage_to_what_version_2_added_is_found(tmp_path, damage):
+    run_sql(write_sample(tmp_path, 2), damage)
+    with pytest.raises(UserError, match="is left as it is"):
+        await read(tmp_path)
+
+
+async def test_a_first_run_that_never_wrote_leaves_nothing_to_pass_for_damage(
+    tmp_path, monkeypatch
+):
+    def interrupted(connection):
+        connection.execute("CREATE TABLE secrets (half)")
+        raise sqlite3.OperationalError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "migrate", interrupted)
+        patch.setattr(writer, "RETRY_SECONDS", 0.2)
+        patch.setattr(writer, "FLUSH_SECONDS", 0.2)
+        await read(tmp_path)
+    assert not (tmp_path / "state.sqlite").exists()
+    await read(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["state.sqlite"]
+
+
+@pytest.mark.parametrize("rest", [b"x" * 8192, b""], ids=["overwritten", "emptied"])
+async def test_a_file_that_is_damaged_while_in_use_is_written_no_more(sample, caplog, rest):
     opened = open_store(sample)
     await eventually(lambda: not database_status(opened).pending)
-    (sample / "state.sqlite").write_bytes(b"x" * 8192)
+    (sample / "state.sqlite").write_bytes(rest)
     opened.notify(event("a"))
     await eventually(lambda: not database_status(opened).up)
     assert "is damaged" in caplog.text
-    assert (sample / "state.sqlite").read_bytes() == b"x" * 8192
+    assert (sample / "state.sqlite").read_bytes() == rest
 
 
 async def test_two_cannot_share_a_folder(tmp_path):

@@ -35,11 +35,9 @@ def beyond_margin(picture):
 
 async def test_the_overview_is_worst_first_and_can_be_narrowed():
     async with mixed_fleet() as running:
-        running.intake.set_up(False, "unplugged")
         fleet = await get(running, "status")
         assert [stream["name"] for stream in fleet["streams"]] == WORST_FIRST
         assert list(fleet["counts"].values()) == [2, 1, 1, 1, 1]
-        assert [(s["up"], s["reason"]) for s in fleet["sources"]] == [(False, "unplugged")]
         summaries = [stream["summary"] for stream in fleet["streams"]]
         assert "the bit 7 before" in summaries[0]
         assert summaries[3:5] == ["too few bits to judge yet", "learning a baseline: 10% done"]
@@ -47,6 +45,14 @@ async def test_the_overview_is_worst_first_and_can_be_narrowed():
         assert await names(running, "state=alarm") == ["echo", "lane"]
         first = await get(running, "status?limit=1")
         assert (len(first["streams"]), first["matching"]) == (1, 6)
+
+
+async def test_the_overview_shows_a_source_that_is_down_and_no_healthy_stream_of_it():
+    async with mixed_fleet() as running:
+        running.intake.set_up(False, "unplugged")
+        fleet = await get(running, "status")
+        assert [(s["up"], s["reason"]) for s in fleet["sources"]] == [(False, "unplugged")]
+        assert list(fleet["counts"].values()) == [2, 1, 3, 0, 0]
 
 
 async def test_a_stream_has_pictures_that_show_its_fault_and_a_timeline():

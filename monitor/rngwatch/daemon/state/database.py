@@ -5,7 +5,7 @@ import os
 import sqlite3
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,6 +15,7 @@ from rngwatch.support.files import lock_folder
 from rngwatch.support.text import encodable
 
 FILE_NAME = "state.sqlite"
+_DRAFT_NAME = f"{FILE_NAME}.draft"
 
 Row = tuple[Any, ...]
 Tables = dict[Table, list[Row]]
@@ -32,7 +33,7 @@ def lock(folder: Path) -> int:
 
 
 def make_private(path: Path) -> None:
-    """Make the file if need be, and close it and its folder to other users."""
+    """Close the file, or else a new draft of it, and its folder to other users."""
     folder = path.parent
     # A folder that holds other files too, such as /tmp or a home, is not ours to close.
     ours = all(each.name.startswith((FILE_NAME, "alarms")) for each in folder.iterdir())
@@ -40,8 +41,20 @@ def make_private(path: Path) -> None:
     if ours and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
         folder.chmod(0o700)
     if not path.exists():
+        for leftover in folder.glob(f"{_DRAFT_NAME}*"):
+            leftover.unlink()
+        path = folder / _DRAFT_NAME
         path.touch(0o600)
     path.chmod(0o600)
+
+
+def create(path: Path) -> None:
+    """Make a state with no rows. It gets its name once whole, so an empty file is always damage."""
+    make_private(path)
+    draft = path.with_name(_DRAFT_NAME)
+    with closing(connect(draft)) as connection:
+        migrate(connection)
+    draft.rename(path)
 
 
 def has_content(path: Path) -> bool:
@@ -53,8 +66,6 @@ def has_content(path: Path) -> bool:
         with path.open("rb") as file:
             header = file.read(100)
     except FileNotFoundError:
-        return False
-    if not header:
         return False
     if not header.startswith(_MAGIC) or int.from_bytes(header[_APPLICATION_AT]) != APPLICATION_ID:
         raise damaged(path)
@@ -74,18 +85,25 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def read(connection: sqlite3.Connection) -> Tables:
-    """Return all that the file holds, after migrating it. Raises ValueError if it is damaged."""
+    """Return all that the file holds, in the latest format. Raises ValueError if it is damaged.
+
+    Only a copy is migrated, as the rows may yet prove damaged, and the disk may be full.
+    """
     if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
         raise ValueError("not intact")
-    migrate(connection)
-    return {
-        table: connection.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
-        for table in get_args(Table)
-    }
+    with closing(sqlite3.connect(":memory:")) as copy:
+        connection.backup(copy)
+        migrate(copy)
+        return {
+            table: copy.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
+            for table in get_args(Table)
+        }
 
 
 def write(connection: sqlite3.Connection, changes: Changes) -> None:
-    """Make all of the changes or none."""
+    """Migrate the file if need be, and make all of the changes or none."""
+    if connection.execute("PRAGMA user_version").fetchone() == (0,):
+        raise sqlite3.DatabaseError("the file was emptied")  # which SQLite takes for a new one
     migrate(connection)
     with connection:
         for (table, key), row in changes.items():

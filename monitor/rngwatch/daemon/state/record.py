@@ -64,6 +64,10 @@ class Record:
 
     # On the event loop.
 
+    @property
+    def is_blank(self) -> bool:
+        return not (self.baseline or self.boots.starts)
+
     def hear(self, now: float, silence_timeout: float, source: Source | None) -> Item | None:
         """Return the mark to put before data that has come, if the generator may have restarted."""
         certain = self.arrivals.hear(now, silence_timeout)

@@ -7,6 +7,7 @@ from typing import get_args
 from rngwatch.analysis.alarms.alarm import Alarm, Cause, Kind, Severity
 from rngwatch.analysis.predictors.boots import Start
 from rngwatch.daemon.state.database import Row
+from rngwatch.daemon.state.roster import Member
 from rngwatch.status import Incident, IncidentEvent
 
 
@@ -35,6 +36,14 @@ def event_from(row: Row) -> IncidentEvent:
     return IncidentEvent(
         change, Incident(id, stream, alarm, *times, int(reopenings)), float(changed)
     )
+
+
+def member_from(row: Row) -> Member:
+    _, source, channel, device, retired, named = row
+    are_text = all(isinstance(text, str) for text in (*row[:3], device or ""))
+    if not are_text or not {retired, named} <= {0, 1}:
+        raise ValueError("not a member")
+    return Member(source, channel, device, bool(retired), bool(named))
 
 
 def starts_from(text: str) -> tuple[Start, ...]:

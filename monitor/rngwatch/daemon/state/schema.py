@@ -3,7 +3,7 @@
 import sqlite3
 from typing import Literal
 
-Table = Literal["secrets", "incidents", "baselines", "boots", "outbox"]
+Table = Literal["secrets", "incidents", "baselines", "boots", "outbox", "fleet"]
 
 APPLICATION_ID = int.from_bytes(b"RNGW")
 
@@ -23,7 +23,13 @@ MIGRATIONS: list[str] = [
     CREATE TABLE boots (stream TEXT PRIMARY KEY, starts TEXT NOT NULL);
     CREATE TABLE outbox (number INTEGER PRIMARY KEY, receiver TEXT NOT NULL, body TEXT NOT NULL);
     """,
-    "ALTER TABLE incidents ADD COLUMN causes TEXT NOT NULL DEFAULT '[]';",
+    """
+    ALTER TABLE incidents ADD COLUMN causes TEXT NOT NULL DEFAULT '[]';
+    CREATE TABLE fleet (
+        stream TEXT PRIMARY KEY, source TEXT NOT NULL, channel TEXT NOT NULL, device TEXT,
+        retired INTEGER NOT NULL, named INTEGER NOT NULL
+    );
+    """,
 ]
 
 

@@ -16,7 +16,8 @@ from rngwatch.daemon.state import database
 from rngwatch.daemon.state.database import Changes, Row, Tables
 from rngwatch.daemon.state.excerpts import Excerpt, ExcerptFiles
 from rngwatch.daemon.state.record import Record
-from rngwatch.daemon.state.rows import event_from, event_row, starts_from
+from rngwatch.daemon.state.roster import Member, Roster
+from rngwatch.daemon.state.rows import event_from, event_row, member_from, starts_from
 from rngwatch.daemon.state.schema import Table
 from rngwatch.daemon.state.writer import Writer
 from rngwatch.status import Ending, IncidentEvent, Notification, WriterStatus
@@ -27,10 +28,10 @@ KEY_BYTES = 32
 
 
 class Store(Sink):
-    """The incidents, the streams' records and the undelivered notifications.
+    """The incidents, the fleet, the streams' records and the undelivered notifications.
 
     Use it on the event loop. All changes of one step of the loop are one transaction.
-    Without a folder it only remembers the records of streams that left.
+    Without a folder it remembers the fleet and the records only until the daemon stops.
     """
 
     def __init__(self, config: Config) -> None:
@@ -39,6 +40,7 @@ class Store(Sink):
         """The last event of each incident that an earlier run left, oldest first."""
         self.undelivered: list[Notification] = []
         """The notifications that it left, oldest first."""
+        self.roster = Roster({}, self._save_member)
         self._config = config
         self._key = os.urandom(KEY_BYTES)
         self._present: dict[str, Record] = {}
@@ -109,7 +111,7 @@ class Store(Sink):
         record.save_starts()
         if how != "forgotten":
             self._forget(name)
-        elif record.baseline or record.boots.starts:
+        elif not record.is_blank:
             self._absent[name] = record.baseline, record.boots.starts
         if how == "reset":
             return self.open_record(name)
@@ -121,6 +123,12 @@ class Store(Sink):
         self._absent.pop(name, None)
         self._delete("baselines", name)
         self._delete("boots", name)
+
+    def _save_member(self, name: str, member: Member | None) -> None:
+        if member:
+            self._put("fleet", name, *member)
+        else:
+            self._delete("fleet", name)
 
     # The file.
 
@@ -153,6 +161,8 @@ class Store(Sink):
     def _load(self, tables: Tables) -> None:
         self.events = [event_from(row) for row in tables["incidents"]]
         self.undelivered = [Notification(*row) for row in tables["outbox"]]
+        members = {row[0]: member_from(row) for row in tables["fleet"]}
+        self.roster = Roster(members, self._save_member)
         self._key = next((key for name, key in tables["secrets"] if name == KEY_NAME), self._key)
         if not isinstance(self._key, bytes) or len(self._key) != KEY_BYTES:
             raise ValueError("not a key")
@@ -180,9 +190,9 @@ class Store(Sink):
     def _create(self, path: Path) -> sqlite3.Connection:
         if self._lock is None:  # the disk was full at the start
             self._lock = database.lock(path.parent)
-        if database.has_content(path):
+        if path.exists():
             raise UserError(f"{path} has appeared since the start, and is left as it is")
-        database.make_private(path)
+        database.create(path)
         self._connection = database.connect(path)
         return self._connection
 

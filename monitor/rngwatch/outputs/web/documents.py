@@ -78,6 +78,8 @@ def _alarm(incident: Incident) -> Document:
 
 def _without_alarm(stream: StreamStatus) -> str:
     progress = stream.progress
+    if stream.source_is_down:
+        return "its source is down"
     if progress.learning is not None:
         return f"learning a baseline: {math.floor(100 * progress.learning)}% done"
     if stream.state == "unchecked":
