@@ -116,6 +116,21 @@ async def test_numbered_records_with_mishaps(both, layout, size, healthy):
     assert {"duplicate", "reordered"} <= set(status.transport_events)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("sent", "again"), [(40, 40), (1000, 257), (1400, 1300)])
+async def test_a_long_resend_is_no_fault_of_the_bits(both, layout, sent, again):
+    messages = list(enumerate(groups(fair(SIZE), 48)))
+    records = as_records(messages[:sent] + messages[sent - again :])
+    result, status = await both(LAYOUTS[layout](records).encode())
+    assert result.bits == status.progress.bits == 8 * SIZE
+    assert severities(result.alarms) == severities(alarms_of(status)) == set()
+
+
+async def test_a_short_banner_is_left_out(both):
+    result, status = await both(b"TRNG ready\r\n" + fair(SIZE))
+    assert result.bits == status.progress.bits == 8 * SIZE
+
+
 async def test_a_last_record_that_keeps_coming_is_a_stuck_generator(both):
     messages = list(enumerate(groups(fair(5000 * 32), 32)))
     result, status = await both(

@@ -1,42 +1,78 @@
+import sys
+from collections import Counter
+
 import pytest
 
-from rngwatch.daemon.redelivery import BURSTS, SKIPS_A_MESSAGE, Redeliveries, too_long_for_chance
+from rngwatch.daemon.recent import RecentMessages
+from rngwatch.daemon.redelivery import FEW_BURSTS, Redeliveries, reach
+from rngwatch.formats.sequence import FEW_REPEATS, MOST_DUPLICATES, REMEMBERED
 
 
-def skipped(messages, seconds_apart=0):
-    redeliveries, excused = Redeliveries(0), []
-    for index, message in enumerate(messages):
-        if redeliveries.excuse(message, index * seconds_apart):
-            excused.append(message)
-        else:
+def verdicts(messages, redelivers=True):
+    """Count the verdicts on repeats. "broker" and "sender" stand for their reconnections."""
+    redeliveries, found = Redeliveries(), Counter()
+    for message in messages:
+        if message in ("broker", "sender"):
+            redeliveries.reconnect(by_broker=message == "broker")
+        elif (verdict := redeliveries.classify(message, redelivers=redelivers)) == "new":
             redeliveries.remember(message)
-    return excused
+        else:
+            found[verdict] += 1
+    return found
 
 
 @pytest.mark.parametrize(
     ("entropy", "bits", "budget", "expected"),
     [
-        (8, 8, 1e18, False),
-        (56, 56, 1e18, False),
-        (64, 64, 1e18, True),
-        (32, 256, 1e18, False),
-        (64, 64, 1e30, False),
-        (0, 0, 1e3, False),
+        (8, 8, 1e18, 0),
+        (56, 56, 1e18, 0),
+        (64, 64, 1e18, 81),
+        (72, 72, 1e18, REMEMBERED),
+        (32, 256, 1e18, 0),
+        (64, 64, 1e30, 0),
+        (8000, 8000, 1e42, 0),
+        (0, 0, 1e3, 0),
     ],
 )
 def test_only_what_the_budget_can_pay_for_is_skipped(entropy, bits, budget, expected):
-    assert too_long_for_chance(entropy, bits, budget) is expected
+    assert reach(entropy, bits, budget) == expected
 
 
-def test_a_burst_of_earlier_messages_is_skipped_whole():
-    assert skipped([*range(50), *range(30, 60)]) == list(range(30, 50))
+def test_memory_grows_with_use_and_is_bounded():
+    recent, sizes = RecentMessages(), {}
+    for message in range(1, 3 * REMEMBERED + 1):
+        recent.add(7 * message)
+        sizes[message] = sum(map(sys.getsizeof, vars(recent).values()))
+    assert sizes[10] < 10_000 < sizes[REMEMBERED] == sizes[3 * REMEMBERED] < 200_000
+    found = [recent.find(7 * message) for message in sizes]
+    assert found == [n if n > 2 * REMEMBERED else None for n in sizes]
 
 
-def test_one_message_that_keeps_coming_goes_through():
-    assert len(skipped([1] * 100, seconds_apart=600)) == SKIPS_A_MESSAGE
+def test_one_message_that_keeps_coming_is_a_replay():
+    assert verdicts([1] * 100) == {"excused": MOST_DUPLICATES, "replay": 99 - MOST_DUPLICATES}
+    assert verdicts([0, 1, *["sender", 1] * 9], redelivers=False)["replay"] == 9 - MOST_DUPLICATES
 
 
-def test_frequent_repeats_go_through_and_rare_ones_do_not():
-    each_twice = [n // 2 for n in range(200)]
-    assert len(skipped(each_twice)) == BURSTS
-    assert len(skipped(each_twice, seconds_apart=60)) == 100
+@pytest.mark.parametrize(("every", "replays"), [(100, False), (10, False), (8, True)])
+def test_repeats_are_excused_up_to_a_tenth(every, replays):
+    messages = [m for n in range(1, 20_000) for m in [n] * (1 + (n % every == 0))]
+    assert ("replay" in verdicts(messages)) is replays
+
+
+def test_the_first_few_are_excused_whatever_their_share():
+    assert verdicts([n // 2 for n in range(200)])["excused"] == FEW_BURSTS
+    assert verdicts([*range(200)] * 2)["excused"] == FEW_REPEATS
+
+
+def test_a_reconnection_explains_each_message_once_and_only_soon():
+    sent = [*range(3000)]
+    assert verdicts([*sent, "broker", *sent]) == {"explained": 3000}
+    assert verdicts([*sent, "broker", *sent, *sent])["explained"] == 3000
+    assert "explained" not in verdicts([*sent, "broker", *range(3000, 3100), *sent])
+
+
+def test_a_senders_own_reconnection_does_not_explain_a_repeated_boot():
+    sent = [*range(1000)]
+    assert verdicts([*sent, "sender", *sent[1:]], redelivers=False) == {"explained": 999}
+    assert "replay" in verdicts([*sent, "sender", *sent], redelivers=False)
+    assert verdicts([*sent, 999], redelivers=False) == {"replay": 1}

@@ -14,7 +14,9 @@ both = pytest.mark.parametrize("finite", [False, True])
 
 
 @both
-@pytest.mark.parametrize("start", [b"", b"abc 12\n", b"\xff\xfe", b"\xfe\xff", b'{"a":', b"0101"])
+@pytest.mark.parametrize(
+    "start", [b"", b"a\n", b"abc 12", b"\xff\xfe", b"\xfe\xff", b'{"a":', b"0101"]
+)
 def test_binary_is_passed_on_whatever_it_starts_with(start, finite):
     data, decoder = read(start + DATA, step=5, finite=finite)
     assert data == start + DATA

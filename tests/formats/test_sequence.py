@@ -31,7 +31,15 @@ def remarks(numbers, payloads=None):
         ([5000, 5001, 0, 1], [("restart", 0)]),
         ([5000, 5001, 17, 18], [("restart", 0)]),
         ([20, 21, 0, 1], [("restart", 0)]),
-        ([*range(100), *range(100)], [("restart", 0)]),
+        ([*range(100), *range(100)], [("duplicate", 0)] * 100),
+        ([*range(200), *range(200)], [("duplicate", 0)] * 128 + [("restart", 0)]),
+        ([*range(9000), *range(1000, 9001)], [("duplicate", 0)] * 8000),
+        ([*range(9000), *range(500, 9001)], [("restart", 0)]),
+        ([*range(240), *range(9)], [("duplicate", 0)] * 9),
+        (
+            [n % 2**16 for n in (*range(65_000, 66_000), *range(65_200, 66_001))],
+            [("wrap", 0)] + [("duplicate", 0)] * 800,
+        ),
     ],
 )
 def test_steps_are_told_apart(numbers, expected):

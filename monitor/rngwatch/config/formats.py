@@ -1,6 +1,7 @@
 """How a stream's bytes stand for its bits. Nothing heavy may be imported here."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 from rngwatch.config.fields import SettingError, Settings, require_range, setting
 from rngwatch.support.errors import UserError
@@ -38,6 +39,8 @@ def _one_of(key: str) -> Callable[[object], str | None]:
 
 class FormatSettings(Settings):
     """How one stream is decoded. Whatever is None is recognised from the stream's start."""
+
+    may_have_banner: ClassVar[bool] = True
 
     format: str | None = setting(
         None,

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from rngwatch.daemon.device_ids import DeviceIds
 from rngwatch.daemon.stream import Stream
-from rngwatch.formats.envelope import Envelope
+from rngwatch.formats.envelope import Envelope, Field, Message
 from rngwatch.formats.lines import MAX_LINE
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 BANNER_BYTES = 16 * 2**10
 """How much a device may print before its first record."""
 
+_DAMAGED = Message(None, None, b"{")
+"""Stands for a record that cannot be believed, so that it is counted and none of it is read."""
 _SEPARATOR = re.compile(rb"[\s,;]")
 _OBJECT_LINE = re.compile(rb'(?m)^(?:\xef\xbb\xbf)?[ \t]*\{(?:[ \t]*"[^\x00-\x08\n]*)?(\n|\Z)')
 
@@ -27,13 +30,18 @@ class IntakeConnection:
         self._intake = intake
         self._channel = channel
         self._take_chunk = partial(intake.take_chunk, channel)
-        self._take_line = partial(intake.take_message, channel, may_drop=False)
+        self._take_message = partial(intake.take_message, channel, may_drop=False)
         self._stand_in: Stream | None = stream
         self._form = form = stream.settings.form
         self._by_line = bool(form.device_field or form.sequence_field)
         # A byte stream has no messages for a binary sequence number to start.
         self._to_search = 0 if form.sequence_bytes or form.format == "binary" else BANNER_BYTES
         self._line = bytearray()
+        self._envelope = Envelope(form)
+        # A source that has advice on decoding is a bare wire, with no checksum.
+        self._ids = DeviceIds(intake.knows, self._count_damaged, not intake.source.decode_advice)
+        self._has_named = self._has_damage = False
+        self._was_blank = not (stream.record.boots.starts or stream.counters.received)
         self._sent = 0
         self._is_one_token = self._ends_line = True
 
@@ -52,18 +60,52 @@ class IntakeConnection:
             await stream.inbox.wait_for_room()
 
     def close(self) -> None:
-        take = self._take_line if self._by_line else self._take_chunk
-        last = take(bytes(self._line)) if self._line else None
+        last: list[Stream | None] = []
+        if rest := bytes(self._line):
+            last += self._take_line(rest) if self._by_line else [self._take_chunk(rest)]
+        last += map(self._take_record, self._ids.end(is_clean=not self._has_damage))
         self._intake.connected.pop(self._channel, None)
-        for stream in filter(None, self.streams | {last}):
+        for stream in filter(None, self.streams | set(last)):
             self._intake.interrupt(stream, cut=not (self._ends_line or self._is_one_token))
+
+    def is_preamble(self, stand_in: Stream) -> bool:
+        """Whether all that the channel's stream has had is what came before a device's records."""
+        return (
+            stand_in is self._stand_in
+            and bool(self._ids.heard)
+            and stand_in.name not in self._ids.heard
+            and self._was_blank
+            and 0 < stand_in.counters.received <= BANNER_BYTES
+            and not stand_in.health.incidents.active("quality")
+        )
 
     def _hand_on(self, data: bytes) -> Iterator[Stream | None]:
         plain, records = (b"", data) if self._by_line else self._split_at_first_record(data)
         if plain:
             yield self._take_chunk(plain)
         if records:
-            yield from map(self._take_line, self._whole_lines(records))
+            for line in self._whole_lines(records):
+                yield from self._take_line(line)
+
+    def _take_line(self, line: bytes) -> list[Stream | None]:
+        message = self._envelope.open(line)
+        if message.device:
+            self._has_named = True
+            if not (lines := self._ids.take(message.device, line)):
+                return []
+            return [*map(self._take_record, lines[:-1]), self._take_message(line, opened=message)]
+        if not isinstance(message.data, Field):
+            self._has_damage |= bool(line.strip())
+        elif self._has_named:  # Its id, or the name of that field, was damaged.
+            self._has_damage, message = True, _DAMAGED
+        return [self._take_message(line, opened=message)]
+
+    def _take_record(self, line: bytes) -> Stream | None:
+        return self._take_message(line, opened=self._envelope.open(line))
+
+    def _count_damaged(self, size: int) -> None:
+        self._has_damage = True
+        self._take_message(bytes(size), opened=_DAMAGED)
 
     def _split_at_first_record(self, data: bytes) -> tuple[bytes, bytes]:
         """Return what lies before the first record, and the rest. A possible first is held back."""

@@ -7,8 +7,8 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
 from rngwatch.formats.counts import too_many_skipped
 from rngwatch.formats.decoder import Decoder
-from rngwatch.formats.sequence import SequenceFault
-from rngwatch.formats.words import Packed
+from rngwatch.formats.words import Packed, join
+from rngwatch.status import TransportReason
 from rngwatch.support.errors import UserError
 
 CLEAN_LINES = 40
@@ -26,21 +26,25 @@ class Decoding:
         self._skipping: str | None = None
         self._counted = (0, 0, 0)
         self._skipped_earlier = 0
-        self._after_gap = False
+        self._start: bytes | None = None
+        """The text since a gap, while it is too short to tell whether the format has changed."""
 
     @property
     def skipped(self) -> int:
         return self._skipped_earlier + self.decoder.tally.skipped
 
     def feed(self, chunk: bytes) -> Packed:
-        """Decode a chunk. Text that starts a new connection is no binary data."""
-        if self._after_gap and self.decoder.is_binary and not self.decoder.settings.format:
-            start = chunk[:TEXT_BYTES]
-            if len(start) == TEXT_BYTES and start.isascii() and is_plain_text(start):
+        """Decode a chunk. Much text at the start of a connection has the format recognised anew."""
+        if self._start is not None:
+            chunk, self._start = self._start + chunk, None
+            if is_plain_text(chunk[:TEXT_BYTES]):
+                if len(chunk) < TEXT_BYTES:
+                    self._start = chunk
+                    return b""
                 self._skipped_earlier, self._counted = self.skipped, (0, 0, 0)
-                earlier, self.decoder = self.decoder, Decoder(self.decoder.settings)
+                earlier = self.decoder
+                self.decoder = Decoder(earlier.settings, banners=earlier.banners)
                 self.decoder.numbering.is_long = earlier.numbering.is_long
-        self._after_gap = False
         return self.attempt(self.decoder.feed, chunk)
 
     def attempt(self, step: Callable[..., Packed], *arguments: object) -> Packed:
@@ -56,23 +60,42 @@ class Decoding:
 
     def gap(self, cut: bool) -> Packed:
         """Return the last bits before a gap. Only a cut costs the tokens on both sides."""
-        self._after_gap = True
         if self.decoder.is_text and not cut:
             return self.attempt(self.decoder.feed, b"\n")
-        return self.attempt(self.decoder.gap)
+        start = self._take_start()
+        self._start = b"" if self.decoder.is_binary and not self.decoder.settings.format else None
+        packed = self.attempt(self.decoder.gap)
+        return join([start, packed]) if start else packed
 
     def finish(self) -> tuple[Packed, int, int]:
+        start = self._take_start()
         try:
-            return self.decoder.finish()
+            packed, spare, spare_bits = self.decoder.finish()
         except UserError as error:
             self._failure = str(error)
-            return b"", 0, 0
+            return start, 0, 0
+        return join([start, packed]) if start else packed, spare, spare_bits
 
-    def take_sequence_faults(self) -> Counter[SequenceFault]:
-        """Return the faults in the numbers of records within documents, since the last call."""
+    def _take_start(self) -> Packed:
+        start, self._start = self._start, None
+        return self.attempt(self.decoder.feed, start) if start else b""
+
+    def take_faults(self) -> Counter[TransportReason]:
+        """Return the faults that the decoder has found on the way, since the last call."""
         tally = self.decoder.tally
-        faults, tally.sequence_faults = tally.sequence_faults, Counter()
+        faults: Counter[TransportReason] = Counter({"lost": tally.slips})
+        faults.update(tally.sequence_faults)
+        tally.sequence_faults, tally.slips = Counter(), 0
         return faults
+
+    def doubt(self, is_fair: bool) -> str | None:
+        """Return why the input may be misread. Fair bytes that are all judged need no alignment."""
+        if self.decoder.may_be_misaligned and (self.decoder.settings.mask or not is_fair):
+            return (
+                "A break came in the middle of a sample, and no spare bits show where the later "
+                "ones start: start the device afresh, and reset the stream."
+            )
+        return self.decoder.doubt
 
     def trouble(self) -> str | None:
         """Return why the input does not decode, if so.

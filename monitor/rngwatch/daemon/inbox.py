@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rngwatch.config.daemon import Limits
+from rngwatch.daemon.recent import RecentMessages
 
 ITEM_OVERHEAD = 128
 """What Python needs to hold one item. Without it, tiny messages would escape the limits."""
@@ -24,6 +25,8 @@ class Item(NamedTuple):
     sequence: int | None = None
     resent: bool = False
     """Whether its broker says that it has sent it before."""
+    copied: bool = False
+    """Whether another source has brought the same message under the same name."""
 
 
 BREAK = Item(b"", 0)
@@ -31,6 +34,8 @@ END = Item(b"", 0)
 """A break that cuts no token of text."""
 BOOT, PAUSE = Item(b"", 0), Item(b"", 0)
 """The generator has started anew, or may have. Like BREAK, they are told by identity."""
+RECONNECTED = Item(b"", 0)
+"""The source has a new connection to its broker, which may now send messages again."""
 
 
 @dataclass
@@ -47,6 +52,8 @@ class Inbox:
     def __init__(self, memory: Memory) -> None:
         self.items: deque[Item] = deque()
         self.held = 0
+        self.recent = RecentMessages()
+        """The messages that it was the first to get, if the daemon has several sources."""
         self._memory = memory
         self._released = asyncio.Event()
 

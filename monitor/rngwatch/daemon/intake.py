@@ -7,14 +7,15 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_128_intdigest
 
 from rngwatch.daemon.connection import BANNER_BYTES, IntakeConnection
-from rngwatch.daemon.inbox import Item
+from rngwatch.daemon.inbox import RECONNECTED, Item
 from rngwatch.daemon.registry import Refused, Sender, StreamRegistry
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.workers import Workers
-from rngwatch.formats.envelope import Envelope, Field
+from rngwatch.formats.envelope import Envelope, Field, Message
+from rngwatch.formats.sequence import MOST_DUPLICATES
 from rngwatch.sources.base import Source, numbered
 from rngwatch.status import SourceStatus
 from rngwatch.support.errors import UserError
@@ -63,8 +64,15 @@ class SourceIntake:
         return bool(self._delivered_to and self._delivered_to.inbox.is_nearly_full)
 
     def take_message(
-        self, name: str, payload: bytes, *, may_drop: bool, resent: bool = False
+        self,
+        name: str,
+        payload: bytes,
+        *,
+        may_drop: bool,
+        resent: bool = False,
+        opened: Message | None = None,
     ) -> Stream | None:
+        """Route a message, which the caller may have `opened` already, and return its stream."""
         channel = self._channels.get(name) or self._open_channel(name)
         if not channel or not payload:
             return None
@@ -73,7 +81,7 @@ class SourceIntake:
             if stream := channel.latest or self.stream_of(name):
                 stream.drop(len(payload), "oversize")
             return None
-        device, sequence, data = channel.envelope.open(payload)
+        device, sequence, data = opened or channel.envelope.open(payload)
         # A broken message names no device, and is put down to the one that spoke last.
         stream = None if device or isinstance(data, Field) else channel.latest
         if not stream or stream.retired:
@@ -84,10 +92,15 @@ class SourceIntake:
         if may_drop and not stream.inbox.has_room(len(payload)):
             stream.drop(len(payload), "overflow")
         else:
-            fingerprint = xxh3_64_intdigest(payload if sequence is None else data)
-            stream.accept(Item(data, len(payload), fingerprint, sequence, resent))
+            fingerprint = xxh3_128_intdigest(data)
+            copied = self._is_copy(stream, device or name, fingerprint)
+            stream.accept(Item(data, len(payload), fingerprint, sequence, resent, copied))
         self._workers.wake(stream)
         return stream
+
+    def knows(self, device: str) -> bool:
+        """Whether a stream goes by this id, or the config names one so."""
+        return device in self._registry.streams or device in self._registry.config.streams
 
     def take_chunk(self, name: str, data: bytes) -> Stream | None:
         if stream := self.stream_of(name):
@@ -141,9 +154,11 @@ class SourceIntake:
                 log.info("%s: up", self._name)
             else:
                 log.warning("%s: down: %s", self._name, reason)
-        if up and not self._up:
+        if up and not self._up and self.source.redelivers:
             for stream in self.streams():
-                stream.reconnected = True
+                if stream.counters.messages:
+                    stream.inbox.put(RECONNECTED)
+                    self._workers.wake(stream)
         self._up, self._reason = up, reason
         self.reported.set()
 
@@ -171,6 +186,10 @@ class SourceIntake:
 
     def dismiss(self, stand_in: Stream) -> bool:
         """Remove a channel's stream in favour of its devices', if it has had a banner at most."""
+        sender = self._registry.sender_of(stand_in)
+        connection = self.connected.get(sender.channel) if sender and not sender.device else None
+        if connection and connection.is_preamble(stand_in):
+            stand_in.wipe("reset")  # The end of a record that was cut may have read as data.
         has_data = stand_in.health.progress.bits or stand_in.counters.received > BANNER_BYTES
         if has_data or stand_in.retired:
             return False
@@ -191,6 +210,22 @@ class SourceIntake:
 
     def status(self) -> SourceStatus:
         return SourceStatus(self._name, self._up, self._reason, dict(self._refused))
+
+    def _is_copy(self, stream: Stream, name: str, fingerprint: int) -> bool:
+        """Whether another source has brought this message, to a stream of the same name."""
+        sources = len(self._registry.config.sources)
+        if sources < 2:
+            return False
+        for number in range(1, sources + 1):
+            other = self._registry.streams.get(numbered(name, number))
+            if not other and number > 1:
+                break
+            if other and other.source is not stream.source:
+                found = other.inbox.recent.find(fingerprint)
+                if found and other.inbox.recent.count_skip(found) <= MOST_DUPLICATES:
+                    return True
+        stream.inbox.recent.add(fingerprint)
+        return False
 
     def _reconnected(self, sender: Sender) -> Stream | None:
         """The stream of a device whose connection has ended, and which is back on another."""

@@ -7,18 +7,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
+from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.daemon.allowance import ExactAllowance, Share
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.decoding import Decoding
-from rngwatch.daemon.inbox import BOOT, END, PAUSE, Item
-from rngwatch.daemon.redelivery import Attribution, Redeliveries, is_long
+from rngwatch.daemon.inbox import BOOT, END, PAUSE, RECONNECTED, Item
+from rngwatch.daemon.redelivery import is_long
+from rngwatch.daemon.screen import MessageScreen
 from rngwatch.daemon.search_allowance import SearchAllowance, StreamSearches
 from rngwatch.daemon.state.record import Record
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.window import EntropyWindow
-from rngwatch.formats.sequence import IN_ORDER, SequenceTracker
 from rngwatch.formats.words import Packed, join
 from rngwatch.status import Progress, TransportReason
 from rngwatch.support.errors import describe_crash
@@ -61,7 +62,9 @@ class Outcome:
     """What came of one batch."""
 
     skipped_bytes: int = 0
+    analysed: list[Packed] = field(default_factory=list)
     decoded: list[Packed] = field(default_factory=list)
+    """Those of the analysed bytes that may pass the gate: no repeat, and nothing resent."""
     events: list[AlarmEvent] = field(default_factory=list)
     faults: Counter[TransportReason] = field(default_factory=Counter)
     progress: Progress = field(default_factory=Progress)
@@ -93,9 +96,9 @@ class Pipeline:
         self._record = record
         self._resume = resume
         self._decoding = Decoding(settings.form)
-        self._sequence = SequenceTracker()
-        self._redeliveries = Redeliveries(0)
-        self._attribution = Attribution()
+        self._screen: MessageScreen | None = None
+        self._to_withhold = 0
+        """Bytes still to come from the decoder that may be those of a withheld message."""
         self._behind = False
         self._pending: list[Packed] = []
         self._pending_bytes = 0
@@ -125,6 +128,7 @@ class Pipeline:
 
     def close(self) -> None:
         self._searches.lends_tape(wanted=False)
+        self._screen = None  # It refers back to this pipeline, which would outlive its use.
         if self.analysis:
             self.analysis.close()
 
@@ -142,17 +146,20 @@ class Pipeline:
     def _process(self, batch: Batch, analysis: Analysis) -> None:
         decoding, outcome = self._decoding, self._outcome
         self._behind = batch.behind
-        if batch.reconnected and batch.redelivers:
-            self._redeliveries.forgive()
-            self._sequence.forgive()
+        screen = self._screen = self._screen or MessageScreen(
+            decoding, analysis, lambda packed, may_pass: self._add(packed, analysis, may_pass)
+        )
         for item in batch.items:
             if item is BOOT or item is PAUSE:
                 self._boot(analysis, certain=item is BOOT)
+                screen.sender_started(certain=item is BOOT)
+            elif item is RECONNECTED:
+                screen.broker_reconnected()
             elif not item.size:
                 self._gap(analysis, cut=item is not END)
             elif item.fingerprint is None:
                 self._add(decoding.feed(item.data), analysis)
-            elif not self._take_message(item, item.fingerprint, batch, analysis):
+            elif not screen.take(item, item.fingerprint, batch.redelivers):
                 outcome.skipped_bytes += item.size
         self._judge(analysis)
         if not batch.items:
@@ -162,8 +169,10 @@ class Pipeline:
             self._add(packed, analysis)
             self._judge(analysis)
             outcome.events += analysis.finish(spare, spare_bits)
-        outcome.faults.update(decoding.take_sequence_faults())
-        outcome.trouble, outcome.doubt = decoding.trouble(), decoding.decoder.doubt
+        outcome.faults = screen.faults + decoding.take_faults()
+        screen.faults.clear()
+        outcome.trouble = decoding.trouble()
+        outcome.doubt = decoding.doubt(is_fair=isinstance(self._settings.expect, Fair))
         outcome.progress = Progress(
             analysis.bits,
             analysis.judged_bits,
@@ -176,31 +185,6 @@ class Pipeline:
             (self._searches.searched_at or 0) if analysis.scouts.families else None,
         )
 
-    def _take_message(self, item: Item, fingerprint: int, batch: Batch, analysis: Analysis) -> bool:
-        """Judge a message unless it is a repeat to be skipped, and return whether it was judged."""
-        decoding, arrival = self._decoding, IN_ORDER
-        if item.sequence is not None:
-            arrival = self._sequence.classify(item.sequence, fingerprint)
-        elif batch.redelivers and self._redeliveries.excuse(fingerprint, batch.now):
-            self._outcome.faults["repeat"] += 1
-            return False
-        if arrival is not IN_ORDER:
-            self._outcome.faults.update(arrival.faults)
-            if arrival.step == "duplicate":
-                return False
-            if arrival.breaks_stream:
-                self._add(decoding.gap(cut=True), analysis)
-        # The decoder applies the rest of the rule, which must wait until the format is known.
-        skipped = decoding.decoder.numbering.skipped
-        packed = decoding.attempt(decoding.decoder.feed_message, item.data, arrival)
-        if not packed and decoding.decoder.numbering.skipped > skipped:
-            return False
-        for message, own in self._attribution.split(fingerprint, len(item.data), packed):
-            if batch.redelivers and item.sequence is None and is_long(analysis, own):
-                self._redeliveries.remember(message)
-        self._add(packed, analysis)
-        return True
-
     def _gap(self, analysis: Analysis, cut: bool) -> None:
         self._add(self._decoding.gap(cut), analysis)
         self._judge(analysis)
@@ -211,8 +195,14 @@ class Pipeline:
         if not self._record.is_recording:
             analysis.boot(self._settings.expect, certain)
 
-    def _add(self, packed: Packed, analysis: Analysis) -> None:
+    def _add(self, packed: Packed, analysis: Analysis, may_pass: bool = True) -> None:
         """Take the decoder's latest output. It has breaks where the numbers broke off."""
+        if not may_pass:
+            self._to_withhold = self._decoding.decoder.held_bytes + (not packed)
+        elif self._to_withhold > 0:
+            self._to_withhold -= len(packed)
+        elif packed:
+            self._outcome.decoded.append(packed)
         for piece, kind in self._decoding.decoder.split_at_breaks(packed):
             self._gather(piece, analysis)
             if kind:
@@ -241,4 +231,4 @@ class Pipeline:
             events += analysis.feed(memoryview(packed)[covered:], exact=False)
         self._record.keep_baseline(analysis)
         self._outcome.events += events
-        self._outcome.decoded.append(packed)
+        self._outcome.analysed.append(packed)

@@ -4,30 +4,42 @@ Skipping one is dropping data for its value. docs/method.md shows how that is ch
 """
 
 import math
-from dataclasses import dataclass
+from collections import deque
+from typing import Literal
 
 from rngwatch.analysis.predictors.shares import REDELIVERY
 from rngwatch.analysis.stream import Analysis
+from rngwatch.daemon.recent import FINGERPRINT_BITS, RecentMessages
+from rngwatch.formats.sequence import FEW_REPEATS, MOST_DUPLICATES, REMEMBERED, REPEAT_SHARE
 from rngwatch.formats.words import Packed
 
-REMEMBERED = 64
-SKIPS_A_MESSAGE = 3
-BURSTS = 8
-SECONDS_TO_EARN_A_BURST = 60.0
+LEAST_REACH = 64
+FEW_BURSTS = 16
+_MOST_HELD = 64
+_STARTS = 64
+_NEW_AFTER_RECONNECTING = 64
+
+Verdict = Literal["new", "explained", "excused", "replay"]
+"""A repeat is explained by a flag or a reconnection, excused as one of few, or else a replay."""
 
 
-def too_long_for_chance(entropy: float, bits: int, budget: float) -> bool:
-    """Whether a healthy source repeats a message of `bits` decoded bits rarely enough to skip it.
+def reach(entropy: float, bits: int, budget: float) -> int:
+    """Return with how many later messages the budget lets one of `bits` decoded bits be compared.
 
-    It equals one of the remembered messages with a chance of at most REMEMBERED · 2^−entropy.
+    Each has its fingerprint with a chance of at most 2^−entropy, plus that of a collision.
     """
-    return bits > 0 and entropy >= math.log2(REMEMBERED * budget / (REDELIVERY * bits))
+    chance = 2.0 ** -min(entropy, 1000) + 2.0**-FINGERPRINT_BITS
+    return math.floor(min(REMEMBERED, REDELIVERY * bits / budget / chance))
+
+
+def reach_of(analysis: Analysis, message: Packed) -> int:
+    entropy = analysis.expect.surprise(bytes(message)) / math.log(2)
+    return reach(entropy, 8 * len(message), analysis.budget)
 
 
 def is_long(analysis: Analysis, message: Packed) -> bool:
     """Whether a message of these bits is too long to repeat by chance in this stream."""
-    entropy = analysis.expect.surprise(bytes(message)) / math.log(2)
-    return too_long_for_chance(entropy, 8 * len(message), analysis.budget)
+    return reach_of(analysis, message) >= LEAST_REACH
 
 
 class Attribution:
@@ -40,64 +52,78 @@ class Attribution:
         """Return each message's part of `packed`, which this one released; none if sizes differ."""
         if not self._held and packed:
             return [(fingerprint, bytes(packed))]
-        if len(self._held) <= REMEMBERED:
+        if len(self._held) <= _MOST_HELD:
             self._held.append((fingerprint, size))
         if not packed:
             return []
         held, self._held = self._held, []
         each, rest = divmod(len(packed), len(held))
-        if rest or len(held) > REMEMBERED or any(other != size for _, other in held):
+        if rest or len(held) > _MOST_HELD or any(other != size for _, other in held):
             return []
         return [(m, bytes(packed[n * each : (n + 1) * each])) for n, (m, _) in enumerate(held)]
 
 
-@dataclass(slots=True)
-class _Remembered:
-    skips: int = 0
-    burst: int = -1
-
-
 class Redeliveries:
-    """Remembers recent messages, and excuses a few bursts of repeats.
+    """Remembers recent messages, and gives a verdict on each that comes again."""
 
-    A burst is a run of different earlier messages, as a broker resends after a reconnect.
-    """
+    def __init__(self) -> None:
+        self._recent = RecentMessages()
+        self._starts: deque[int] = deque([1], _STARTS)
+        """The messages with which the generator may have booted."""
+        self._explained = range(0)
+        """The messages that the latest reconnection may still bring again, in order."""
+        self._by_broker = self._may_be_boot = False
+        self._repeated: int | None = None
+        """The message that the last one was equal to."""
+        self._messages = self._repeats = self._bursts = 0
 
-    def __init__(self, now: float) -> None:
-        self._recent: dict[int, _Remembered] = {}
-        self._burst = 0
-        self._in_burst = False
-        self._credit = float(BURSTS)
-        self._credited_at = now
+    def remember(self, fingerprint: int, reach: int = REMEMBERED) -> None:
+        """Note a new message that was judged, and is too long to repeat by chance."""
+        self._recent.add(fingerprint, reach)
 
-    def remember(self, fingerprint: int) -> None:
-        """Note a message that was judged, and is too long to repeat by chance."""
-        if fingerprint not in self._recent:
-            self._in_burst = False
-            self._recent[fingerprint] = _Remembered()
-            if len(self._recent) > REMEMBERED:
-                del self._recent[next(iter(self._recent))]
+    def note_start(self) -> None:
+        if self._starts[-1] != self._recent.latest + 1:
+            self._starts.append(self._recent.latest + 1)
 
-    def excuse(self, fingerprint: int, now: float) -> bool:
-        """Whether to skip this message as a repeat. Those that persist are not excused."""
-        message = self._recent.get(fingerprint)
-        if message is None or message.skips >= SKIPS_A_MESSAGE:
-            return False
-        if (not self._in_burst or message.burst == self._burst) and not self._begin_burst(now):
-            return False
-        message.skips += 1
-        message.burst = self._burst
-        return True
+    def reconnect(self, by_broker: bool) -> None:
+        """Note a reconnection. A sender's own may be a boot, and so explains less."""
+        explained = range(1, self._recent.latest + 1)
+        self._by_broker = by_broker or (self._by_broker and explained == self._explained)
+        self._explained, self._repeated = explained, None
 
-    def forgive(self) -> None:
-        """Allow one more burst, since a reconnection explains it."""
-        self._credit = min(BURSTS, self._credit + 1)
+    def classify(self, fingerprint: int, resent: bool = False, redelivers: bool = True) -> Verdict:
+        """Take the next message. Unless its transport `redelivers`, only a reconnection can."""
+        before, number = self._repeated, self._recent.find(fingerprint)
+        self._repeated = number
+        self._count_message()
+        if number is None:
+            return "new"
+        since = self._recent.latest - self._explained.stop
+        reconnected = number in self._explained and since < _NEW_AFTER_RECONNECTING
+        if reconnected:
+            self._explained = range(number + 1, self._explained.stop)
+        if resent or (reconnected and self._by_broker):
+            return "explained"
+        if self._recent.count_skip(number) > MOST_DUPLICATES:
+            return "replay"
+        is_new_burst = before is None or number <= before
+        if is_new_burst:
+            self._may_be_boot = number in self._starts
+        if reconnected and not self._may_be_boot:
+            return "explained"
+        self._repeats += 1
+        self._bursts += is_new_burst
+        return "excused" if (redelivers or reconnected) and self._are_few() else "replay"
 
-    def _begin_burst(self, now: float) -> bool:
-        earned = (now - self._credited_at) / SECONDS_TO_EARN_A_BURST
-        self._credit, self._credited_at = min(BURSTS, self._credit + earned), now
-        self._in_burst = self._credit >= 1
-        if self._in_burst:
-            self._credit -= 1
-            self._burst += 1
-        return self._in_burst
+    def _are_few(self) -> bool:
+        """Whether the repeats are at most a tenth, or too few to tell their share by."""
+        too_few = self._repeats <= FEW_REPEATS and self._bursts <= FEW_BURSTS
+        return too_few or self._repeats <= REPEAT_SHARE * self._messages
+
+    def _count_message(self) -> None:
+        """Count one, and let old counts fade, so that a long clean run excuses no replay."""
+        self._messages += 1
+        if self._messages == 2 * REMEMBERED:
+            self._messages //= 2
+            self._repeats //= 2
+            self._bursts //= 2

@@ -15,11 +15,14 @@ _SENTENCES: dict[TransportReason, str] = {
     "oversize": "dropped {messages} above the size limit",
     "lost": "data was lost on the way",
     "repeat": (
-        "skipped {messages} equal to an earlier one: either the transport delivered it twice or "
-        "the generator repeated itself, and a sequence number would tell which"
+        "skipped {messages} equal to an earlier one: either the transport delivered it twice, or "
+        "over two sources, or the generator repeated itself"
     ),
     "gap": "a gap in the sequence numbers: {messages} lost",
-    "duplicate": "skipped {messages} as duplicate: the sequence number had come before",
+    "duplicate": (
+        "skipped {messages} as duplicate: number and payload had come before, either because "
+        "they were sent twice or because the device began again with the same output"
+    ),
     "reordered": "{messages} reordered: the sequence number came late",
     "restart": "the sequence numbers began again, as after a device's restart",
 }

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +56,12 @@ def as_values(data: object) -> Array:
     return values.reshape(-1)
 
 
+class _ValuesFormat(FormatSettings):
+    """The format of an array's values, which are all data, even if they read as text."""
+
+    may_have_banner: ClassVar[bool] = False
+
+
 class ArrayEncoder:
     """Writes one stream's values as binary input, which a decoder reads with `settings`.
 
@@ -69,7 +75,7 @@ class ArrayEncoder:
         self._given, self._bits = given, _width(kind, given.bits)
         self._type = np.dtype(np.min_scalar_type(2**self._bits - 1)).newbyteorder("<")
         # Bytes go on with no width, as from a file, so that the decoder's doubt applies to them.
-        self.settings = replace(given, format="binary")
+        self.settings = replace(_ValuesFormat(**asdict(given)), format="binary")
         if given.bits or self._bits != 8:
             word = 8 * self._type.itemsize
             self.settings = replace(

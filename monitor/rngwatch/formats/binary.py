@@ -4,39 +4,75 @@ import operator
 import re
 
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.counts import DecodeCounts
+from rngwatch.formats.alignment import Aligner
+from rngwatch.formats.banner import TEXT, Banners
+from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.reader import word_shape
 
-_TEXT = bytes(range(0x20, 0x7F)) + b"\t\n\r\f\x1b"
 _NOT_TEXT = re.compile("[\0-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f\ufffd]")
-# Fair bytes start like this less than once in 2⁴⁴ streams.
-_BANNER = re.compile(rb"[%s]{32,}\n" % re.escape(_TEXT))
 
 
 class BinaryReader:
-    """Passes bytes on as they are, and counts their words."""
+    """Passes bytes on, without banners and in step with their words, which it counts."""
 
     provisional = False
 
-    def __init__(self, settings: FormatSettings, counts: DecodeCounts) -> None:
+    def __init__(
+        self, settings: FormatSettings, counts: DecodeCounts, banners: Banners | None, finite: bool
+    ) -> None:
         self.shape = word_shape(settings, 8, little=True)
         self.description = describe_bytes("binary", settings)
-        self._counts = counts
+        self.may_be_misaligned = False
+        """Whether a gap has cut a word, and nothing in the words shows where they start."""
+        self._counts, self._banners, self._finite = counts, banners, finite
+        self._aligner = Aligner(self.shape, counts, finite) if Aligner.suits(self.shape) else None
         self._bytes = 0
+
+    @property
+    def held_bytes(self) -> int:
+        return len(self._aligner.held) if self._aligner else 0
 
     def feed(self, chunk: bytes) -> bytes:
-        words, self._bytes = divmod(self._bytes + len(chunk), self.shape.units)
-        self._counts.good += words
-        return chunk
+        if self._banners:
+            chunk = self._banners.feed(chunk, self.shape.units)
+            self._count_banners(self._banners)
+        return self._aligned(chunk)
 
     def feed_messages(self, payloads: list[bytes]) -> bytes:
-        return self.feed(b"".join(payloads))
+        return self._aligned(b"".join(payloads))
 
     def gap(self) -> bytes:
-        self._bytes = 0
-        return b""
+        return self._end(keep_text=False)
 
-    finish = gap
+    def finish(self) -> bytes:
+        """Return what is held. A file of nothing but text has no binary data to come before."""
+        return self._end(keep_text=self._finite)
+
+    def _end(self, keep_text: bool) -> bytes:
+        rest = b""
+        if self._banners:
+            rest = self._aligned(self._banners.end(keep_text))
+            self._count_banners(self._banners)
+        if self._aligner:
+            rest += self._counted(self._aligner.end())
+        elif self._bytes:
+            self.may_be_misaligned = True
+        self._bytes = 0
+        return rest
+
+    def _aligned(self, data: bytes) -> bytes:
+        return self._counted(self._aligner.feed(data) if self._aligner else data)
+
+    def _counted(self, data: bytes) -> bytes:
+        words, self._bytes = divmod(self._bytes + len(data), self.shape.units)
+        self._counts.good += words
+        return data
+
+    def _count_banners(self, banners: Banners) -> None:
+        if count := banners.take_count():
+            self._counts.skip(
+                self._counts.good + self._counts.skipped + 1, SkipReason.BANNER, count
+            )
 
 
 def describe_bytes(name: str, settings: FormatSettings) -> str:
@@ -44,7 +80,7 @@ def describe_bytes(name: str, settings: FormatSettings) -> str:
 
 
 def is_plain_text(data: bytes) -> bool:
-    return not data.translate(None, _TEXT)
+    return not data.translate(None, TEXT)
 
 
 def unprintable_share(data: bytes) -> float:
@@ -57,9 +93,3 @@ def is_stuck(data: bytes) -> bool:
     repeats = sum(map(operator.eq, data, data[4:]))
     lines = len(set(data)) > 1 and 256 * data.count(b"\n") > len(data)
     return repeats >= 0.75 * (len(data) - 4) and not lines
-
-
-def banner_length(data: bytes) -> int:
-    """The length of the lines of text that a device prints before its binary output."""
-    found = _BANNER.match(data)
-    return found.end() if found and len(set(found[0])) > 8 else 0

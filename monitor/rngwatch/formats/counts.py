@@ -31,6 +31,7 @@ class SkipReason(IntEnum):
     TOO_DEEP = 9
     DUPLICATE = 10
     NUMBER_REUSED = 11
+    MISALIGNED = 12
 
 
 _WORDING = {
@@ -46,6 +47,7 @@ _WORDING = {
     SkipReason.TOO_DEEP: "JSON nested too deeply",
     SkipReason.DUPLICATE: "sent twice",
     SkipReason.NUMBER_REUSED: "sequence number used before",
+    SkipReason.MISALIGNED: "out of step after lost bytes",
 }
 
 
@@ -75,6 +77,7 @@ class DecodeCounts:
     numbered: int = 0  # JSON records with a sequence number
     irregular: int = 0  # those of them that came twice, late, or after a gap or a restart
     repeated: int = 0  # those of the damaged that were skipped for their number
+    slips: int = 0  # times that the start of a binary word was found again
     sequence_faults: Counter[SequenceFault] = field(default_factory=Counter)
 
     def skip(self, position: int, reason: SkipReason, count: int = 1) -> None:

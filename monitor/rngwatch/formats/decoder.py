@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import pairwise, zip_longest
 
 from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.banner import Banners
 from rngwatch.formats.binary import BinaryReader
 from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.envelope import Field
@@ -25,17 +26,21 @@ class Decoder:
     The output is the same however the input is chunked.
     With `finite`, the input is a file: it is recognised from a longer start, and a sample that is
     too wide raises UserError instead of being counted. A live stream can be fed on after UserError.
+    `banners` are those of an earlier decoder of the same stream.
     """
 
-    def __init__(self, settings: FormatSettings, *, finite: bool = False) -> None:
+    def __init__(
+        self, settings: FormatSettings, *, finite: bool = False, banners: Banners | None = None
+    ) -> None:
         self.settings = settings
         self.tally = DecodeCounts()
         self.numbering = Numbering(self.tally)
         self._breaks: dict[int, Break] = {}
         self._finite = finite
+        self.banners = (banners or Banners()) if settings.may_have_banner else None
         self._unmarker = Unmarker()
         self._records: JsonRecords | None = None
-        self._payload = PayloadDecoder(settings, self.tally, finite, self.numbering)
+        self._payload = PayloadDecoder(settings, self.tally, finite, self.numbering, self.banners)
 
     def feed(self, chunk: bytes | bytearray | memoryview) -> Packed:
         """Take the next bytes of a stream, and return the bits that they complete."""
@@ -108,6 +113,18 @@ class Decoder:
     @property
     def is_binary(self) -> bool:
         return isinstance(self._payload.reader, BinaryReader)
+
+    @property
+    def may_be_misaligned(self) -> bool:
+        """Whether a gap has cut a binary word, and nothing shows where the later ones start."""
+        reader = self._payload.reader
+        return isinstance(reader, BinaryReader) and reader.may_be_misaligned
+
+    @property
+    def held_bytes(self) -> int:
+        """The number of binary bytes that wait for the words after them."""
+        reader = self._payload.reader
+        return reader.held_bytes if isinstance(reader, BinaryReader) else 0
 
     @property
     def is_text(self) -> bool:

@@ -47,10 +47,11 @@ class Unreadable(Exception):
 
 
 class Envelope:
-    """Opens the messages of one topic or connection. The data field, once found, stays fixed."""
+    """Opens the messages of one topic or connection. The data field, once found twice, stays."""
 
     def __init__(self, settings: FormatSettings) -> None:
         self.field = settings.field
+        self._is_settled = bool(settings.field)  # Damage may have changed the first one's name.
         self._settings = settings
         self._order: Literal["little", "big"] = (
             "little" if settings.byte_order == "little" else "big"
@@ -81,11 +82,13 @@ class Envelope:
             self._sequence_key = self._settings.sequence_field or _only(
                 _named(keys, _SEQUENCE_NAMES)
             )
-        field = self.field or self._find_data(record)
+        field = self.field
+        if not field or not (self._is_settled or field in record):
+            field = self._find_data(record)
         data = _as_text(_look_up(record, field))
         if data is None:
             raise Unreadable(SkipReason.NO_FIELD)
-        self.field = field
+        self._is_settled, self.field = field == self.field, field
         device = _look_up(record, self._device_key)
         if type(device) is not str:
             device = str(device) if type(device) is int else None

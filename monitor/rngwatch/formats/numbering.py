@@ -14,6 +14,9 @@ from rngwatch.formats.words import Packed, join
 MOST_DEVICES = 4096
 """Whose counters are followed at once. One more takes the place of the oldest."""
 
+REPLAY_BYTES = 2**16
+"""Of the skipped records that may start a replay, so much is kept, to compare boots by."""
+
 Break = Literal["gap", "restart"]
 
 
@@ -22,6 +25,11 @@ class _Device:
     tracker: SequenceTracker = field(default_factory=SequenceTracker)
     was_long: bool = False
     """Whether its last message was long, when another device took over."""
+    skipped: list[bytes] = field(default_factory=list)
+    """The first of the records that are being skipped, if those may be a replay."""
+    room: int = REPLAY_BYTES
+    resumed: bool = True
+    """Whether a record has been judged since the last that was skipped."""
 
 
 class _Marked(bytes):
@@ -47,7 +55,7 @@ class Numbering:
         self._counts = counts
         self._name: str | None = None
         self._marking: _Device | None = None
-        self._screening: _Device | None = None
+        self._screening = _Device()
         self._last: Packed | None = None
         """The latest message's bits, if the device that is being screened sent it."""
         self._breaks: dict[int, Break] = {}
@@ -72,9 +80,7 @@ class Numbering:
     def screen(self, payloads: list[bytes], decode: Callable[[list[bytes]], Packed]) -> Packed:
         """Return the bits of those payloads that are to be judged."""
         if len(payloads) == 1 and type(payloads[0]) is not _Marked:
-            self._last = decode(payloads)
-            self._size += len(self._last)
-            return self._last
+            return self._decode_one(payloads[0], decode)
         parts: list[Packed] = []
         start = 0
         for at, payload in enumerate(payloads):
@@ -84,6 +90,9 @@ class Numbering:
                 if not self._admit(payload):
                     decode([b""])  # keeps the reader's count of lines
                     start += 1
+                elif payload.arrival.proves_replay:
+                    parts += self._decode(self._screening.skipped, decode)
+                    self._screening.skipped = []
         return join(parts + self._decode(payloads[start:], decode))
 
     def take_breaks(self) -> dict[int, Break]:
@@ -100,16 +109,25 @@ class Numbering:
 
     def _decode(self, run: list[bytes], decode: Callable[[list[bytes]], Packed]) -> list[Packed]:
         """Decode the last one by itself, since its length stands for that of the next."""
-        parts = [decode(part) for part in (run[:-1], run[-1:]) if part]
-        self._last = parts[-1] if parts else self._last
+        last = next((at for at in reversed(range(len(run))) if run[at]), None)
+        if last is None:
+            return [decode(run)] if run else []
+        parts = [decode(run[:last])] if last else []
         self._size += sum(map(len, parts))
-        return parts
+        parts.append(self._decode_one(run[last], decode))
+        return parts + self._decode(run[last + 1 :], decode)
+
+    def _decode_one(self, payload: bytes, decode: Callable[[list[bytes]], Packed]) -> Packed:
+        packed = decode([payload])
+        self._size += len(packed)
+        if payload:  # and not a line without data
+            self._last, self._screening.resumed = packed, True
+        return packed
 
     def _admit(self, record: _Marked) -> bool:
         arrival = record.arrival
         if record.device and record.device is not self._screening:
-            if self._screening:
-                self._screening.was_long = self._is_last_long()
+            self._screening.was_long = self._is_last_long()
             self._screening, self._last = record.device, None
         if arrival is IN_ORDER:
             return True
@@ -117,13 +135,23 @@ class Numbering:
             self._breaks[self._size] = "restart" if arrival.step == "restart" else "gap"
         judged = not arrival.number_seen or arrival.is_judged(self._is_last_long())
         self.skipped += not judged
+        if arrival.may_be_replay:
+            self._keep(record)
         if record.position is not None:
             self._counts.arrive(record.position, arrival, judged)
         return judged
 
+    def _keep(self, record: bytes) -> None:
+        device = self._screening
+        if device.resumed:
+            device.skipped, device.room, device.resumed = [], REPLAY_BYTES, False
+        if device.room > 0:
+            device.skipped.append(bytes(record))
+            device.room -= len(record) + 1
+
     def _is_last_long(self) -> bool:
         if self._last is None:
-            return bool(self._screening and self._screening.was_long)
+            return self._screening.was_long
         return self.is_long(self._last)
 
 

@@ -1,6 +1,9 @@
 """Holds a stream's start until its format is known, and then drives the reader and the packer."""
 
+from functools import partial
+
 from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.banner import Banners
 from rngwatch.formats.binary import BinaryReader
 from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.head import Head
@@ -32,6 +35,7 @@ class PayloadDecoder:
         counts: DecodeCounts,
         finite: bool,
         numbering: Numbering,
+        banners: Banners | None = None,
         in_json: bool = False,
     ) -> None:
         self.head = Head()
@@ -49,8 +53,9 @@ class PayloadDecoder:
         self._recheck: Recheck | None = None
         self._adopted = 0
         self._line = 1  # kept up for as long as a new head may be needed
+        self._binary_reader = partial(BinaryReader, settings, counts, banners, finite)
         if settings.format == "binary":
-            self._adopt(BinaryReader(settings, counts))
+            self._adopt(self._binary_reader())
 
     def feed(self, chunk: bytes) -> Packed:
         parts = []
@@ -83,6 +88,8 @@ class PayloadDecoder:
         if not (self.reader and self.packer):
             self.head.add_gap()
             return b""
+        if isinstance(self._recheck, TextAfterNoise) and self._recheck.has_begun:
+            self._recheck = None  # Text that starts a connection may be a banner.
         packed = self.packer.pack(self.reader.gap())
         self.packer.end_word()
         return packed
@@ -126,7 +133,9 @@ class PayloadDecoder:
         try:
             declared_json = self._settings.is_json and not self._in_json
             reader = (
-                None if declared_json else find_reader(head, self._settings, self._counts, final)
+                None
+                if declared_json
+                else find_reader(head, self._settings, self._counts, final, self._binary_reader)
             )
         except UserError as error:
             reader, problem = None, error

@@ -26,6 +26,10 @@ class TextAfterNoise:
         self._recent = b""
         self._left = self._RECHECKED
 
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._recent)
+
     def objects(self, chunk: bytes) -> bool:
         self._recent = (self._recent + chunk)[-self._WINDOW :]
         self.due -= len(chunk)

@@ -1,9 +1,11 @@
 """Chooses a reader from the start of a stream."""
 
+from collections.abc import Callable
+
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.base64 import find_base64
-from rngwatch.formats.binary import BinaryReader, banner_length, is_stuck, unprintable_share
-from rngwatch.formats.counts import DecodeCounts, SkipReason
+from rngwatch.formats.binary import is_stuck, unprintable_share
+from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.dieharder import find_dieharder
 from rngwatch.formats.digits import DigitReader
 from rngwatch.formats.head import Head
@@ -20,18 +22,19 @@ def looks_binary(head: Head) -> bool:
 
 
 def find_reader(
-    head: Head, settings: FormatSettings, counts: DecodeCounts, final: bool
+    head: Head,
+    settings: FormatSettings,
+    counts: DecodeCounts,
+    final: bool,
+    binary_reader: Callable[[], FormatReader],
 ) -> FormatReader | None:
     """Return the reader that fits so far, if any. Drops from the head a header that is no data."""
     if settings.format is None and looks_binary(head):
-        if not head.messages and (banner := banner_length(head.text)):
-            head.drop(banner)
-            counts.skip(1, SkipReason.BANNER)
-        return BinaryReader(settings, counts)
+        return binary_reader()
     if reader := _find_text_reader(head, settings, counts, final):
         return reader
     if settings.format is None and _is_printable_binary(head, final):
-        return BinaryReader(settings, counts)
+        return binary_reader()
     return None
 
 

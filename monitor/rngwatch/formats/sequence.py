@@ -3,16 +3,21 @@
 Files and live streams follow this one rule. docs/method.md shows why it causes no false alarm.
 """
 
-from collections import OrderedDict
+from array import array
 from dataclasses import dataclass
 from typing import Literal
 
-REMEMBERED = 256
-"""Messages back within which a number is a duplicate or a latecomer, not a restart."""
+REMEMBERED = 8192
+"""Messages back within which one can be known for a repeat."""
+LATEST = 256
+"""Messages back within which a number that has not come is a latecomer, not a restart."""
 IN_FLIGHT = 32
-"""More messages than a broker resends at once, or than are likely lost across a wrap."""
+"""More messages than are likely lost across a wrap."""
 MOST_DUPLICATES = 3
 """Of one message. More is a device that keeps restarting with the same output."""
+FEW_REPEATS = 128
+REPEAT_SHARE = 0.1
+"""Repeats that nothing explains are put down to the transport up to the greater of these."""
 COUNTER_WIDTHS = (8, 15, 16, 24, 31, 32, 63, 64)
 
 Step = Literal["next", "wrap", "duplicate", "reordered", "restart"]
@@ -27,6 +32,12 @@ class Arrival:
     missing: int = 0
     number_seen: bool = False
     """Only the payload told whether this is a duplicate or a restart."""
+    is_repeat: bool = False
+    """Its payload has come before, although it is to be judged."""
+    may_be_replay: bool = False
+    """It is skipped, but may turn out to be the start of a replay."""
+    proves_replay: bool = False
+    """Those that were skipped just before it are a replay, and are judged after all."""
 
     @property
     def faults(self) -> dict[SequenceFault, int]:
@@ -46,7 +57,7 @@ class Arrival:
 
         A short payload may equal the earlier one by chance, so its value must not decide.
         """
-        return not self.number_seen or (self.step == "restart" and long_messages)
+        return not self.number_seen or (self.step != "duplicate" and long_messages)
 
 
 IN_ORDER = Arrival("next")
@@ -60,71 +71,114 @@ class SequenceTracker:
         self._modulus: int | None = None
         self._position = 0
         """The last number, as if the counter never wrapped."""
-        self._seen: OrderedDict[int, int] = OrderedDict()
+        self._seen = array("Q")
+        """The payloads' fingerprints, up to that of the last number; 0 for one that is missing."""
         self._duplicates: dict[int, int] = {}
         self._standstill = 0
         """Messages in a row that had the number of the one before."""
+        self._is_explained = False
+        """Whether a broker has reconnected since the counter last moved on."""
+        self._is_replaying = False
+        """Whether the duplicates since then began with the first number, as a boot would."""
+        self._replayed = 0
 
     def forgive(self) -> None:
-        """Forget the duplicates so far, since a reconnection explains them."""
+        """Note that a broker has reconnected, which explains the duplicates that come next."""
         self._duplicates.clear()
         self._standstill = 0
+        self._is_explained = True
 
-    def classify(self, number: int, fingerprint: int) -> Arrival:
-        """Take the next message, and return how it arrived: mostly the very object IN_ORDER."""
+    def classify(self, number: int, fingerprint: int, resent: bool = False) -> Arrival:
+        """Take the next message, and return how it arrived: mostly the very object IN_ORDER.
+
+        `resent` is a broker's word that it has sent the message before.
+        """
+        fingerprint = fingerprint % (2**64 - 1) + 1
         if self._last is None:
-            self._begin(number, fingerprint)
-            return IN_ORDER
-        ahead = 1 if number == self._last + 1 else self._distance(self._last, number)
-        self._standstill = 0 if ahead else self._standstill + 1
+            return self._begin(number, fingerprint, IN_ORDER)
+        last = self._last
+        ahead = 1 if number == last + 1 else self._distance(last, number)
+        self._standstill = 0 if ahead else self._standstill + (not resent)
         if self._standstill > MOST_DUPLICATES:
             # The counter is stuck, or the device boots for each message, whatever they hold.
-            self._begin(number, fingerprint)
-            return Arrival("restart")
-        if ahead > 0:
-            wrapped = number < self._last
-            self._last = number
-            self._position += ahead
-            self._remember(self._position, fingerprint)
-            if ahead == 1 and not wrapped:
-                return IN_ORDER
-            return Arrival("wrap" if wrapped else "next", ahead - 1)
-        return self._look_back(number, -ahead, fingerprint)
+            is_repeat = self._earlier(0) == fingerprint
+            return self._begin(number, fingerprint, Arrival("restart", is_repeat=is_repeat))
+        if ahead <= 0:
+            return self._look_back(number, -ahead, fingerprint, resent)
+        if number > last:
+            self._advance(number, ahead, fingerprint)
+            return IN_ORDER if ahead == 1 else Arrival("next", ahead - 1)
+        # A counter that has not wrapped before may be wider, and its first messages resent.
+        is_open = not self._modulus and (ahead > 1 or resent or self._is_explained)
+        earlier = self._earlier(last - number) if is_open else 0
+        if earlier == fingerprint:
+            return self._look_back(number, last - number, fingerprint, resent)
+        self._modulus = ahead + last - number
+        self._advance(number, ahead, fingerprint)
+        return Arrival("wrap", ahead - 1, number_seen=bool(earlier))
 
     def _distance(self, last: int, number: int) -> int:
-        """How far the counter moved; negative if it went back."""
+        """Return how far the counter moved; negative if it went back."""
         if number < last:
             modulus = next((1 << width for width in COUNTER_WIDTHS if last < 1 << width), None)
             if modulus and number + modulus - last <= IN_FLIGHT:
-                self._modulus = modulus
                 return number + modulus - last
-        elif self._modulus and 0 < last + self._modulus - number <= IN_FLIGHT:
-            return number - self._modulus - last
+        elif modulus := self._modulus:
+            reach = REMEMBERED if modulus > 2 * REMEMBERED else IN_FLIGHT
+            if 0 < last + modulus - number <= reach:
+                return number - modulus - last
         return number - last
 
-    def _look_back(self, number: int, back: int, fingerprint: int) -> Arrival:
-        position = self._position - back
-        earlier = self._seen.get(position)
-        # A device that gives the same bytes after each boot must not pass for a redelivery.
-        began_again = number <= 1 and (back > IN_FLIGHT or position < min(self._seen) - 1)
-        if began_again or back >= REMEMBERED:
-            self._begin(number, fingerprint)
-            return Arrival("restart")
-        if earlier is None:
-            self._remember(position, fingerprint)
-            return Arrival("reordered")
-        if earlier == fingerprint and self._duplicates.get(position, 0) < MOST_DUPLICATES:
-            self._duplicates[position] = self._duplicates.get(position, 0) + 1
-            return Arrival("duplicate", number_seen=True)
-        self._begin(number, fingerprint)
-        return Arrival("restart", number_seen=True)
+    def _earlier(self, back: int) -> int:
+        return self._seen[-1 - back] if back < min(len(self._seen), REMEMBERED) else 0
 
-    def _begin(self, number: int, fingerprint: int) -> None:
+    def _look_back(self, number: int, back: int, fingerprint: int, resent: bool) -> Arrival:
+        earlier = self._earlier(back)
+        if earlier == fingerprint:
+            return self._repeat(number, back, fingerprint, resent)
+        if earlier:
+            return self._begin(number, fingerprint, Arrival("restart", number_seen=True))
+        if resent and back >= REMEMBERED:
+            return Arrival("duplicate", number_seen=True)
+        began_again = number <= 1 and (back > IN_FLIGHT or back > len(self._seen))
+        if not resent and (began_again or back >= LATEST):
+            return self._begin(number, fingerprint, Arrival("restart"))
+        self._seen[:0] = array("Q", bytes(8 * max(0, back + 1 - len(self._seen))))
+        self._seen[-1 - back] = fingerprint
+        return Arrival("reordered")
+
+    def _repeat(self, number: int, back: int, fingerprint: int, resent: bool) -> Arrival:
+        if resent:
+            return Arrival("duplicate", number_seen=True)
+        position = self._position - back
+        self._duplicates[position] = self._duplicates.get(position, 0) + 1
+        # A device that gives the same bytes after each boot must not pass for a redelivery.
+        may_be_boot = number <= 1 and back > IN_FLIGHT and not self._modulus
+        self._is_replaying |= may_be_boot and not self._is_explained
+        self._replayed += self._is_replaying
+        allowed = max(FEW_REPEATS, REPEAT_SHARE * len(self._seen))
+        is_replay = self._is_replaying and self._replayed > allowed
+        if is_replay or self._duplicates[position] > MOST_DUPLICATES:
+            restart = Arrival("restart", 0, True, is_repeat=True, proves_replay=self._is_replaying)
+            return self._begin(number, fingerprint, restart)
+        return Arrival("duplicate", number_seen=True, may_be_replay=self._is_replaying)
+
+    def _begin(self, number: int, fingerprint: int, arrival: Arrival) -> Arrival:
         self._last = self._position = number
         self._modulus = None
-        self._seen, self._duplicates = OrderedDict({number: fingerprint}), {}
+        self._seen, self._duplicates = array("Q", [fingerprint]), {}
+        self._is_explained = self._is_replaying = False
+        self._replayed = 0
+        return arrival
 
-    def _remember(self, position: int, fingerprint: int) -> None:
-        self._seen[position] = fingerprint
-        if len(self._seen) > REMEMBERED:
-            self._duplicates.pop(self._seen.popitem(False)[0], None)
+    def _advance(self, number: int, ahead: int, fingerprint: int) -> None:
+        self._last = number
+        self._position += ahead
+        self._is_explained = self._is_replaying = False
+        if ahead > 1:
+            self._seen.frombytes(bytes(8 * min(ahead - 1, REMEMBERED)))
+        self._seen.append(fingerprint)
+        if len(self._seen) > REMEMBERED + LATEST:
+            del self._seen[:-REMEMBERED]
+            oldest = self._position - REMEMBERED
+            self._duplicates = {at: n for at, n in self._duplicates.items() if at > oldest}

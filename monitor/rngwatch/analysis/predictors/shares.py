@@ -18,5 +18,6 @@ MATCH = 0.03
 SHORT_REPEAT = 0.008
 SCOUTS = 0.024
 HEALTH = 0.02
-REDELIVERY = 0.099  # the daemon's, for skipping a message that equals an earlier one
+REDELIVERY = 0.069  # the daemon's, for skipping a message that equals an earlier one
+BANNERS = 0.03  # left unspent, since skipping text at a start may raise every other chance by 3%
 BOOTS = 0.001  # the daemon's, for first bytes that equal those of an earlier boot

@@ -1,0 +1,111 @@
+"""Decides which of a stream's messages are judged, and which of those may pass the gate."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from rngwatch.analysis.stream import Analysis
+from rngwatch.daemon.decoding import Decoding
+from rngwatch.daemon.inbox import Item
+from rngwatch.daemon.redelivery import LEAST_REACH, Attribution, Redeliveries, Verdict, reach_of
+from rngwatch.formats.sequence import IN_ORDER, REMEMBERED, Arrival, SequenceTracker
+from rngwatch.formats.words import Packed
+from rngwatch.status import TransportReason
+
+_MOST_UNMEASURED = 64
+_ARRIVALS: dict[Verdict, Arrival] = {
+    "new": IN_ORDER,
+    "explained": Arrival("duplicate", number_seen=True),
+    "excused": Arrival("duplicate", number_seen=True, may_be_replay=True),
+    "replay": Arrival("next", is_repeat=True),
+}
+
+
+class MessageScreen:
+    """One stream's messages on their way through its decoder.
+
+    `judge` is given each output of the decoder, and whether that may pass the gate.
+    """
+
+    def __init__(
+        self, decoding: Decoding, analysis: Analysis, judge: Callable[[Packed, bool], None]
+    ) -> None:
+        self.faults: Counter[TransportReason] = Counter()
+        self._decoding, self._analysis, self._judge = decoding, analysis, judge
+        self._sequence = SequenceTracker()
+        self._redeliveries = Redeliveries()
+        self._attribution = Attribution()
+        self._is_short = False
+        self._was_excused = False
+        self._copies = Decoding(decoding.decoder.settings)
+        self._unmeasured: list[Item] = []
+
+    def broker_reconnected(self) -> None:
+        self._sequence.forgive()
+        self._redeliveries.reconnect(by_broker=True)
+
+    def sender_started(self, certain: bool) -> None:
+        """Note a new connection or a pause, after which the generator may have booted."""
+        self._redeliveries.note_start()
+        if certain:
+            self._redeliveries.reconnect(by_broker=False)
+
+    def take(self, item: Item, fingerprint: int, redelivers: bool) -> bool:
+        """Judge a message unless it is a repeat to be skipped, and return whether it was judged."""
+        arrival = IN_ORDER
+        if item.sequence is not None:
+            arrival = self._sequence.classify(item.sequence, fingerprint, item.resent)
+            self.faults.update(arrival.faults)
+            if arrival.breaks_stream:
+                self._judge(self._decoding.gap(cut=True), True)
+        if item.copied and arrival.step != "duplicate" and self._skips_copy(item):
+            return False
+        if item.sequence is None:
+            arrival = self._classify(item, fingerprint, redelivers)
+        if arrival.step == "duplicate" and not arrival.may_be_replay:
+            return False
+        return self._decode(item, fingerprint, arrival)
+
+    def _classify(self, item: Item, fingerprint: int, redelivers: bool) -> Arrival:
+        """Return how a message without a number arrived."""
+        verdict = self._redeliveries.classify(fingerprint, item.resent, redelivers)
+        if item.resent and self._is_short:
+            verdict = "explained"  # Its value cannot tell whether it is new, so must not decide.
+        was_excused, self._was_excused = self._was_excused, verdict == "excused"
+        if verdict in ("explained", "excused"):
+            self.faults["repeat"] += 1
+        if verdict == "replay" and was_excused:
+            return Arrival("next", is_repeat=True, proves_replay=True)
+        return _ARRIVALS[verdict]
+
+    def _decode(self, item: Item, fingerprint: int, arrival: Arrival) -> bool:
+        # The decoder applies the rest of the rule, which must wait until the format is known.
+        decoding = self._decoding
+        skipped = decoding.decoder.numbering.skipped
+        packed = decoding.attempt(decoding.decoder.feed_message, item.data, arrival)
+        if not packed and decoding.decoder.numbering.skipped > skipped:
+            return False
+        if item.sequence is None and arrival is IN_ORDER:
+            for message, own in self._attribution.split(fingerprint, len(item.data), packed):
+                reach = reach_of(self._analysis, own)
+                self._is_short = reach < LEAST_REACH
+                if not self._is_short:
+                    self._redeliveries.remember(message, reach)
+        self._judge(packed, not (arrival.is_repeat or item.resent))
+        return True
+
+    def _skips_copy(self, item: Item) -> bool:
+        """Whether a message that another source has brought is too long to be equal by chance.
+
+        A second decoder measures it. Until that knows the format, the copies wait.
+        """
+        copies = self._copies
+        packed = copies.attempt(copies.decoder.feed_message, item.data)
+        self._unmeasured.append(item)
+        if packed or len(self._unmeasured) > _MOST_UNMEASURED:
+            waiting, self._unmeasured = self._unmeasured, []
+            if reach_of(self._analysis, packed[: len(packed) // len(waiting)]) < REMEMBERED:
+                for earlier in waiting[:-1]:
+                    self._decode(earlier, earlier.fingerprint or 0, IN_ORDER)
+                return False
+            self.faults["repeat"] += len(waiting)
+        return True

@@ -1,0 +1,97 @@
+"""Finds the start of each word again after bytes were lost, by the top bits that are never set."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rngwatch.formats.counts import DecodeCounts, SkipReason
+from rngwatch.formats.words import WordShape
+
+WORDS_TO_TRUST = 32
+"""With one spare bit, so many fair words fit at a wrong offset once in 2³²."""
+SUSPECT_WORDS = 16
+"""Before the first word that does not fit, so many may have fitted by chance."""
+
+
+class Aligner:
+    """Passes on whole words, a few behind. The output is the same however the input is chunked.
+
+    With `trusts_start`, as for a file, words that never fitted are a wrong option and no loss.
+    """
+
+    def __init__(self, shape: WordShape, counts: DecodeCounts, trusts_start: bool) -> None:
+        self.held = b""
+        self._shape, self._counts = shape, counts
+        self._size = shape.units
+        self._is_settled = not trusts_start
+        self._checked = 0  # bytes of `held` in which no more is looked for
+        spare = (1 << shape.word_bits) - (1 << shape.sample_bits)
+        self._spare = spare.to_bytes(self._size, "little" if shape.swap_bytes else "big")
+
+    @staticmethod
+    def suits(shape: WordShape) -> bool:
+        """Whether a word has several bytes, and bits that must be zero."""
+        return shape.units > 1 and shape.sample_bits < shape.word_bits and not shape.mask
+
+    def feed(self, chunk: bytes) -> bytes:
+        data, size = self.held + chunk, self._size
+        parts, start, at = [], 0, self._checked
+        while (at := self._next_wide(data, at)) + (WORDS_TO_TRUST + 2) * size <= len(data):
+            if shift := self._shift(data, at):
+                suspect = max(start, at - SUSPECT_WORDS * size)
+                parts.append(data[start:suspect])
+                self._note_slip(sum(map(len, parts)) // size, (at - suspect) // size + 2)
+                start = at = at + shift
+            else:
+                at += size * WORDS_TO_TRUST // 4
+        end = max(start, at - SUSPECT_WORDS * size)
+        self._is_settled |= end > 0
+        self.held, self._checked = data[end:], at - end
+        return b"".join([*parts, data[start:end]])
+
+    def end(self) -> bytes:
+        """Return what is held, and expect a new start."""
+        held, self.held, self._checked = self.held, b"", 0
+        return held
+
+    def _next_wide(self, data: bytes, at: int) -> int:
+        """Return where the next word that does not fit starts, or else where the whole ones end."""
+        words = 256
+        while (wide := self._are_wide(data, at, words)).size:
+            if wide.any():
+                return at + int(wide.argmax()) * self._size
+            at, words = at + wide.size * self._size, 4 * words
+        return at
+
+    def _are_wide(self, data: bytes, at: int, most: int) -> NDArray[np.bool_]:
+        count = min(most, (len(data) - at) // self._size)
+        words = np.frombuffer(data, np.uint8, count * self._size, at).reshape(count, self._size)
+        wide = np.zeros(count, np.uint8)
+        for place, spare in enumerate(self._spare):
+            if spare:
+                wide |= words[:, place] & spare
+        return wide.astype(np.bool_)
+
+    def _shift(self, data: bytes, at: int) -> int:
+        """Return how many bytes to drop so that the words fit again, or 0 if none will do."""
+        if not (self._is_settled or at > SUSPECT_WORDS * self._size):
+            return 0
+        if self._are_wide(data, at, WORDS_TO_TRUST).sum() < 2:  # damage, and no loss
+            return 0
+        for shift in range(self._size + 1, 2 * self._size):  # A word may span the loss.
+            if not self._are_wide(data, at + shift, WORDS_TO_TRUST).any():
+                return 0 if self._is_other_byte_order(data, at) else shift
+        return 0
+
+    def _is_other_byte_order(self, data: bytes, at: int) -> bool:
+        """Whether two-byte samples lie far closer together if swapped than if shifted. Both fit."""
+        if self._size != 2:
+            return False
+        given, other = ("<u2", ">u2") if self._shape.swap_bytes else (">u2", "<u2")
+        shifted = np.frombuffer(data, given, WORDS_TO_TRUST, at + 1)
+        return bool(2 * np.frombuffer(data, other, WORDS_TO_TRUST, at).std() < shifted.std())
+
+    def _note_slip(self, words_before: int, dropped: int) -> None:
+        counts = self._counts
+        counts.slips += 1
+        position = counts.good + counts.skipped + words_before + 1
+        counts.skip(position, SkipReason.MISALIGNED, dropped)
