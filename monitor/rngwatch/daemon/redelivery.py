@@ -17,6 +17,7 @@ LEAST_REACH = 64
 FEW_BURSTS = 16
 _MOST_HELD = 64
 _STARTS = 64
+_FAR_BACK = 64
 _NEW_AFTER_RECONNECTING = 64
 
 Verdict = Literal["new", "explained", "excused", "replay"]
@@ -111,6 +112,14 @@ class Redeliveries:
             self._may_be_boot = number in self._starts
         if reconnected and not self._may_be_boot:
             return "explained"
+        # Messages have no connection of their own, so their sender is back after a silence.
+        if (
+            reconnected
+            and redelivers
+            and is_new_burst
+            and self._recent.latest - number >= _FAR_BACK
+        ):
+            return "replay"
         self._repeats += 1
         self._bursts += is_new_burst
         return "excused" if (redelivers or reconnected) and self._are_few() else "replay"

@@ -81,6 +81,8 @@ class SequenceTracker:
         self._is_replaying = False
         """Whether the duplicates since then began with the first number, as a boot would."""
         self._replayed = 0
+        self._repeated = 0
+        """The number of the latest duplicate."""
 
     def forgive(self) -> None:
         """Note that a broker has reconnected, which explains the duplicates that come next."""
@@ -137,7 +139,10 @@ class SequenceTracker:
         if earlier == fingerprint:
             return self._repeat(number, back, fingerprint, resent)
         if earlier:
-            return self._begin(number, fingerprint, Arrival("restart", number_seen=True))
+            # A boot that began like the last one has gone on with other bytes.
+            replay = self._is_replaying and number == self._repeated + 1
+            restart = Arrival("restart", 0, True, is_repeat=replay, proves_replay=replay)
+            return self._begin(number, fingerprint, restart)
         if resent and back >= REMEMBERED:
             return Arrival("duplicate", number_seen=True)
         began_again = number <= 1 and (back > IN_FLIGHT or back > len(self._seen))
@@ -150,7 +155,7 @@ class SequenceTracker:
     def _repeat(self, number: int, back: int, fingerprint: int, resent: bool) -> Arrival:
         if resent:
             return Arrival("duplicate", number_seen=True)
-        position = self._position - back
+        position, self._repeated = self._position - back, number
         self._duplicates[position] = self._duplicates.get(position, 0) + 1
         # A device that gives the same bytes after each boot must not pass for a redelivery.
         may_be_boot = number <= 1 and back > IN_FLIGHT and not self._modulus
