@@ -59,7 +59,7 @@ def send(port, size, count):
 async def microseconds(broker, size, count):
     sizes = []
     async with running(f"{broker.url}/a") as intake:
-        intake.deliver = lambda stream, payload: sizes.append(len(payload))
+        intake.deliver = lambda stream, payload, resent: sizes.append(len(payload))
         sender = multiprocessing.Process(target=send, args=(broker.port, size, count))
         sender.start()
         started = time.thread_time()

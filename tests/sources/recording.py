@@ -25,6 +25,7 @@ async def until(condition):
 class RecordingIntake:
     def __init__(self):
         self.data = defaultdict(bytearray)
+        self.resent = bytearray()
         self.live = set()
         self.closed, self.expected, self.refused, self.losses, self.failures = [], [], [], [], []
         self.up = False
@@ -39,6 +40,8 @@ class RecordingIntake:
 
     def deliver(self, stream, payload, resent=False):
         self.data[stream] += payload
+        if resent:
+            self.resent += payload
 
     def is_nearly_full(self):
         return not self.flowing.is_set()

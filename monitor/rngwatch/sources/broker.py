@@ -51,13 +51,13 @@ class BrokerSource(LoginOptions):
             intake.expect(self.stream_name or self.url.path)
         await self._consume(intake)
 
-    def hand_over(self, intake: Intake, topic: str, payload: bytes) -> None:
+    def hand_over(self, intake: Intake, topic: str, payload: bytes, resent: bool = False) -> None:
         stream = self.stream_name or topic
         if len(payload) > self.max_message:
             intake.refuse("message_too_large")
             intake.lost(stream, f"a message was over the limit of {self.max_message:,} bytes")
         elif payload:
-            intake.deliver(stream, payload)
+            intake.deliver(stream, payload, resent)
 
     async def _consume(self, intake: Intake) -> None:
         raise NotImplementedError

@@ -11,6 +11,8 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from rngwatch.sources.mqtt.flow import PacketIds
+from tests.daemon.rig import Relay
+from tests.load import in_background
 from tests.servers import mosquitto
 from tests.sources.mqtt.wire import Publisher, mqtt_connection, publish_packet
 from tests.sources.recording import RecordingIntake, running, source, until
@@ -229,3 +231,119 @@ async def test_a_malformed_message_ends_the_connection():
     async with bad, running(f"mqtt://127.0.0.1:{bad.sockets[0].getsockname()[1]}/a") as intake:
         assert intake.failures[0] == "the broker sent a malformed message"
         assert not intake.data
+
+
+@pytest.fixture
+def relay(broker):
+    made = Relay(broker.port)
+    made.url = f"mqtt://127.0.0.1:{made.port}"
+    with made.listening, in_background(made.accept):
+        yield made
+
+
+async def cut(relay, intake):
+    failures = len(intake.failures)
+    relay.shut(socket.SHUT_RDWR)
+    await until(lambda: len(intake.failures) > failures)
+    relay.swallowing = False
+
+
+def named_losses(intake):
+    return [stream for stream, _ in intake.losses if stream]
+
+
+async def test_a_cut_is_a_loss_for_the_topics_at_qos_0_alone(broker, relay):
+    async with running(f"{relay.url}/#", client_id="watch") as intake:
+        await publish(broker, ("a", b"1"), qos=0)
+        await publish(broker, ("b", b"1"))
+        await intake.holds({"a": b"1", "b": b"1"})
+        intake.losses.clear()
+        await cut(relay, intake)
+        await until(lambda: intake.up)
+        assert [stream for stream, _ in intake.losses] == ["a"]
+
+
+async def test_a_restart_is_a_loss_for_the_topics_at_qos_0_alone(broker):
+    async with running(f"{broker.url}/#", client_id="watch") as intake:
+        await publish(broker, ("a", b"1"), qos=0)
+        await intake.holds({"a": b"1"})
+        assert not named_losses(intake)
+    async with running(f"{broker.url}/#", client_id="watch") as intake:
+        await publish(broker, ("a", b"2"), ("a", b"3"), qos=0)
+        await publish(broker, ("b", b"1"))
+        await intake.holds({"a": b"23", "b": b"1"})
+        assert [stream for stream, _ in intake.losses] == ["a"]
+
+
+@pytest.mark.parametrize("qos", [1, 2])
+async def test_what_was_unacknowledged_at_a_cut_comes_marked_as_resent(broker, relay, qos):
+    async with running(f"{relay.url}/a", client_id="watch", qos=qos) as intake:
+        intake.losses.clear()
+        relay.swallowing = True
+        await publish(broker, ("a", b"1"), ("a", b"2"), qos=qos)
+        await intake.holds({"a": b"12"})
+        await asyncio.sleep(0.1)  # for the last acknowledgement
+        await cut(relay, intake)
+        await publish(broker, ("a", b"3"), qos=qos)
+        await intake.holds({"a": b"12123"})
+        assert intake.resent == b"12" and not intake.losses
+
+
+async def test_at_qos_2_a_cut_before_the_release_loses_nothing():
+    async def serve(reader, writer):
+        """The first connection ends once the broker has its PUBREC, and so drops the message."""
+        await reader.read(1024)
+        writer.write(b"\x20\2\1\0")
+        writer.write(b"\x90\3" + (await reader.read(1024))[2:4] + b"\2")
+        writer.write(b"\x62\2\0\7" if answers else b"\x34\x09\0\1a\0\7bits")
+        answers.append(await reader.read(4))
+        if len(answers) > 1:
+            await reader.read()
+        writer.close()
+
+    answers = []
+    async with await asyncio.start_server(serve, "127.0.0.1") as server:
+        url = f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}/a"
+        async with running(url, client_id="watch", qos=2) as intake:
+            await until(lambda: len(answers) == 2)
+            assert answers == [b"\x50\2\0\7", b"\x70\2\0\7"]  # PUBREC, PUBCOMP
+            assert intake.data == {"a": b"bits"}
+
+
+async def test_the_message_that_awaits_its_judgment_at_a_cut_comes_once(broker, relay):
+    async with running(f"{relay.url}/a", client_id="watch") as intake:
+        intake.drained = asyncio.Event().wait
+        await publish(broker, ("a", b"1"))
+        await intake.holds({"a": b"1"})
+        await cut(relay, intake)
+        await publish(broker, ("a", b"2"))
+        await intake.holds({"a": b"12"})
+
+
+@pytest.mark.parametrize("qos", [1, 2])
+@pytest.mark.parametrize("is_judged", [True, False])
+async def test_a_run_that_was_killed_with_unjudged_messages_is_a_loss_to_the_next(
+    broker, relay, qos, is_judged
+):
+    async with running(f"{relay.url}/#", client_id="watch", qos=qos) as intake:
+        if not is_judged:
+            intake.drained = asyncio.Event().wait
+        await publish(broker, ("a", b"1"), ("b", b"1"), qos=qos)
+        await intake.holds({"a": b"1", "b": b"1"})
+        await asyncio.sleep(0.2)
+        relay.swallowing = True  # A killed run has no last words.
+    async with running(f"{broker.url}/#", client_id="watch", qos=qos) as intake:
+        await publish(broker, ("a", b"2"), qos=qos)
+        await intake.holds({"a": b"2"} if is_judged else {"a": b"2", "b": b"1"})
+        assert named_losses(intake) == ([] if is_judged else ["b", "a"])
+
+
+@pytest.mark.parametrize(
+    ("resent", "new", "drops"),
+    [([], 200, 0), ([198, 199], 200, 0), ([199, 200], 201, 0), ([199], 205, 1), ([], 150, 1)],
+)
+def test_packet_ids_follow_on_in_a_resumed_session(resent, new, drops):
+    ids = PacketIds()
+    assert not any(map(ids.skipped, range(1, 200)))
+    ids.has_resumed = True
+    assert sum(ids.skipped(each, resent=True) for each in resent) + ids.skipped(new) == drops

@@ -10,7 +10,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from rngwatch.sources.mqtt.flow import FlowControl
-from rngwatch.sources.mqtt.internals import FastPaho
+from rngwatch.sources.mqtt.internals import FastPaho, Message
 from rngwatch.sources.retry import Down, explain
 from rngwatch.sources.sockets import CONNECT_SECONDS
 
@@ -34,7 +34,7 @@ class MqttClient:
     def __init__(
         self,
         client_id: str | None,
-        receive: Callable[[str, bytes], None] = lambda topic, payload: None,
+        receive: Callable[[Message], None] = lambda message: None,
         max_message: int = 0,
         flow: FlowControl | None = None,
         version_5: bool = False,
@@ -49,9 +49,12 @@ class MqttClient:
         self._flow = flow
         self._messages = self._bytes = 0
         self._must_wait = False
+        self._lasting = lasting
+        self.on_session: Callable[[bool], None] = lambda resumed: None
+        self.unanswered: Message | None = None
+        """In a lasting session the latest message, until another comes or `answer_latest`."""
 
-    async def connect(self, host: str, port: int, keepalive: int) -> bool:
-        """Connect, and return whether the broker has resumed a session."""
+    async def connect(self, host: str, port: int, keepalive: int) -> None:
         client, properties = self.paho, None
         if client.protocol == paho.MQTTv5:
             properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
@@ -68,7 +71,7 @@ class MqttClient:
             raise Down(_LOST)
         cast(socket.socket, sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         tell = self._answers.put_nowait
-        client.on_connect = lambda _, __, flags, code, properties: tell((flags, code))
+        client.on_connect = lambda _, __, flags, code, properties: self._accepted(flags, code)
         client.on_subscribe = lambda _, __, packet_id, codes, properties: tell(codes[0])
         client.on_publish = lambda *_: tell(None)
         client.on_socket_close = lambda _, __, sock: self._forget(sock)
@@ -76,13 +79,12 @@ class MqttClient:
         self._watch()
         self._tick()
         try:
-            flags, code = await self._answer()
+            code = await self._answer()
             if code.is_failure:
                 raise Down(f"the broker said: {code}")
         except BaseException:
             self.close()
             raise
-        return bool(flags.session_present)
 
     async def subscribe(self, topic: str, qos: int) -> None:
         self.paho.subscribe(topic, qos)
@@ -98,6 +100,13 @@ class MqttClient:
         while True:
             await self._answer(None)
 
+    def answer_latest(self) -> None:
+        if self.unanswered and self.paho.socket():
+            self.paho.answer(self.unanswered.qos, self.unanswered.packet_id)
+            self.unanswered = None
+            self.paho.acknowledge()
+            self._write()
+
     def close(self) -> None:
         """Say goodbye and close, without waiting for a broker that may be dead."""
         self.paho.disconnect()
@@ -106,6 +115,12 @@ class MqttClient:
             self._forget(sock)
             sock.close()
             self.paho.loop_write()  # fails, at which paho lets go of the socket
+
+    def _accepted(self, flags: paho.ConnectFlags, code: Any) -> None:
+        # At once: the session's queued messages may follow in the same read.
+        if not code.is_failure:
+            self.on_session(bool(flags.session_present))
+        self._answers.put_nowait(code)
 
     def _close_late(self, connecting: asyncio.Future[Any]) -> None:
         """Close what the thread connected after its caller had been cancelled."""
@@ -142,14 +157,18 @@ class MqttClient:
         elif sock:
             self._loop.remove_writer(sock.fileno())
 
-    def _take(self, topic: str, payload: bytes, packet_id: int, retained: bool) -> None:
+    def _take(self, message: Message) -> None:
         self._messages += 1
-        self._bytes += len(payload)
-        if flow := self._flow if packet_id else None:
-            flow.note(packet_id)
-        # The broker replays a retained message at every subscription: old bits, seen before.
-        if not retained:
-            self._receive(topic, payload)
+        self._bytes += len(message.payload)
+        if flow := self._flow if message.packet_id else None:
+            flow.note(message.packet_id, message.resent)
+        self._receive(message)
+        if message.qos:
+            due: Message | None = message
+            if self._lasting:
+                due, self.unanswered = self.unanswered, message
+            if due:
+                self.paho.answer(due.qos, due.packet_id)
         self._must_wait = bool(flow and flow.should_wait())
 
     def _watch(self) -> None:

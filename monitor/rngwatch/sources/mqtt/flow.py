@@ -11,7 +11,10 @@ _TRUSTED_RUN = 100
 PATIENCE_SECONDS = 30.0
 _CALM_SECONDS = 10.0
 _TELL_SECONDS = 0.5
-_DROPPED = "the broker's queue overflowed (on Mosquitto, raise max_queued_messages)"
+_DROPPED = (
+    "the broker dropped messages, as when it crashes or its queue overflows "
+    "(on Mosquitto, raise max_queued_messages)"
+)
 
 
 class PacketIds:
@@ -24,12 +27,18 @@ class PacketIds:
     def __init__(self) -> None:
         self._last = 0
         self._run = 0
+        self.has_resumed = False
+        """Whether the next new id must follow on, as it does unless the broker lost state."""
 
-    def skipped(self, packet_id: int) -> bool:
-        step, self._last = (packet_id - self._last) % _PACKET_IDS, packet_id
+    def skipped(self, packet_id: int, resent: bool = False) -> bool:
+        step = (packet_id - self._last) % _PACKET_IDS
+        is_ahead = 0 < step < _PACKET_IDS // 2
+        if resent and self._run and not is_ahead:
+            return False
+        must_follow, self.has_resumed, self._last = self.has_resumed, False, packet_id
         if step == 1:
             self._run += 1
-        elif self._run >= _TRUSTED_RUN and 1 < step < _PACKET_IDS // 2:
+        elif self._run >= _TRUSTED_RUN and (is_ahead or must_follow):
             return True
         else:
             self._run = 0
@@ -44,8 +53,14 @@ class FlowControl:
         self._packet_ids = PacketIds()
         self._full_at = self._patient_until = self._told_at = -math.inf
 
-    def note(self, packet_id: int) -> None:
-        if not self._packet_ids.skipped(packet_id):
+    def reconnect(self, resumed: bool) -> None:
+        if resumed:
+            self._packet_ids.has_resumed = True
+        else:
+            self._packet_ids = PacketIds()
+
+    def note(self, packet_id: int, resent: bool) -> None:
+        if not self._packet_ids.skipped(packet_id, resent):
             return
         self._patient_until, now = -math.inf, time.monotonic()
         # Whose message it was is unknown, and telling every stream of each drop is too slow.

@@ -4,7 +4,7 @@ The benchmark `mqtt_internals` measures what each override saves.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
@@ -12,20 +12,33 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from rngwatch.sources.reading import READ_SIZE
 from rngwatch.sources.retry import Down
 
-_PUBACK = b"\x40\2"
+_ANSWERS = {1: b"\x40\2", 2: b"\x50\2"}  # PUBACK and PUBREC, by QoS
 _LONGEST_HEADER = 2**17  # a topic of up to 65,535 bytes, the packet id and properties
+_MALFORMED = "the broker sent a malformed message"
 _AHEAD = 4096
 """Little, since each read lets go of the GIL: in a flood, that is when the analysis runs."""
 
 
-class FastPaho(paho.Client):
-    """A client that calls `take` with each message's topic, payload, packet id and retain flag."""
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    qos: int
+    packet_id: int
+    retained: bool
+    resent: bool
 
-    def __init__(
-        self, take: Callable[[str, bytes, int, bool], None], max_message: int, **options: Any
-    ) -> None:
+
+class FastPaho(paho.Client):
+    """A client that calls `take` with each message, which is acknowledged only by `answer`.
+
+    At QoS 2 paho would keep a message until its PUBREL, and so lose it with the connection.
+    """
+
+    def __init__(self, take: Callable[[Message], None], max_message: int, **options: Any) -> None:
         super().__init__(CallbackAPIVersion.VERSION2, reconnect_on_failure=False, **options)
-        self.on_message = lambda _, __, m: take(m.topic, bytes(m.payload), m.mid, m.retain)
+        self.on_message = lambda _, __, m: take(
+            Message(m.topic, bytes(m.payload), 0, m.mid, m.retain, m.dup)  # paho answers these
+        )
         self._take = take
         self._kept = max_message + _LONGEST_HEADER + 1
         self._held = memoryview(b"")
@@ -36,6 +49,10 @@ class FastPaho(paho.Client):
         """Whether bytes wait that the selector cannot see: read ahead, or decrypted by TLS."""
         sock = self.socket()
         return bool(sock and (self._held or (hasattr(sock, "pending") and sock.pending())))
+
+    def answer(self, qos: int, packet_id: int) -> None:
+        """Have the next `acknowledge` include this message."""
+        self._acknowledgements += _ANSWERS[qos] + packet_id.to_bytes(2)
 
     def acknowledge(self) -> None:
         """Queue a whole batch's acknowledgements for one write, where paho makes one each."""
@@ -57,17 +74,16 @@ class FastPaho(paho.Client):
         """Parse a message, where paho copies its payload five times and builds large tables."""
         flags, packet = self._in_packet["command"], self._in_packet["packet"]
         qos, packet_id = flags >> 1 & 3, 0
-        if qos > 1:
-            return super()._handle_publish()
+        if qos > 2:
+            raise Down(_MALFORMED)
         at = 2 + int.from_bytes(packet[:2])
         topic = packet[2:at].decode(errors="backslashreplace")
         if qos:
             packet_id, at = int.from_bytes(packet[at : at + 2]), at + 2
         if self.protocol == paho.MQTTv5:
             at = _after_properties(packet, at)
-        self._take(topic, bytes(memoryview(packet)[at:]), packet_id, bool(flags & 1))
-        if qos:
-            self._acknowledgements += _PUBACK + packet_id.to_bytes(2)
+        payload = bytes(memoryview(packet)[at:])
+        self._take(Message(topic, payload, qos, packet_id, bool(flags & 1), bool(flags & 8)))
         return paho.MQTT_ERR_SUCCESS
 
 
@@ -78,4 +94,4 @@ def _after_properties(packet: bytearray, at: int) -> int:
         length |= (byte & 127) << 7 * index
         if byte < 128:
             return at + index + 1 + length
-    raise Down("the broker sent a malformed message")
+    raise Down(_MALFORMED)

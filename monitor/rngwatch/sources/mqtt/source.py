@@ -1,7 +1,7 @@
 """MQTT: a stream for each topic."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from functools import partial
 from typing import ClassVar
 
@@ -12,12 +12,11 @@ from rngwatch.sources import topics
 from rngwatch.sources.base import Intake
 from rngwatch.sources.broker import BrokerSource
 from rngwatch.sources.mqtt.client import MqttClient
-from rngwatch.sources.mqtt.flow import FlowControl
-from rngwatch.sources.retry import Down, keep_trying
+from rngwatch.sources.mqtt.subscriber import Subscriber
+from rngwatch.sources.retry import keep_trying
 from rngwatch.support.errors import UserError
 
 _SHARED_PREFIXES = ("$share/", "$queue/")
-_MISSED = "the broker kept nothing that was published while rngwatch was disconnected"
 
 
 class MqttSource(BrokerSource):
@@ -50,13 +49,12 @@ class MqttSource(BrokerSource):
         broker = f"{self.url.machine} port {self.port}"
         return {f"the client_id {self.client_id} on {broker}"} if self.client_id else set()
 
-    async def connect(self, client: MqttClient) -> bool:
-        """Log in, and return whether the broker has resumed a session."""
+    async def connect(self, client: MqttClient) -> None:
         if self.user:
             client.paho.username_pw_set(self.user, self.read_password())
         if tls := self.client_tls():
             client.paho.tls_set_context(tls)
-        return await client.connect(self.url.host, self.port, self.keepalive)
+        await client.connect(self.url.host, self.port, self.keepalive)
 
     @asynccontextmanager
     async def publisher(self, client_id: str | None) -> AsyncIterator[Send]:
@@ -73,31 +71,4 @@ class MqttSource(BrokerSource):
                 await send(message)
 
     async def _consume(self, intake: Intake) -> None:
-        await keep_trying(intake, self._session)
-
-    async def _session(self, intake: Intake) -> None:
-        client, resumed = await self._subscriber(intake)
-        with closing(client):
-            # Every time: a broker that restarted has forgotten us.
-            await client.subscribe(self.topic, self.qos)
-            if not (resumed and self.qos):
-                intake.lost(None, _MISSED)
-            intake.set_up(True)
-            await client.until_disconnected()
-
-    async def _subscriber(self, intake: Intake) -> tuple[MqttClient, bool]:
-        """Connect in MQTT 5 if the broker takes it, since only that can ask for a wide window.
-
-        A lasting session stays with 3.1.1 and the broker's narrow window. All that is in flight
-        comes again after a reconnection, and a run of repeats would be held against the generator.
-        """
-        receive = partial(self.hand_over, intake)
-        new_client = partial(
-            MqttClient, self.client_id, receive, self.max_message, FlowControl(intake)
-        )
-        if not self.client_id:
-            with suppress(Down):
-                client = new_client(version_5=True)
-                return client, await self.connect(client)
-        client = new_client(lasting=bool(self.client_id))
-        return client, await self.connect(client)
+        await keep_trying(intake, Subscriber(self, intake).session)
