@@ -38,6 +38,15 @@ class FilterSyntax:
                 return False
         return True
 
+    def covers(self, wide: str, narrow: str) -> bool:
+        """Return whether every topic that matches `narrow` matches `wide`."""
+        for ours, theirs in zip_longest(wide.split(self.separator), narrow.split(self.separator)):
+            if ours == self.rest:
+                return self.rest_may_be_empty or theirs is not None
+            if theirs in (None, self.rest) or ours not in (theirs, self.one):
+                return False
+        return True
+
 
 MQTT = FilterSyntax("/", "+", "#", rest_may_be_empty=True)
 NATS = FilterSyntax(".", "*", ">", rest_may_be_empty=False)

@@ -1,149 +1,130 @@
-"""Reads a JetStream consumer: pull a batch, have it judged, acknowledge it."""
+"""Keeps a reader on every JetStream stream that holds some of a source's subjects."""
 
 import asyncio
-import json
-from contextlib import suppress
-from datetime import datetime
+import secrets
+from functools import partial
 
-import nats.errors
 from nats.aio.client import Client
-from nats.aio.msg import Msg
-from nats.js import api
 
 from rngwatch.sources.base import Intake
-from rngwatch.sources.nats.client import BATCH_MESSAGES, connected, find_stream, rewound_consumer
+from rngwatch.sources.nats import api
+from rngwatch.sources.nats.client import connected
+from rngwatch.sources.nats.consumer import Consumer, Taken, answer_probes
+from rngwatch.sources.nats.reader import StreamReader
 from rngwatch.sources.nats.source import NatsSource
 from rngwatch.sources.retry import Down, stop_if_cancelled
 
-_BATCH_BYTES = 4 * 2**20
-_HEADER_ALLOWANCE = 2**16
-_PULL_SECONDS = 0.2
-_ANSWER_SECONDS = 3.0
-_LAST_ACK_SECONDS = 2.0
-_EXPIRED = "messages expired from JetStream before they were read"
+_SURVEY_SECONDS = 1.0
 
 
-class Puller:
-    """A consumer's pull requests. nats-py's `fetch` cannot bound a batch in bytes."""
+class Readers:
+    """A source's readers. It is up while all work, and one that fails does not stop the rest."""
 
-    def __init__(self, client: Client, consumer: api.ConsumerInfo) -> None:
-        self._client = client
-        self._subject = f"$JS.API.CONSUMER.MSG.NEXT.{consumer.stream_name}.{consumer.name}"
-        self._inbox = client.new_inbox()
-        self._max_bytes = max(_BATCH_BYTES, client.max_payload + _HEADER_ALLOWANCE)
-        self._deliveries = consumer.delivered.consumer_seq if consumer.delivered else 0
-        self._messages: list[Msg] = []
-        self._ended = asyncio.Event()
-
-    async def subscribe(self) -> None:
-        await self._client.subscribe(self._inbox, cb=self._receive)
-
-    async def pull(self) -> list[tuple[int, Msg]]:
-        """Return the next messages, each with its stream sequence."""
-        request = {
-            "batch": BATCH_MESSAGES,
-            "max_bytes": self._max_bytes,
-            "expires": int(_PULL_SECONDS * 1e9),
-        }
-        self._ended.clear()
-        await self._client.publish(self._subject, json.dumps(request).encode(), self._inbox)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_ANSWER_SECONDS):
-                await self._ended.wait()
-        messages, self._messages = self._messages, []
-        if not messages and not self._ended.is_set():
-            raise Down("the server stopped answering")
-        batch = []
-        for message in messages:
-            sequence = message.metadata.sequence
-            self._deliveries += 1
-            if sequence.consumer != self._deliveries:
-                raise Down("another replica is reading the same consumer")
-            batch.append((sequence.stream, message))
-        return batch
-
-    async def _receive(self, message: Msg) -> None:
-        # A status, which has no reply subject, ends any pull that is not filled.
-        if message.reply:
-            self._messages.append(message)
-        if not message.reply or len(self._messages) >= BATCH_MESSAGES:
-            self._ended.set()
-
-
-class DurableConsumer:
-    """A source's place in its stream, kept across connections so that nothing comes twice."""
-
-    def __init__(self, source: NatsSource) -> None:
+    def __init__(self, source: NatsSource, intake: Intake) -> None:
         self._source = source
-        self._stream_created: datetime | None = None
-        self._position = 0  # no message of ours up to this stream sequence is still to come
+        self._intake = intake
+        self._identity = secrets.token_hex(12)
+        self._readers: dict[str, StreamReader] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._wanted: set[str] = set()
+        self._working: set[str] = set()
 
-    async def session(self, intake: Intake) -> None:
+    async def session(self, _: Intake) -> None:
+        """Read on one connection, until it fails or another replica has a consumer."""
         async with connected(self._source) as client:
-            jetstream = client.jetstream(timeout=_ANSWER_SECONDS)
-            stream = await find_stream(jetstream, self._source)
-            if self._stream_created and stream.created != self._stream_created:
-                intake.lost(None, "the server lost its JetStream stream, with any unread messages")
-                self._position = 0
-            self._stream_created = stream.created
-            consumer, self._position = await rewound_consumer(
-                jetstream, self._source, stream, self._position
+            await answer_probes(client, self._identity)
+            try:
+                while True:
+                    stop_if_cancelled()
+                    await self._survey(client)
+                    await self._wait()
+            except Taken as taken:
+                raise Down(str(taken)) from None
+            finally:
+                await self._stop(list(self._tasks))
+
+    async def _survey(self, client: Client) -> None:
+        """Start a reader on each stream that has none, and end those whose stream is gone."""
+        names = await self._stream_names(client)
+        for name in self._wanted.difference(names):
+            await self._stop([name])
+            self._readers[name].forget_stream()
+        names = names or [await self._create_stream(client)]
+        self._wanted = set(names)
+        durable, free = self._source.durable or self._source.own_name, []
+        # All are asked before any is claimed, or two replicas could end up with some each.
+        for name in names:
+            if name not in self._readers:
+                self._readers[name] = StreamReader(self._source, self._intake, self._identity)
+            if name not in self._tasks:
+                consumer = Consumer(client, name, durable, self._source.url.path)
+                try:
+                    await consumer.require_free(self._identity)
+                    free.append(consumer)
+                except Down as down:
+                    self._fail(name, down)
+        for consumer in free:
+            self._tasks[consumer.stream] = asyncio.create_task(self._read(consumer))
+
+    async def _read(self, consumer: Consumer) -> None:
+        name = consumer.stream
+        try:
+            await self._readers[name].read(consumer, partial(self._note_working, name))
+        except Down as down:
+            self._fail(name, down)
+
+    async def _wait(self) -> None:
+        """Wait until the next survey is due. Raises what concerns more than one stream."""
+        if self._tasks:
+            await asyncio.wait(
+                self._tasks.values(), timeout=_SURVEY_SECONDS, return_when=asyncio.FIRST_EXCEPTION
             )
-            puller = Puller(client, consumer)
-            await puller.subscribe()
-            intake.set_up(True)
-            while True:
-                stop_if_cancelled()
-                batch = await puller.pull()
-                before, stream = stream, await jetstream.stream_info(consumer.stream_name)
-                if stream.created != before.created:
-                    raise Down("the JetStream stream was replaced")
-                self._hand_over(intake, batch, stream.state.first_seq)
-                if batch:
-                    await _acknowledge(intake, batch[-1][1])
-                if not batch or not batch[-1][1].metadata.num_pending:
-                    self._caught_up(intake, before.state.last_seq, stream.state.first_seq)
+        for name, task in list(self._tasks.items()):
+            if task.done():
+                self._tasks.pop(name).result()
+        if not self._tasks:
+            await asyncio.sleep(_SURVEY_SECONDS / 2)
 
-    def _hand_over(self, intake: Intake, batch: list[tuple[int, Msg]], oldest_held: int) -> None:
-        # After a restart the daemon knows no stream yet, so a loss is told to each by name.
-        told: set[str] | None = None
-        for sequence, message in batch:
-            if sequence <= self._position:
-                continue
-            if self._has_lost(sequence, oldest_held):
-                intake.lost(None, _EXPIRED)
-                told = set()
-            if told is not None and message.subject not in told:
-                told.add(message.subject)
-                intake.lost(self._source.stream_name or message.subject, _EXPIRED)
-            self._source.hand_over(intake, message.subject, message.data)
-            self._position = sequence
+    async def _stop(self, names: list[str]) -> None:
+        tasks = [self._tasks.pop(name) for name in names if name in self._tasks]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        self._working &= self._tasks.keys()
 
-    def _caught_up(self, intake: Intake, newest: int, oldest_held: int) -> None:
-        """Move past other replicas' messages, so that their expiry is not taken for a loss."""
-        if self._has_lost(newest + 1, oldest_held):
-            intake.lost(None, _EXPIRED)
-        self._position = max(self._position, newest)
+    def _note_working(self, name: str) -> None:
+        self._working.add(name)
+        if self._working >= self._wanted:
+            self._intake.set_up(True)
 
-    def _has_lost(self, sequence: int, oldest_held: int) -> bool:
-        """Return whether messages before `sequence` expired unread.
+    def _fail(self, name: str, down: Down) -> None:
+        self._working.discard(name)
+        # Only one stream's reason, or several would take turns in the log.
+        if name == min(self._wanted - self._working, default=name):
+            self._intake.set_up(False, str(down))
 
-        The sequence counts all subjects, so a jump is a loss only if what it skips is gone.
-        """
-        return min(sequence, oldest_held) > self._position + 1
+    async def _stream_names(self, client: Client) -> list[str]:
+        names: list[str] = []
+        while True:
+            page = await api.ask(
+                client, "STREAM.NAMES", subject=self._source.url.path, offset=len(names)
+            )
+            names += page["streams"] or []
+            if not page["streams"] or len(names) >= page["total"]:
+                return names
 
-
-async def _acknowledge(intake: Intake, last: Msg) -> None:
-    """Acknowledge all up to `last` once it is judged, also when the daemon is stopping."""
-
-    async def once_judged() -> None:
-        await intake.drained()
-        await last.ack_sync(_ANSWER_SECONDS)
-
-    try:
-        await once_judged()
-    except asyncio.CancelledError:
-        with suppress(nats.errors.Error, OSError):
-            async with asyncio.timeout(_LAST_ACK_SECONDS):
-                await once_judged()
-        raise
+    async def _create_stream(self, client: Client) -> str:
+        source = self._source
+        if not source.create:
+            raise Down("no JetStream stream holds these subjects")
+        # In memory and briefly: the bits may be someone's keys.
+        await api.ask(
+            client,
+            f"STREAM.CREATE.{source.own_name}",
+            name=source.own_name,
+            subjects=[source.url.path],
+            storage="memory",
+            max_age=int(source.max_age * 1e9),
+            max_bytes=source.max_bytes,
+        )
+        return source.own_name

@@ -31,7 +31,7 @@ class NatsSource(BrokerSource):
 
     @property
     def own_name(self) -> str:
-        """For the JetStream stream and the consumer that this source makes."""
+        """The name of the JetStream stream and the consumer that this source makes."""
         words = re.findall("[A-Za-z0-9]+", self.url.path[:40])
         return OWN_PREFIX + "-".join(
             [*words, hashlib.sha256(self.url.path.encode()).hexdigest()[:8]]
@@ -59,6 +59,6 @@ class NatsSource(BrokerSource):
         await publish(self, messages)
 
     async def _consume(self, intake: Intake) -> None:
-        from rngwatch.sources.nats.jetstream import DurableConsumer
+        from rngwatch.sources.nats.jetstream import Readers
 
-        await keep_trying(intake, DurableConsumer(self).session)
+        await keep_trying(intake, Readers(self, intake).session)
