@@ -1,6 +1,7 @@
 import base64
 import os
 import re
+import subprocess
 from contextlib import ExitStack
 
 import kubernetes_validate
@@ -137,6 +138,13 @@ def bytes_analysed(daemon):
         for sample in scrape.samples
         if sample.name == "rngwatch_analysed_bytes_total" and sample.value
     }
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="elsewhere the tests may run another series")
+def test_the_manifest_names_the_series_of_the_server_that_is_tested():
+    version = subprocess.check_output([find_program("nats-server", "nats-server"), "-v"], text=True)
+    series = re.search(r"\d+\.\d+", version)[0]
+    assert container(NATS)["image"] == f"nats:{series}-alpine"
 
 
 async def test_the_server_cannot_keep_bits_on_disk(server):
