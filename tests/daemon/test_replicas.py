@@ -3,11 +3,15 @@
 import asyncio
 import os
 import signal
+import threading
+from collections import Counter
 from contextlib import ExitStack
 
 import nats
+import numpy as np
 
 from rngwatch.simulation.catalogue import stream
+from tests.load import fair_bytes, in_background
 from tests.running import daemon_process, wait_for
 from tests.servers import nats_server
 
@@ -53,6 +57,20 @@ def freeze_while_pulling(east, server):
     return is_pulling
 
 
+def freeze_with_a_batch(replica, server):
+    replica.process.send_signal(signal.SIGSTOP)
+    has_batch = any(each.num_ack_pending for each in consumers_of(server))
+    if not has_batch:
+        replica.process.send_signal(signal.SIGCONT)
+    return has_batch
+
+
+def sampled_words(data):
+    """One in 256 of the 64-bit words, chosen by value so that a repeat is chosen again."""
+    words = np.frombuffer(data, np.uint64, len(data) // 8)
+    return words[words < 2**56].tolist()
+
+
 def judged(replica):
     scrape = replica.scrape()
     assert not scrape.total("transport_events_total") and not scrape.total("dropped_bytes_total")
@@ -94,3 +112,59 @@ def test_a_killed_replica_resumes_with_no_gap_and_judges_nothing_twice(tmp_path)
         assert judged(east) == [20, 20, 0, 0]
         assert not east.scrape().total("alarms_total", stream="rng.east.0")
         assert judged(west) == [0, 0, 110, 110] and not west.scrape().total("alarms_total")
+
+
+def test_two_replicas_on_one_consumer_pass_no_message_twice_even_when_killed():
+    size, noise, sent = 50_000, fair_bytes(), []
+
+    def flood(stop):
+        async def send():
+            async with await nats.connect(server.url) as client:
+                while not stop.is_set():  # up to 5 MB/s
+                    sent.append(noise(size))
+                    await asyncio.gather(client.publish("rng.a", sent[-1]), asyncio.sleep(0.01))
+
+        asyncio.run(send())
+
+    def start():
+        arguments = f"{server.url}/rng.a", "--format", "binary", "--forward", "-"
+        gates.append(gate := bytearray())
+        out, into = os.pipe()
+        readers.append(threading.Thread(target=collect, args=(out, gate), daemon=True))
+        readers[-1].start()
+        with os.fdopen(into, "wb") as pipe:
+            return replicas.enter_context(daemon_process(*arguments, stdout=pipe))
+
+    def collect(out, gate):
+        with os.fdopen(out, "rb", buffering=0) as pipe:
+            while data := pipe.read(2**16):
+                gate += data
+
+    def is_up(replica):
+        return replica.scrape().total("source_up")
+
+    def has_passed(gate):
+        return len(gate) > 40 * size
+
+    gates, readers = [], []
+    with nats_server() as server, ExitStack() as replicas:
+        first = start()
+        wait_for(lambda: is_up(first))
+        with in_background(flood):
+            second = start()
+            wait_for(lambda: has_passed(gates[0]) and "another replica" in str(second.log))
+            assert is_up(first) and not is_up(second)
+            assert not second.scrape().total("received_bytes_total")
+
+            wait_for(lambda: freeze_with_a_batch(first, server))
+            first.process.kill()
+            wait_for(lambda: has_passed(gates[1]))
+        wait_for(lambda: not unacknowledged(server))
+        assert not second.scrape().total("alarms_total", kind="quality")
+        assert second.scrape().total("received_bytes_total") == second.scrape().total(
+            "analysed_bytes_total"
+        )
+    for reader in readers:
+        reader.join()
+    passed = Counter(word for gate in gates for word in sampled_words(gate))
+    assert set(passed.values()) == {1} and passed.keys() <= set(sampled_words(b"".join(sent)))
