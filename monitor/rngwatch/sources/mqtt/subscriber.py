@@ -98,7 +98,7 @@ class Subscriber:
         if message.retained:
             return
         self._source.hand_over(self._intake, message.topic, message.payload, message.resent)
-        if self._source.client_id:
+        if self._source.client_id and message.payload:
             stream = self._source.stream_name or message.topic
             self._unfinished.tell(stream)
             if not message.qos:

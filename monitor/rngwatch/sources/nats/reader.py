@@ -194,7 +194,8 @@ class StreamReader:
     def _hand_over(self, message: Delivery) -> None:
         resent = message.redelivered or message.sequence <= self._resent
         self._source.hand_over(self._intake, message.subject, message.payload, resent)
-        self._late_loss.tell(self._source.stream_name or message.subject)
+        if message.payload:
+            self._late_loss.tell(self._source.stream_name or message.subject)
 
     def _check_jump(self, sequence: int) -> None:
         """Report a loss if any of our messages before `sequence` is gone unread.
