@@ -92,7 +92,7 @@ class Analysis:
         """Judge unfinished blocks too. `spare` has up to 7 last bits in its top places."""
         if spare_bits:
             self.history.append(as_bytes(bytes([spare])), spare_bits)
-        events = self._watch(final=True)
+        events = self._watch(final=self.takes_last_look)
         self._finished = True
         self._repeats.end(self.owner)
         return events + self._lifecycle.close_span(self.bits)
@@ -106,6 +106,11 @@ class Analysis:
 
     def close(self) -> None:
         self._repeats.leave(self.owner)
+
+    @property
+    def takes_last_look(self) -> bool:
+        """Whether `finish` judges unfinished blocks."""
+        return True
 
     @property
     def alarm(self) -> Alarm | None:
@@ -151,7 +156,10 @@ class Analysis:
         return highest
 
     def suspicion(self) -> Suspicion | None:
-        """Return what a finished stream most nearly raised an alarm for, if that is too rare."""
+        """Return what a finished stream most nearly raised an alarm for, if that is too rare.
+
+        It is meant for a stream that has had no alarm.
+        """
         detectors = (*self._detectors, self.scouts)
         findings = [each for detector in detectors for each in detector.suspicions(self.history)]
         return (

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from rngwatch.batch.burnin.checkpoint import load, open_checkpoint, to_text
+from rngwatch.simulation import faults
 from rngwatch.simulation.catalogue import stream
 from rngwatch.support.errors import UserError
 from tests.batch.burnin.bench import Bench, setup_for
+from tests.judging import fair_bytes
 
 VERSION_1 = Path(__file__).with_name("version-1.checkpoint")
 
@@ -86,6 +88,16 @@ def test_fingerprints_wait_until_a_broker_cannot_resend_their_bytes(monkeypatch)
     assert settled.bits == unit.findings().bits > 0
     monkeypatch.setattr("rngwatch.batch.burnin.unit.ACKNOWLEDGED_WITHIN", 0)
     assert unit.settled_findings().starts == unit.findings().starts != []
+
+
+@pytest.mark.parametrize(("seconds", "is_seen"), [(1, False), (4, True)])
+def test_only_the_last_sitting_judges_unfinished_blocks(seconds, is_seen):
+    bench = Bench(setup_for(for_=3))
+    for second in range(seconds):
+        bench.second(a=fair_bytes(2048, second))
+    analysis = bench.analyses["a"]
+    assert not analysis.feed(stream(faults.echo(40, 0.6), 16_000), exact=False)
+    assert bool(analysis.finish()) == is_seen
 
 
 def test_it_holds_no_bits():

@@ -30,7 +30,7 @@ class Suspicion:
         """Events that lie far apart are taken to go on at their rate over the whole input."""
         bits = finding.at_bit - (0 if finding.sporadic else finding.onset_bit)
         divergence = finding.size.divergence * (finding.at_bit - finding.onset_bit) / bits
-        needed = _MARGIN * math.log(budget * divergence) / divergence
+        needed = _MARGIN * math.log(max(budget * divergence, 1)) / divergence
         more = float(f"{max(needed - bits, bits / 4):.2g}")
         return cls(f"{finding.statement}, since about bit {finding.onset_bit:,}", math.ceil(more))
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,12 +48,13 @@ class UnitAnalysis(Analysis):
         plan: Plan,
         boots: Boots,
         earlier: SavedAnalysis,
+        may_resume: Callable[[], bool] = lambda: False,
     ) -> None:
         super().__init__(name, settings.analysis, settings.expect, repeats, boots)
         self.scouts.insists = True  # a unit must not pass for want of time to search it
         self.settings = settings
         self.meter = FigureMeter(settings.form.sample_bits, earlier.totals)
-        self._plan, self._earlier = plan, earlier
+        self._plan, self._earlier, self._may_resume = plan, earlier, may_resume
         self._planned = plan.planned_bits(self.expect)
         self._alarms = {alarm.at_bit: (alarm, when) for alarm, when in earlier.alarms}
         self._inherited: int | None = None
@@ -82,6 +84,11 @@ class UnitAnalysis(Analysis):
     def complete(self) -> bool:
         """Whether it has given all its planned bits. Any more are not judged."""
         return self._planned is not None and self.weighed_bits >= self._planned
+
+    @property
+    def takes_last_look(self) -> bool:
+        """Whether this is the unit's last sitting. A look at each would spend the budget anew."""
+        return self.complete or not self._may_resume()
 
     @property
     def ended(self) -> bool:

@@ -54,7 +54,15 @@ class Tray:
         if record.is_recording:  # it is read from its start again
             earlier = SavedAnalysis(alarms=earlier.alarms)
         record.boots = earlier.boots(bytes.fromhex(self.stored.key))
-        unit.analysis = UnitAnalysis(name, settings, repeats, self.plan, record.boots, earlier)
+        unit.analysis = UnitAnalysis(
+            name,
+            settings,
+            repeats,
+            self.plan,
+            record.boots,
+            earlier,
+            lambda: not (record.is_recording or self.finished),
+        )
         return unit.analysis
 
     def observe(self, snapshot: Snapshot, seconds: float) -> list[str]:
