@@ -43,7 +43,7 @@ def both(tmp_path):
                 at += size
             connection.close()
             await running.intake.drained()
-        return result, *(each.status() for each in running.intake.streams())
+        return result, *(running.daemon.status(each.name) for each in running.intake.streams())
 
     return judge
 
