@@ -36,7 +36,7 @@ def test_64_units_each_get_the_right_verdict(tmp_path, killed):
     listing, folder = tmp_path / "units.csv", tmp_path / "report"
     listing.write_text("Unit;Serial\n" + "".join(f"{name};SN-{name[6:]}\n" for name in NAMES))
     with mosquitto() as broker:
-        command = [f"{broker.url}/tray/+", "--for", "8s", "--report", folder, "--units", listing]
+        command = [f"{broker.url}/tray/+", "--for", "14s", "--report", folder, "--units", listing]
         command += ["--silence-timeout", "4s", "--exact-rate", "1e5"]  # for a loaded machine
         with burn_in(*command) as running, publishing(broker.port):
             wait_for(lambda: running.scrape().total("alarm_active", stream="tray/u31"))
@@ -56,7 +56,7 @@ def test_64_units_each_get_the_right_verdict(tmp_path, killed):
     report = json.loads((folder / "report.json").read_text())
     assert (report["finished"], len(report["gaps"])) == (True, killed)
     assert report["units"] == list(units.values())
-    assert report["watched_seconds"] == pytest.approx(8, abs=1)
+    assert report["watched_seconds"] == pytest.approx(14, abs=1)
     assert not (folder / "checkpoint.json").exists()
 
 

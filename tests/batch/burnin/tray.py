@@ -7,7 +7,7 @@ from itertools import count
 from rngwatch.simulation.catalogue import chunks
 from tests.sources.mqtt.wire import Publisher
 
-MESSAGE_BYTES, PERIOD = 4096, 0.2
+MESSAGE_BYTES, PERIOD = 4096, 0.3
 FAULTS = {
     3: "bias-1e-2",
     9: "lag7-1e-2",
@@ -42,7 +42,7 @@ def _publish(port, stop):
             messages = {number: next(unit) for number, unit in units.items()}
             if turn == 5:
                 messages[RECOVERS] = messages[RECOVERS][:-64] + bytes(64)
-            if turn > 8:
+            if turn > 5:
                 del messages[STALLS]
             publisher.publish([(f"tray/u{number}", data) for number, data in messages.items()])
             if stop.wait(PERIOD):
