@@ -51,7 +51,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: nats
-          image: nats:2.9-alpine
+          image: nats:2.10-alpine
           command: [nats-server, --config, /etc/nats/nats.conf]
           env:
             - name: WATCH_SECRET
