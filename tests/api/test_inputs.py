@@ -4,8 +4,8 @@ import array
 import gzip
 import io
 import mmap
-import os
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -166,7 +166,7 @@ def test_bytes_paths_and_open_files_agree_and_files_stay_open(tmp_path, content)
 def test_files_that_cannot_be_read_rightly_are_refused(tmp_path):
     path = tmp_path / "data"
     path.write_bytes(DATA)
-    closed, (reader, writer) = io.BytesIO(), os.pipe2(os.O_NONBLOCK)
+    closed = io.BytesIO()
     closed.close()
     for file, words in [
         (path.open(encoding="utf-8"), "open it with 'rb'"),
@@ -174,13 +174,12 @@ def test_files_that_cannot_be_read_rightly_are_refused(tmp_path):
         (path.open("ab"), "cannot be read"),
         (gzip.GzipFile(path), r"data: cannot be read \(BadGzipFile\)$"),
         (gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(DATA)[:-99])), "EOFError"),
-        (os.fdopen(reader, "rb"), "does not block"),
+        (SimpleNamespace(read=lambda _: None, close=lambda: None), "does not block"),
         (closed, "is closed"),
     ]:
         with pytest.raises(UserError, match=words):
             rngwatch.check(file)
         file.close()
-    os.close(writer)
     with path.open(encoding="latin-1") as file, pytest.raises(UserError, match="with 'rb'"):
         rngwatch.check(file, format="binary")
 

@@ -1,5 +1,7 @@
+import gzip
 import os
 import threading
+import time
 
 import pytest
 
@@ -62,3 +64,23 @@ def test_a_pipe_is_read_as_its_bytes_arrive(tmp_path):
 def test_unreadable_input_names_the_cause(tmp_path, name, cause):
     with pytest.raises(UserError, match=cause):
         list(Input(tmp_path / name, FormatSettings()))
+
+
+@pytest.mark.parametrize("kind", ["-", "raw", "buffered", "text", "gzip"])
+def test_a_pause_on_a_pipe_that_does_not_block_is_not_its_end(monkeypatch, kind):
+    data, (reader, writer) = fair(4000), os.pipe()
+    os.set_blocking(reader, False)
+    monkeypatch.setattr("rngwatch.formats.input._STANDARD_INPUT", reader)
+    sent = gzip.compress(data.hex().encode()) if kind == "gzip" else data.hex().encode()
+
+    def write():
+        for part in (sent[:2000], sent[2000:]):
+            time.sleep(0.05)
+            os.write(writer, part)
+        os.close(writer)
+
+    threading.Thread(target=write).start()
+    with os.fdopen(reader, "r" if kind == "text" else "rb", 0 if kind == "raw" else -1) as file:
+        given = {"-": "-", "gzip": gzip.GzipFile(fileobj=file, mode="rb")}.get(kind, file)
+        assert b"".join(Input(given, FormatSettings(format="hex"))) == data
+        assert not os.get_blocking(reader)

@@ -1,11 +1,12 @@
 """A finite input, from a path, an open file or memory, as chunks of packed bits."""
 
+import io
 import mmap
 import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence, Sized
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,6 +17,7 @@ from rngwatch.formats.decoder import Decoder
 from rngwatch.formats.numbering import Break
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
+from rngwatch.support.files import wait_until_readable
 from rngwatch.support.spelling import as_keywords
 
 
@@ -214,10 +216,14 @@ def _size_of(file: int | str) -> int | None:
 
 
 def _read(file: Readable) -> bytes | str:
+    """Return the next chunk, which is empty only at the end, however long a pause lasts."""
     if getattr(file, "closed", False):
         raise UserError("is closed")
+    fd = _descriptor(file)
     try:
-        chunk = file.read(_READ_BYTES)
+        with _blocking(None if isinstance(file, io.RawIOBase) else fd):
+            while (chunk := file.read(_READ_BYTES)) is None and fd is not None:
+                wait_until_readable(fd)
     except UnicodeError:
         raise UserError(_NOT_TEXT) from None
     except Exception as error:  # each decompressor has its own, and some quote the data
@@ -226,3 +232,29 @@ def _read(file: Readable) -> bytes | str:
     if chunk is None:
         raise UserError("does not block, so its end cannot be told from a pause")
     return chunk
+
+
+def _descriptor(file: Any) -> int | None:
+    try:
+        fd: int = file.fileno()
+        os.fstat(fd)
+    except (AttributeError, OSError, TypeError, ValueError):
+        return None
+    return fd
+
+
+@contextmanager
+def _blocking(fd: int | None) -> Iterator[None]:
+    """Make a descriptor block for a while: a text file or a decompressor takes a pause for the end.
+
+    Its mode is shared with whoever else holds it, so it is put back.
+    """
+    if fd is None or os.get_blocking(fd):
+        yield
+        return
+    os.set_blocking(fd, True)
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Some files close themselves at their end.
+            os.set_blocking(fd, False)

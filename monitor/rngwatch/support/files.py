@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import select
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,3 +43,10 @@ def lock_folder(path: Path, if_taken: str, mode: int = 0o777) -> int:
         os.close(lock)
         raise UserError(if_taken) from None
     return lock
+
+
+def wait_until_readable(fd: int) -> None:
+    """Block until a descriptor has data or has ended, whatever its mode."""
+    watch = select.poll()
+    watch.register(fd, select.POLLIN)
+    watch.poll()
