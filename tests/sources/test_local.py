@@ -5,6 +5,9 @@ import os
 import pty
 import termios
 import time
+from contextlib import aclosing
+from itertools import pairwise
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -116,6 +119,61 @@ async def test_a_followed_file_may_grow_and_be_replaced(tmp_path):
         path.unlink()
         path.write_bytes(b"345")
         await intake.holds({"log": b"12345"})
+
+
+@pytest.mark.parametrize("meanwhile", [b"", b"other"])
+async def test_a_followed_file_that_is_renamed_away_and_back_is_not_read_again(tmp_path, meanwhile):
+    path, away = tmp_path / "log", tmp_path / "away"
+    path.write_bytes(b"1")
+    async with running(f"{path}?follow&name=log") as intake:
+        await intake.holds({"log": b"1"})
+        path.rename(away)
+        await until(lambda: not intake.up)
+        if meanwhile:
+            path.write_bytes(meanwhile)
+            await intake.holds({"log": b"1" + meanwhile})
+        away.rename(path)
+        with path.open("ab") as file:
+            file.write(b"2")
+        await intake.holds({"log": b"1" + meanwhile + b"2"})
+        await until(lambda: intake.up)
+
+
+async def test_a_followed_file_that_is_cut_short_is_read_from_its_start(tmp_path):
+    path = tmp_path / "log"
+    path.write_bytes(b"123")
+    async with running(f"{path}?follow&name=log") as intake:
+        await intake.holds({"log": b"123"})
+        path.write_bytes(b"4")
+        await intake.holds({"log": b"1234"})
+
+
+@pytest.mark.parametrize("rates", [[20], [2000], [10**9], [10**4, 1000]])
+def test_a_device_that_fills_each_read_is_asked_for_what_it_can_give_soon(monkeypatch, rates):
+    """As /dev/hwrng does, at so many bytes a second, on a clock of the test's own."""
+    clock = [0.0]
+
+    def read(_, size):
+        clock.append(clock[-1] + size / rate)
+        return bytes(size)
+
+    monkeypatch.setattr(reading, "os", SimpleNamespace(read=read, fstat=os.fstat))
+    monkeypatch.setattr(reading, "time", SimpleNamespace(monotonic=lambda: clock[-1]))
+    with open("/dev/zero", "rb") as device:  # noqa: PTH123
+        reads = reading._reads(device.fileno(), reading.READ_SIZE)
+        for rate in rates:
+            sizes = [len(next(reads)) for _ in range(20)]
+            assert min(rate / 20, reading.READ_SIZE) <= sizes[-1] <= max(rate / 10, 32)
+    assert max(later - earlier for earlier, later in pairwise(clock)) < 2
+
+
+async def test_a_device_that_does_not_block_is_waited_for():
+    reader, writer = os.pipe2(os.O_NONBLOCK)
+    asyncio.get_running_loop().call_later(0.05, os.write, writer, b"late")
+    async with aclosing(reading.threaded(reader)) as chunks:
+        assert await anext(chunks) == b"late"
+    os.close(reader)
+    os.close(writer)
 
 
 async def test_a_named_pipe_outlives_its_writers_and_its_replacement(tmp_path, monkeypatch):

@@ -6,18 +6,17 @@ Which one is decided each time it is opened, since a device may be plugged in la
 import asyncio
 import os
 import stat
-from contextlib import aclosing
+from contextlib import closing
 from io import FileIO
 from pathlib import Path
 
 from rngwatch.config.fields import setting
 from rngwatch.sources.base import Intake
+from rngwatch.sources.following import Follower
 from rngwatch.sources.reading import Chunks, feed, paced, polled, read_size, threaded
 from rngwatch.sources.retry import Down, explain, keep_trying
 from rngwatch.sources.serial import SerialPort, stable_path
 from rngwatch.support.errors import UserError
-
-_FOLLOW_SECONDS = 0.2
 
 
 class PathSource(SerialPort):
@@ -40,9 +39,10 @@ class PathSource(SerialPort):
     async def run(self, intake: Intake) -> None:
         path = stable_path(self.url.path)
         intake.expect(self.stream_name or path)
-        await keep_trying(intake, lambda _: self._read_path(intake, path))
+        with closing(Follower(path, intake)) as follower:
+            await keep_trying(intake, lambda _: self._read_path(intake, path, follower))
 
-    async def _read_path(self, intake: Intake, path: str) -> None:
+    async def _read_path(self, intake: Intake, path: str, follower: Follower) -> None:
         stream = self.stream_name or path
         mode = os.stat(path).st_mode  # noqa: PTH116
         if stat.S_ISFIFO(mode):
@@ -59,7 +59,8 @@ class PathSource(SerialPort):
                 await feed(intake, stream, paced(self._chunks(file), self.rate))
                 raise Down("the device gave no more data")
             if self.follow:
-                return await feed(intake, stream, paced(self._followed(file), self.rate))
+                chunks = follower.chunks(file, read_size(self.rate))
+                return await feed(intake, stream, paced(chunks, self.rate))
             try:
                 return await feed(intake, stream, paced(self._chunks(file), self.rate))
             except OSError as error:
@@ -68,16 +69,6 @@ class PathSource(SerialPort):
 
     def _chunks(self, file: FileIO) -> Chunks:
         return threaded(file.fileno(), read_size(self.rate))
-
-    async def _followed(self, file: FileIO) -> Chunks:
-        while True:
-            async with aclosing(self._chunks(file)) as chunks:
-                async for chunk in chunks:
-                    yield chunk
-            now = os.stat(self.url.path)  # noqa: PTH116
-            if not os.path.samestat(now, os.fstat(file.fileno())) or now.st_size < file.tell():
-                raise Down("the file was replaced or cut short")
-            await asyncio.sleep(_FOLLOW_SECONDS)
 
 
 def _open(path: str) -> FileIO:

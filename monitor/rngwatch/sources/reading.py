@@ -2,21 +2,26 @@
 
 import asyncio
 import fcntl
+import math
 import os
 import queue
+import stat
 import threading
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, suppress
 
 from rngwatch.sources.base import Intake
 from rngwatch.sources.retry import Down
+from rngwatch.support.files import wait_until_readable
 
 Chunks = AsyncGenerator[bytes, None]
 
 READ_SIZE = 2**18
 _PACED_READS_A_SECOND = 20
 _IDLE_CHECK_SECONDS = 1.0
+_SMALLEST_READ = 32
+_READ_SECONDS = 0.1
 
 
 async def feed(intake: Intake, stream: str, chunks: Chunks) -> None:
@@ -81,8 +86,9 @@ async def threaded(fd: int, size: int = READ_SIZE) -> Chunks:
 
     def serve(own_fd: int) -> None:
         try:
+            reads = _reads(own_fd, size)
             while wanted.get():
-                answer(os.read(own_fd, size))
+                answer(next(reads))
         except OSError as error:
             answer(error)
         finally:
@@ -101,6 +107,27 @@ async def threaded(fd: int, size: int = READ_SIZE) -> Chunks:
             yield result
     finally:
         wanted.put(False)
+
+
+def _reads(fd: int, most: int) -> Iterator[bytes]:
+    """Yield one read after another, of a device in sizes that take about _READ_SECONDS.
+
+    /dev/hwrng returns only when it has all that was asked for, which can take minutes.
+    """
+    least = min(_SMALLEST_READ, most) if stat.S_ISCHR(os.fstat(fd).st_mode) else most
+    size = least
+    while True:
+        started = time.monotonic()
+        try:
+            chunk = os.read(fd, size)
+        except BlockingIOError:  # as on a standard input that was handed over non-blocking
+            wait_until_readable(fd)
+            continue
+        if (overrun := (time.monotonic() - started) / _READ_SECONDS) > 1:
+            size = max(size >> math.ceil(math.log2(overrun)), least)
+        elif overrun < 0.5 and len(chunk) == size:
+            size = min(2 * size, most)
+        yield chunk
 
 
 def read_size(rate: float | None) -> int:
