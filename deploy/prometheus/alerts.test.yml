@@ -73,7 +73,23 @@ tests:
               description: It has cleared. The log of a says what it was.
       - {alertname: RngwatchMissedAlarm, eval_time: 31m, exp_alerts: []}
 
-  - name: it does so before a new stream's first scrape
+  - name: an old alarm reopens and clears between two scrapes, unlike one that was seen
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rngwatch_alarms_total{stream="s", kind="quality"}', values: 1x60}
+      - {series: 'rngwatch_alarm_reopenings_total{stream="s", kind="quality"}', values: 0x19 1x40}
+      - {series: 'rngwatch_alarm_reopenings_total{stream="t", kind="quality"}', values: 0x16 1x40}
+      - series: rngwatch_alarm_active{stream="t", kind="quality", severity="critical"}
+        values: 0x16 1 0x40
+    promql_expr_test:
+      - {expr: *firing, eval_time: 19m, exp_samples: []}
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="RngwatchMissedAlarm", severity="critical"}', value: 1}]
+      - {expr: *firing, eval_time: 31m, exp_samples: []}
+
+  - name: an alarm opens and clears before a new stream's first scrape
     interval: 1m
     input_series:
       - *up
@@ -155,6 +171,22 @@ tests:
       - expr: *firing
         eval_time: 15m
         exp_samples: [{labels: '{alertname="RngwatchAnalysisStalled", severity="critical"}', value: 1}]
+
+  - name: a gate stays shut, unlike one that is open, shuts briefly or waits for a baseline
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rngwatch_gate_open{stream="s"}', values: 1x4 0x9 1x5}
+      - {series: 'rngwatch_gate_shut{stream="s", reason="learning"}', values: 0x20}
+      - {series: 'rngwatch_gate_open{stream="brief"}', values: 1x6 0x3 1x9}
+      - {series: 'rngwatch_gate_open{stream="pupil"}', values: 0x20}
+      - {series: 'rngwatch_gate_shut{stream="pupil", reason="learning"}', values: 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="RngwatchGateShut", severity="warning"}', value: 1}]
+      - {expr: *firing, eval_time: 15m, exp_samples: []}
 
   - name: input is refused for the first time, and later again
     interval: 1m

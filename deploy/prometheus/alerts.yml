@@ -27,13 +27,14 @@ groups:
           summary: Data of {{ $labels.stream }} is lost or damaged on the way.
           description: The page of {{ $labels.instance }} says how. The generator may be sound.
 
-      # The count of alarms rose, yet no scrape saw one active. increase() alone would miss a rise
+      # An alarm opened or reopened, yet no scrape saw it active. increase() alone would miss a rise
       # while Prometheus was away, a new series that starts above 0, and a restart after which the
       # count is back at its old value. The counter has no severity, so quality assumes the worst.
       - alert: RngwatchMissedAlarm
         expr: |
           (
             increase(rngwatch_alarms_total[10m]) > 0
+            or increase(rngwatch_alarm_reopenings_total[10m]) > 0
             or rngwatch_alarms_total > last_over_time(rngwatch_alarms_total[1h] offset 10m)
             or rngwatch_alarms_total > 0 unless last_over_time(rngwatch_alarms_total[1h] offset 10m)
             or rngwatch_alarms_total > 0 and on (job, instance) time() - process_start_time_seconds < 600
@@ -81,7 +82,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.stream }} has not been fully checked for 15 minutes."
-          description: It has a lasting transport alarm, or has given too few bits to judge.
+          description: It has a lasting transport alarm, its source is down, or it has given too few bits.
 
       - alert: RngwatchAnalysisStalled
         expr: rngwatch_buffered_bytes > 0 and rate(rngwatch_analysed_bytes_total[5m]) == 0
@@ -91,6 +92,16 @@ groups:
         annotations:
           summary: Data of {{ $labels.stream }} waits, and none is being judged.
           description: Check the CPU time and the log of {{ $labels.instance }}.
+
+      # Learning a baseline takes as long as it must. The reason may change while the gate stays shut.
+      - alert: RngwatchGateShut
+        expr: rngwatch_gate_open == 0 unless ignoring (reason) rngwatch_gate_shut{reason="learning"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The gate of {{ $labels.stream }} has passed nothing on for 5 minutes.
+          description: Its reader gets no bytes. The page of {{ $labels.instance }} says why.
 
       # A reason's series begins with its first refusal, which increase() cannot see.
       - alert: RngwatchInputRefused

@@ -105,6 +105,20 @@ class Timing:
         self.lowest_rate = rate if self.lowest_rate is None else min(rate, self.lowest_rate)
 
 
+ShutReason = Literal["alarm", "warning", "doubt", "learning", "unjudged", "taken", "no_reader"]
+"""Why a gate passes nothing."""
+WithheldReason = ShutReason | Literal["repeat", "unread", "recalled"]
+"""Why bytes were not passed on. Only those `recalled` from the pipe count as forwarded too."""
+
+
+@dataclass(frozen=True)
+class GateStatus:
+    shut_for: ShutReason | None
+    withheld: Mapping[WithheldReason, int]
+    waiting_bytes: int = 0
+    """Those that wait for their block to end, or for the reader."""
+
+
 @dataclass(frozen=True)
 class StreamStatus:
     name: str
@@ -133,6 +147,7 @@ class StreamStatus:
     """Seconds of the pause that has not ended yet."""
     reopening_counts: Mapping[Kind, int] = field(default_factory=dict)
     source_is_down: bool = False
+    gate: GateStatus | None = None
 
     @property
     def active(self) -> list[Incident]:

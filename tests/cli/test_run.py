@@ -16,7 +16,9 @@ import pytest
 import trustme
 from paho.mqtt import publish
 
+from rngwatch.daemon import outlet
 from rngwatch.simulation.catalogue import stream
+from tests.judging import fair_bytes
 from tests.programs import RNGWATCH, find_program, free_port, rngwatch
 from tests.running import daemon_process, fetch, wait_for
 from tests.servers import Server, mosquitto
@@ -172,6 +174,17 @@ def test_as_a_filter_it_passes_good_bytes_on_and_ends_with_its_input():
     command = [*RNGWATCH, "run", "-", "--forward", "-", "--listen", "127.0.0.1:0"]
     done = subprocess.run(command, input=good, capture_output=True)
     assert (done.returncode, done.stdout) == (0, good)
+
+
+def test_as_a_filter_it_gives_a_slow_reader_every_byte(tmp_path):
+    (file := tmp_path / "bits").write_bytes(good := fair_bytes(40 * 2**20))
+    with daemon_process(file, "--forward", "-", stdout=subprocess.PIPE) as running:
+        output = running.process.stdout
+        wait_for(lambda: running.scrape().total("gate_waiting_bytes") > outlet.HOLD_BYTES)
+        taken = output.read(len(good) - 2**20)
+        time.sleep(outlet.FLUSH_SECONDS + 1)  # The input has ended, and the last bytes must wait.
+        taken += output.read()
+        assert (running.process.wait(60), len(taken), taken == good) == (0, len(good), True)
 
 
 def test_the_demo_shows_a_fault_beside_healthy_devices():

@@ -49,6 +49,27 @@ async def test_status_shows_the_fleet_and_its_exit_status_follows_the_worst():
             await command("reset", "lane", *at)
 
 
+async def test_status_shows_a_gate(tmp_path):
+    config = f"streams: {{a: {{forward: {tmp_path / 'pipe'}}}}}"
+    async with named_fleet(["a"], config, size=4096) as running:
+        assert (
+            "gate shut, as nothing reads" in (await command("status", "--url", running.url)).stdout
+        )
+        running.intake.deliver("a", bytes(1000))
+        await running.until("a")
+        line = "status", "a", "--url", running.url
+        text = (await command(*line)).stdout
+        assert "shut, as a critical quality alarm is active; 5,096 bytes withheld" in text
+        assert json.loads((await command(*line, "--json")).stdout)["gate"] == {
+            "open": False,
+            "reason": "alarm",
+            "why": "a critical quality alarm is active",
+            "withheld_bytes": 5096,
+            "withheld_by_reason": {"alarm": 5096},
+            "waiting_bytes": 0,
+        }
+
+
 async def test_hostile_names_stay_on_their_line_and_can_be_typed():
     async with named_fleet(HOSTILE_NAMES) as running:
         at = ("--url", running.url)

@@ -151,6 +151,14 @@ async def test_only_listed_devices_are_accepted_and_the_others_counted(tmp_path)
         assert not await states(running)
 
 
+async def test_a_refused_device_leaves_its_source_expected(tmp_path):
+    async with daemon_running(config(["unit-*"], only_listed_devices=True), tmp_path) as running:
+        running.intake.expect("port")
+        running.intake.deliver("port", json.dumps({"device": "stranger", "data": "00"}).encode())
+        assert (await running.daemon.snapshot()).sources[0].refused == {"unlisted_device": 1}
+        assert await states(running) == {"port": "unchecked"}
+
+
 async def test_the_streams_of_a_source_that_is_down_are_unchecked():
     async with daemon_running() as running:
         running.intake.deliver("failed", bytes(1000))

@@ -8,6 +8,7 @@ from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.entropy.figures import EntropyFigures, Figure
 from rngwatch.outputs.metrics import render_metrics, render_snapshot
 from rngwatch.status import (
+    GateStatus,
     Incident,
     Progress,
     ReceiverStatus,
@@ -37,12 +38,14 @@ FAILING = StreamStatus(
     alarm_counts={"quality": 1},
     transport_events={"duplicate": 2},
     reopening_counts={"quality": 3},
+    gate=GateStatus("alarm", {"alarm": 3800, "repeat": 46}),
 )
 LEARNING = replace(
     FAILING,
     name='a "b"\\\n',
     state="learning",
     forwarded_bytes=None,
+    gate=None,
     progress=Progress(learning=0.5),
     last_data=None,
     evidence={},

@@ -19,7 +19,14 @@ from rngwatch.config.labels import Labels
 
 @with_settings(
     analysis=("learn", "budget"),
-    watch=("silence_timeout", "hold", "forget_after", "forward", "only_listed_devices"),
+    watch=(
+        "silence_timeout",
+        "hold",
+        "forget_after",
+        "forward",
+        "shut_on_warning",
+        "only_listed_devices",
+    ),
 )
 def burn_in(
     context: typer.Context,

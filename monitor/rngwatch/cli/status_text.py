@@ -32,6 +32,8 @@ def overview_lines(fleet: Document, /) -> Iterator[str]:
     for stream in streams:
         entropy = stream["entropy"] and stream["entropy"]["ctw"]
         sentences = [_sentence(alarm) for alarm in stream["alarms"]] or [stream["summary"]]
+        if gate := stream.get("gate"):
+            sentences.append(f"gate {_gate(gate)}")
         yield (
             f"{_state(stream, 9)}  {printable(stream['name']):{width}}"
             f"  {scaled(stream['rate'], 'bit/s'):>11}"
@@ -60,6 +62,10 @@ def _facts(stream: Document) -> Iterator[tuple[str, str | None]]:
     yield "bits", f"{stream['bits']:,}, of which the exact tree saw {stream['coverage'] or 0:.0%}"
     fates = ("received", "analysed", "dropped", "buffered")
     yield "bytes", _counted({fate: stream[f"{fate}_bytes"] for fate in fates})
+    if gate := stream.get("gate"):
+        yield "gate", _gate(gate)
+        yield "forwarded", f"{stream['forwarded_bytes']:,} bytes, {gate['waiting_bytes']:,} waiting"
+        yield "withheld", _counted(gate["withheld_by_reason"])
     troubles = {"skipped_lines": stream["skipped_lines"], **stream["transport_events"]}
     yield "transport", _counted({name: count for name, count in troubles.items() if count})
     if entropy := stream["entropy"]:
@@ -79,6 +85,11 @@ def _state(stream: Document, width: int = 1) -> str:
 
 def _sentence(alarm: Document) -> str:
     return f"{alarm['severity']} {alarm['kind']}: {alarm['summary']}"
+
+
+def _gate(gate: Document) -> str:
+    state = "open" if gate["open"] else f"shut, as {gate['why']}"
+    return f"{state}; {gate['withheld_bytes']:,} bytes withheld"
 
 
 def _counted(counts: dict[str, int]) -> str:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from rngwatch.config.fields import SettingError, Settings, setting
 from rngwatch.config.units import SIZES, parse_bytes, parse_duration, parse_rate, parse_share
 from rngwatch.support.errors import UserError
+from rngwatch.support.memory import usable_memory
 
 DEFAULT_LISTEN = "127.0.0.1:19790"
 STANDARD_OUTPUT = Path("-")
@@ -47,6 +48,9 @@ class WatchSettings(Settings):
     forward: Path | None = setting(
         None, "Pass judged bytes on to this named pipe, or - for standard output."
     )
+    shut_on_warning: bool = setting(
+        False, "Forward nothing during a quality warning, as during a critical alarm."
+    )
 
     def _check_together(self) -> None:
         if self.min_rate and not self.silence_timeout:
@@ -78,6 +82,18 @@ class DaemonSettings(Settings):
             raise SettingError("tls_key", "needs a certificate too")
 
 
+def default_total_buffer(memory: int) -> int:
+    """Return a quarter of the memory, within limits. The streams' own state needs the rest.
+
+    >>> [default_total_buffer(mib * 2**20) // 2**20 for mib in (64, 512, 1024, 16_384)]
+    [32, 128, 256, 1536]
+    """
+    return min(max(memory // 4, 32 * 2**20), 1536 * 2**20)
+
+
+_TOTAL_BUFFER = default_total_buffer(usable_memory())
+
+
 class Limits(Settings):
     """What strangers can make the daemon hold."""
 
@@ -85,8 +101,8 @@ class Limits(Settings):
     name_length: int = setting(1024, "Characters in a stream's name.", between=SIZES)
     message_size: int = setting(16 * 2**20, "Bytes in one message.", parse_bytes, between=SIZES)
     stream_buffer: int = setting(
-        1152 * 2**20, "Bytes of one stream that may wait.", parse_bytes, between=SIZES
+        _TOTAL_BUFFER * 3 // 4, "Bytes of one stream that may wait.", parse_bytes, between=SIZES
     )
     total_buffer: int = setting(
-        1536 * 2**20, "Bytes of all streams that may wait.", parse_bytes, between=SIZES
+        _TOTAL_BUFFER, "Bytes of all streams that may wait.", parse_bytes, between=SIZES
     )

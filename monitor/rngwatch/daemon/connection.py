@@ -58,6 +58,8 @@ class IntakeConnection:
         self.streams = {stream for stream in self.streams | fed if not stream.retired}
         for stream in fed:
             await stream.inbox.wait_for_room()
+            if len(self.streams) == 1:  # Or one device's reader would silence the others.
+                await stream.wait_for_reader()
 
     def close(self) -> None:
         last: list[Stream | None] = []

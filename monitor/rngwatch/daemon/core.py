@@ -57,7 +57,7 @@ class Daemon:
         self.timelines = Timelines()
         self._services = list(services)
         self._stopping = asyncio.Event()
-        self._lingers = False
+        self._lingers = self._waits_for_readers = False
         self.store = Store(config)
         self.history = AlarmHistory(self.store.events)
         self._events = EventQueue([self.store, self.history])
@@ -105,6 +105,7 @@ class Daemon:
                 await sink.close()
 
     def stop(self) -> None:
+        self._waits_for_readers = False
         self._stopping.set()
 
     def stop_after_arrivals(self) -> None:
@@ -221,8 +222,9 @@ class Daemon:
     def _on_end_of_input(self, streams: list[Stream], all_ended: bool) -> None:
         self._finish(streams)
         # In a shell pipeline, the reader waits for the end of our output.
-        if all_ended and STANDARD_OUTPUT in self._registry.outlets:
+        if all_ended and STANDARD_OUTPUT in self._registry.outlets and not self._stopping.is_set():
             self.stop()
+            self._waits_for_readers = True
 
     def _finish(self, streams: Iterable[Stream]) -> None:
         for stream in streams:
@@ -248,9 +250,21 @@ class Daemon:
         await self._workers.idle()
         self._finish(self._registry.streams.values())  # Those last bytes may have shown a clone.
         await self._workers.idle()
+        outlets = self._registry.outlets.values()
         await asyncio.gather(
-            self._events.flush(), *(outlet.flush() for outlet in self._registry.outlets.values())
+            self._events.flush(), *(each.flush(lambda: self._waits_for_readers) for each in outlets)
         )
+        self._log_withheld()
+
+    def _log_withheld(self) -> None:
+        """Say what each gate has kept back, since no scrape will see the last of it."""
+        for stream in self._registry.streams.values():
+            if gate := stream.gate:
+                unread = gate.outlet.discard() if gate.has_outlet else 0
+                gate.withheld["unread" if gate.outlet.has_reader else "no_reader"] += unread
+                gate.restart()
+                if counts := ", ".join(f"{why} {size:,}" for why, size in (+gate.withheld).items()):
+                    log.warning("stream %r: bytes not forwarded: %s", stream.name, counts)
 
 
 def _exact_rate(config: Config) -> float | None:

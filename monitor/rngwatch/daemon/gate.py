@@ -1,42 +1,115 @@
-"""Lets a stream's decoded bytes through once they have been judged."""
+"""Lets a stream's decoded bytes through once they have been judged, and counts the rest."""
+
+from collections import Counter, deque
 
 from rngwatch.daemon.outlet import Outlet
 from rngwatch.daemon.pipeline import Outcome
-from rngwatch.formats.words import Packed
-from rngwatch.status import Incident
+from rngwatch.status import GateStatus, Incident, ShutReason, WithheldReason
 
 
 class Gate:
-    """The bytes that await judgment. Positions count the decoded bytes of one analysis."""
+    """One stream's way to an outlet. Positions count the decoded bytes of one analysis.
 
-    def __init__(self, outlet: Outlet) -> None:
+    An outlet takes one stream, so that generators are never mixed.
+    """
+
+    def __init__(self, stream: str, outlet: Outlet) -> None:
         self.outlet = outlet
-        self._unjudged = bytearray()
+        self.shuts_on_warning = False
+        self.withheld: Counter[WithheldReason] = Counter()
+        self._stream = stream
+        self._held: deque[tuple[int, bytes]] = deque()
+        self._released_until = 0
+        self._unfit: ShutReason | None = "unjudged"
+        self._claim()
+
+    @property
+    def has_outlet(self) -> bool:
+        return self.outlet.owner == self._stream
+
+    @property
+    def forwarded(self) -> int:
+        return self.outlet.written if self.has_outlet else 0
+
+    def decide(self, outcome: Outcome, quality: Incident | None) -> None:
+        """Pass on, hold or drop the bytes that a turn has decoded."""
+        self._claim()
+        self.withheld["repeat"] += outcome.repeated_bytes
+        self._held += ((position, bytes(data)) for position, data in outcome.passable)
+        self._unfit = _unfit(outcome)
+        if quality and (reason := self._alarmed(quality)):
+            self._drop(reason)
+            self.take_back(reason, quality.alarm.onset_bit // 8)
+        elif not self.has_outlet:
+            self._drop("taken")
+        elif self._unfit in ("doubt", "learning"):
+            self._drop(self._unfit)
+        else:
+            self._release(outcome.judged)
+            if outcome.is_past_end:
+                self._drop("unjudged")
+
+    def restart(self) -> None:
+        """Drop what is held, as the analysis that was to judge it has ended."""
+        self._drop("unjudged")
+        self._unfit = "unjudged"
+
+    def take_back(self, reason: ShutReason, onset: int) -> None:
+        """Discard what waits for the reader; in the pipe too, if some lies after `onset`."""
+        if self.has_outlet:
+            self.withheld[reason] += self.outlet.discard()
+            if self._released_until > onset:
+                self.withheld["recalled"] += self.outlet.recall()
         self._released_until = 0
 
-    def decide(self, outcome: Outcome, quality: Incident | None, was_learning: bool) -> None:
-        """Pass on, hold or drop the bytes that a turn has decoded."""
-        progress = outcome.progress
-        if quality and quality.alarm.severity == "critical":
-            self.shut(quality.alarm.onset_bit // 8)
-        elif outcome.doubt or was_learning or progress.learning is not None:
-            self.shut()
-        else:
-            self._admit(outcome.decoded, progress.bits // 8, progress.judged_bits // 8)
+    def close(self) -> None:
+        """Leave the outlet to another stream."""
+        if self.has_outlet:
+            self.outlet.owner = None
 
-    def _admit(self, chunks: list[Packed], end: int, judged: int) -> None:
-        """Take the bytes that lead up to `end`, and release those before `judged`."""
-        for chunk in chunks:
-            self._unjudged += chunk
-        ready = len(self._unjudged) - (end - judged)
-        if ready > 0:
-            self.outlet.write(bytes(self._unjudged[:ready]))
-            del self._unjudged[:ready]
-            self._released_until = judged
+    def status(self, quality: Incident | None) -> GateStatus:
+        reason = self._alarmed(quality) if quality else None
+        reason = reason or (self._unfit if self.has_outlet else "taken")
+        reason = reason or (None if self.outlet.has_reader else "no_reader")
+        waiting = self._held_bytes + (self.outlet.queued if self.has_outlet else 0)
+        return GateStatus(reason, dict(+self.withheld), waiting)
 
-    def shut(self, onset: int | None = None) -> None:
-        """Drop what is held. If a fault began at `onset`, take back what still waits as well."""
-        self._unjudged.clear()
-        if onset is not None:
-            self.outlet.discard(from_pipe_too=self._released_until > onset)
-            self._released_until = 0
+    @property
+    def _held_bytes(self) -> int:
+        return sum(len(data) for _, data in self._held)
+
+    def _claim(self) -> None:
+        if self.outlet.owner is None:
+            self.outlet.owner = self._stream
+
+    def _alarmed(self, quality: Incident) -> ShutReason | None:
+        if quality.alarm.severity == "critical":
+            return "alarm"
+        return "warning" if self.shuts_on_warning else None
+
+    def _release(self, judged: range) -> None:
+        ready = []
+        while self._held and self._held[0][0] < judged.stop:
+            position, data = self._held.popleft()
+            first, stop = max(judged.start - position, 0), judged.stop - position
+            self.withheld["learning"] += len(data[:first])
+            ready.append(data[first:stop])
+            if rest := data[max(first, stop) :]:
+                self._held.appendleft((position + max(first, stop), rest))
+        if data := b"".join(ready):
+            reason: WithheldReason = "unread" if self.outlet.has_reader else "no_reader"
+            self.withheld[reason] += len(data) - self.outlet.write(data)
+            self._released_until = judged.stop
+
+    def _drop(self, reason: WithheldReason) -> None:
+        self.withheld[reason] += self._held_bytes
+        self._held.clear()
+
+
+def _unfit(outcome: Outcome) -> ShutReason | None:
+    """Return what, short of an alarm, keeps a stream's next bytes from passing."""
+    if outcome.doubt:
+        return "doubt"
+    if outcome.is_learning:
+        return "learning"
+    return "unjudged" if outcome.is_past_end or not outcome.judged else None

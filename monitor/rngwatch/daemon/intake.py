@@ -56,6 +56,13 @@ class SourceIntake:
             self.connected[channel] = IntakeConnection(self, channel, claimed)
         return self.connected.get(channel)
 
+    def is_forwarded(self, stream: str) -> bool:
+        """Whether the sender of this name, or a device on its connection, feeds a gate's pipe."""
+        own = self._registry.by_sender.get(Sender(self._name, stream))
+        connection = self.connected.get(stream)
+        streams = [own, *(connection.streams if connection else ())]
+        return any(each and each.gate and each.gate.has_outlet for each in streams)
+
     def deliver(self, stream: str, payload: bytes, resent: bool = False) -> None:
         if stream not in self._registry.own_topics:
             self._delivered_to = self.take_message(stream, payload, may_drop=True, resent=resent)
@@ -173,9 +180,10 @@ class SourceIntake:
         if stream := self._reconnected(sender):
             self._registry.move(stream, sender)
             return stream
-        stand_in = self._stand_in_for(sender)
-        expected = bool(stand_in and self.dismiss(stand_in) and stand_in.expected)
         try:
+            self._registry.admit(sender, sender.name)  # A refused device dismisses no stand-in.
+            stand_in = self._stand_in_for(sender)
+            expected = bool(stand_in and self.dismiss(stand_in) and stand_in.expected)
             stream = self._registry.claim(sender)
         except Refused as refusal:
             self.refuse(str(refusal))
@@ -193,7 +201,7 @@ class SourceIntake:
         has_data = stand_in.health.progress.bits or stand_in.counters.received > BANNER_BYTES
         if has_data or stand_in.retired:
             return False
-        self._registry.remove(stand_in, "retired")
+        self._registry.dismiss(stand_in)
         return True
 
     def replace_source(self, source: Source) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
+from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
@@ -14,6 +15,7 @@ from rngwatch.daemon.allowance import ExactAllowance, Share
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.decoding import Decoding
 from rngwatch.daemon.inbox import BOOT, END, PAUSE, RECONNECTED, Item
+from rngwatch.daemon.judged import JudgedBytes
 from rngwatch.daemon.redelivery import is_long
 from rngwatch.daemon.screen import MessageScreen
 from rngwatch.daemon.search_allowance import SearchAllowance, StreamSearches
@@ -55,6 +57,7 @@ class Batch:
     last: bool = False
     behind: bool = False
     """More was waiting than one turn takes."""
+    forwarded: bool = False
 
 
 @dataclass
@@ -63,8 +66,16 @@ class Outcome:
 
     skipped_bytes: int = 0
     analysed: list[Packed] = field(default_factory=list)
-    decoded: list[Packed] = field(default_factory=list)
-    """Those of the analysed bytes that may pass the gate: no repeat, and nothing resent."""
+    passable: list[tuple[int, Packed]] = field(default_factory=list)
+    """Those of the analysed bytes that are no repeat and were not resent, by their positions."""
+    repeated_bytes: int = 0
+    """The number of the others."""
+    judged: range = range(0)
+    """The positions that the detectors have looked at so far, if the stream is forwarded."""
+    is_learning: bool = False
+    """Whether there is no baseline to judge by yet, or none could be learned."""
+    is_past_end: bool = False
+    """Whether the analysis has turned bytes away, as a burn-in does after its planned bits."""
     events: list[AlarmEvent] = field(default_factory=list)
     faults: Counter[TransportReason] = field(default_factory=Counter)
     progress: Progress = field(default_factory=Progress)
@@ -99,7 +110,9 @@ class Pipeline:
         self._screen: MessageScreen | None = None
         self._to_withhold = 0
         """Bytes still to come from the decoder that may be those of a withheld message."""
-        self._behind = False
+        self._behind = self._had_last_look = False
+        self._decoded_bytes = 0
+        self._judged: JudgedBytes | None = None
         self._pending: list[Packed] = []
         self._pending_bytes = 0
         self._outcome = Outcome()
@@ -140,7 +153,7 @@ class Pipeline:
         if self._resume:
             analysis.resume(self._resume)
         self._decoding.decoder.numbering.is_long = partial(is_long, analysis)
-        self.analysis = analysis
+        self.analysis, self._judged = analysis, JudgedBytes(analysis)
         return analysis
 
     def _process(self, batch: Batch, analysis: Analysis) -> None:
@@ -168,7 +181,12 @@ class Pipeline:
             packed, spare, spare_bits = decoding.finish()
             self._add(packed, analysis)
             self._judge(analysis)
+            self._had_last_look = analysis.takes_last_look
             outcome.events += analysis.finish(spare, spare_bits)
+        outcome.is_learning = isinstance(analysis.expect, Learning)
+        outcome.is_past_end = self._decoded_bytes > analysis.bits // 8
+        if batch.forwarded and self._judged:
+            outcome.judged = self._judged.positions(self._had_last_look or outcome.is_past_end)
         outcome.faults = screen.faults + decoding.take_faults()
         screen.faults.clear()
         outcome.trouble = decoding.trouble()
@@ -199,10 +217,13 @@ class Pipeline:
         """Take the decoder's latest output. It has breaks where the numbers broke off."""
         if not may_pass:
             self._to_withhold = self._decoding.decoder.held_bytes + (not packed)
+            self._outcome.repeated_bytes += len(packed)
         elif self._to_withhold > 0:
             self._to_withhold -= len(packed)
+            self._outcome.repeated_bytes += len(packed)
         elif packed:
-            self._outcome.decoded.append(packed)
+            self._outcome.passable.append((self._decoded_bytes, packed))
+        self._decoded_bytes += len(packed)
         for piece, kind in self._decoding.decoder.split_at_breaks(packed):
             self._gather(piece, analysis)
             if kind:

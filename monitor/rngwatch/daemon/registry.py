@@ -134,7 +134,7 @@ class StreamRegistry:
         self.by_sender[sender], self._senders[stream] = stream, sender
         self._roster.put(stream.name, Member(*sender))
 
-    def remove(self, stand_in: Stream, how: Ending) -> None:
+    def dismiss(self, stand_in: Stream) -> None:
         """Take a channel's stream from it, as a device id has shown up there.
 
         One with a past is a generator's and no stand-in, so it stays, for its device to claim.
@@ -146,7 +146,7 @@ class StreamRegistry:
             self._release(stand_in)
             stand_in.start_over()
         else:
-            self._end(stand_in, how)
+            self._end(stand_in, "retired")
 
     def retire(self, stream: Stream) -> None:
         """End a stream at the operator's word, which holds until it sends or is newly named."""
@@ -296,16 +296,17 @@ class StreamRegistry:
         self.outlets |= opened
 
     def _connect_gate(self, stream: Stream) -> None:
-        """Join the stream to its outlet, unless another was first: generators are never mixed."""
+        """Give the stream the gate that its settings ask for, if it has a sender."""
         is_fed = stream in self._senders and not stream.is_dormant
         path = stream.settings.watch.forward if is_fed else None
         if stream.gate and stream.gate.outlet.path != path:
-            stream.gate.outlet.owner, stream.gate = None, None
+            stream.gate.close()
+            stream.gate = None
         if path and not stream.gate:
-            outlet = self.outlets[path]
-            if outlet.owner is None:
-                outlet.owner, stream.gate = stream.name, Gate(outlet)
-            else:
+            stream.gate = Gate(stream.name, outlet := self.outlets[path])
+            if not stream.gate.has_outlet:
                 log.warning(
                     "stream %r: not forwarded; %s takes %r", stream.name, path, outlet.owner
                 )
+        if stream.gate:
+            stream.gate.shuts_on_warning = stream.settings.watch.shut_on_warning

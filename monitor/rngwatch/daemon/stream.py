@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from rngwatch.config.daemon import STANDARD_OUTPUT
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.counters import ByteCounters
 from rngwatch.daemon.gate import Gate
@@ -61,6 +62,7 @@ class Stream:
         self._turn: Turn | None = None
         self._finished = False
         self._early_bytes = 0
+        self._waits_since: float | None = None  # for the gate's reader, or since the last tick
 
     @property
     def is_dormant(self) -> bool:
@@ -89,6 +91,27 @@ class Stream:
             self.inbox.put(mark)
         self.counters.accept(item)
         self.inbox.put(item)
+
+    async def wait_for_reader(self) -> None:
+        """Hold back the sender of a byte stream while the gate's reader is behind."""
+        gate, source = self.gate, self.source
+        if not (gate and gate.has_outlet and gate.outlet.is_backed_up and source):
+            return
+        if source.decode_advice:  # A bare wire, which loses what is not read in time.
+            return
+        self._waits_since = time.monotonic()
+        try:
+            is_filter = gate.outlet.path == STANDARD_OUTPUT
+            await gate.outlet.wait_for_room(without_limit=is_filter or source.is_recording)
+        finally:
+            self._excuse_wait(time.monotonic())
+            self._waits_since = None
+
+    def _excuse_wait(self, now: float) -> None:
+        """Count the time for which we held the sender back as neither silence nor a low rate."""
+        if self._waits_since is not None:
+            self.health.pace.excuse(now - self._waits_since, now)
+            self._waits_since = now
 
     def drop(self, size: int, reason: TransportReason) -> None:
         self.health.pace.hear(time.monotonic())
@@ -121,7 +144,8 @@ class Stream:
         items, weight = self.inbox.take(limit)
         last = self.ending and not self.inbox.items
         redelivers = bool(self.source and self.source.redelivers)
-        batch = Batch(items, time.monotonic(), redelivers, self.reconnected, last, weight >= limit)
+        now, behind = time.monotonic(), weight >= limit
+        batch = Batch(items, now, redelivers, self.reconnected, last, behind, bool(self.gate))
         self.reconnected = False
         if last:
             self.ending, self._finished = False, True
@@ -152,15 +176,15 @@ class Stream:
         self.health.end_turn(outcome, self.source.decode_advice if self.source else "")
         self.record.save(self.source)
         quality = self.health.incidents.active("quality")
-        self.record.keep_bytes(outcome.decoded, progress.bits, outcome.events, quality)
+        self.record.keep_bytes(outcome.analysed, progress.bits, outcome.events, quality)
         if self.gate:
-            self.gate.decide(outcome, quality, was_learning=before.learning is not None)
+            self.gate.decide(outcome, quality)
 
     def _recover(self, outcome: Outcome, crash: str) -> None:
         if self.health.crashed(outcome.events):
             log.error("stream %r: the analysis crashed\n%s", self.name, crash)
         if self.gate:
-            self.gate.shut(self.health.progress.bits // 8)
+            self.gate.take_back("unjudged", self.health.progress.bits // 8)
         self.restart_analysis()
 
     # Time, and what an operator does.
@@ -170,8 +194,9 @@ class Stream:
             return
         if self.inbox.held > SENDER_HIGH_WATER:
             self.health.pace.hear(now)  # A sender that we hold back is not silent.
-        timeout = self.settings.watch.silence_timeout
-        self.health.pace.timer.tick(now, timeout, has_backlog=bool(self.counters.buffered))
+        self._excuse_wait(now)
+        has_backlog = bool(self.counters.buffered) or self._waits_since is not None
+        self.health.pace.timer.tick(now, self.settings.watch.silence_timeout, has_backlog)
         self.health.tick(now)
 
     def configure(self, settings: StreamSettings) -> None:
@@ -197,7 +222,7 @@ class Stream:
         self.entropy, self._finished = None, False
         self.health.count_anew()
         if self.gate:
-            self.gate.shut()
+            self.gate.restart()
 
     def wipe(self, how: Ending) -> None:
         """End its incidents, and drop its evidence and whatever waits."""
@@ -227,7 +252,7 @@ class Stream:
             analysed_bytes=counters.analysed,
             dropped_bytes=counters.dropped,
             buffered_bytes=counters.buffered,
-            forwarded_bytes=self.gate.outlet.written if self.gate else None,
+            forwarded_bytes=self.gate.forwarded if self.gate else None,
             progress=health.progress,
             rate=health.pace.rate.value,
             last_data=wall_time(health.pace.heard_at) if health.pace.has_spoken else None,
@@ -242,4 +267,5 @@ class Stream:
             silent_for=timer.silent_for,
             reopening_counts=dict(health.incidents.reopenings),
             source_is_down=source_is_down,
+            gate=self.gate.status(health.incidents.active("quality")) if self.gate else None,
         )

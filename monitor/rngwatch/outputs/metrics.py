@@ -14,6 +14,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from rngwatch.analysis.alarms.alarm import Kind, Severity
 from rngwatch.status import (
     ReceiverStatus,
+    ShutReason,
     Snapshot,
     SourceStatus,
     State,
@@ -28,6 +29,7 @@ Samples = Iterable[tuple[str, float]]
 """Values, each with its labels beyond its subject's, as text that starts with a comma."""
 
 _KINDS, _SEVERITIES, _STATES = get_args(Kind), get_args(Severity), get_args(State)
+_SHUT_REASONS = get_args(ShutReason)
 _ESTIMATORS = ("nearest_neighbour", "ctw", "min_entropy")
 _VERSION = version("rngwatch")
 
@@ -50,6 +52,12 @@ def _entropy(stream: StreamStatus) -> Samples:
     for estimator in _ESTIMATORS if stream.entropy else ():
         if (value := getattr(stream.entropy, estimator).value) is not None:
             yield f',estimator="{estimator}"', float(value)
+
+
+def _gate_shut(stream: StreamStatus) -> Samples:
+    if not (gate := stream.gate):
+        return []
+    return _by("reason", ((reason, int(reason == gate.shut_for)) for reason in _SHUT_REASONS))
 
 
 def _by(label: str, values: Iterable[tuple[str, float]]) -> Samples:
@@ -78,6 +86,22 @@ STREAM_METRICS: list[Metric[StreamStatus]] = [
         "forwarded_bytes_total",
         "Decoded bytes that the gate passed on.",
         lambda s: s.forwarded_bytes,
+    ),
+    Metric(
+        "withheld_bytes_total",
+        "Decoded bytes that the gate kept back.",
+        lambda s: _by("reason", s.gate.withheld.items()) if s.gate else None,
+    ),
+    Metric(
+        "gate_open",
+        "1 while the gate passes bytes on.",
+        lambda s: int(not s.gate.shut_for) if s.gate else None,
+    ),
+    Metric("gate_shut", "1 for the reason that the gate is shut for.", _gate_shut),
+    Metric(
+        "gate_waiting_bytes",
+        "Decoded bytes that wait for their block to end, or for the reader.",
+        lambda s: s.gate.waiting_bytes if s.gate else None,
     ),
     Metric(
         "skipped_lines_total",

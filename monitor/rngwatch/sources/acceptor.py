@@ -76,7 +76,7 @@ class Acceptor:
             return
         numbering = self._names.setdefault(name, StreamNumbering(name))
         try:
-            async with numbering.stream_for(connection, reader) as stream:
+            async with numbering.stream_for(connection, reader, intake) as stream:
                 with suppress(Down):  # one sender's end is no failure of the listener
                     await feed(intake, stream, reader.chunks())
         finally:

@@ -1,7 +1,8 @@
 """Tells a device that has reconnected from a second device at the same address.
 
 The first must get its own stream back, although its last connection may still be draining, or be
-half-open after a reboot. The second gets the name with `#2`, and so on.
+half-open after a reboot. The second gets the name with `#2`, and so on. Where the name's stream
+feeds a gate, a wrong guess would cut off the gate's reader, so the newcomer waits much longer.
 """
 
 import asyncio
@@ -12,14 +13,24 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Protocol, runtime_checkable
 
-from rngwatch.sources.base import numbered
+from rngwatch.sources.base import Intake, numbered
 from rngwatch.sources.sockets import SocketReader, keep_alive
 
 HANDOVER_SECONDS = 1.0
+FORWARDED_HANDOVER_SECONDS = 20.0  # longer than keep-alive takes to give up a peer
 _IDLE_SECONDS = 1  # the least after which the kernel will send a keep-alive probe
 _RIVALS_CONSIDERED = 16
 _HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)
+
+
+@runtime_checkable
+class Forwarding(Protocol):
+    """An intake that has gates."""
+
+    def is_forwarded(self, stream: str) -> bool:
+        """Return whether the sender of this name feeds a gate's pipe."""
 
 
 @dataclass(eq=False)
@@ -57,23 +68,26 @@ class StreamNumbering:
     def __init__(self, name: str) -> None:
         self._name = name
         self._senders: list[_Sender] = []
-        self._numbers: set[int] = set()
+        self._numbered: dict[int, _Sender] = {}
 
     @asynccontextmanager
     async def stream_for(
-        self, connection: socket.socket, reader: SocketReader
+        self, connection: socket.socket, reader: SocketReader, intake: Intake
     ) -> AsyncIterator[str]:
-        deadline = asyncio.get_running_loop().time() + HANDOVER_SECONDS
+        now = asyncio.get_running_loop().time()
         leaving = [rival for rival in self._senders[-_RIVALS_CONSIDERED:] if rival.may_be_leaving()]
         sender, number = _Sender(connection, reader), 0
         self._senders.append(sender)
         try:
             for rival in leaving:
-                await rival.wait(deadline)
-            number = next(free for free in count(1) if free not in self._numbers)
-            self._numbers.add(number)
+                await rival.wait(now + HANDOVER_SECONDS)
+            first = self._numbered.get(1)
+            if first and isinstance(intake, Forwarding) and intake.is_forwarded(self._name):
+                await first.wait(now + FORWARDED_HANDOVER_SECONDS)
+            number = next(free for free in count(1) if free not in self._numbered)
+            self._numbered[number] = sender
             yield numbered(self._name, number)
         finally:
-            self._numbers.discard(number)
+            self._numbered.pop(number, None)
             self._senders.remove(sender)
             sender.gone.set()

@@ -72,6 +72,16 @@ async def test_a_fault_is_explained_on_one_screen(browser):
         await expect(page.locator("#notices")).to_have_text("Source downby-hand://: unplugged")
 
 
+async def test_a_shut_gate_shows_in_the_list_and_among_the_facts(browser, tmp_path):
+    fleet = named_fleet(["a"], f"streams: {{a: {{forward: {tmp_path / 'pipe'}}}}}", size=4096)
+    async with fleet as running, visiting(browser, running.url) as page:
+        await expect(row(page, "a")).to_contain_text("The gate is shut, as nothing reads its pipe.")
+        running.intake.deliver("a", bytes(1000))
+        await row(page, "a").click()
+        await expect(page.locator("#facts")).to_contain_text("GateShuta critical quality alarm")
+        await expect(page.locator("#facts")).to_contain_text(re.compile(r"Withheld5\.1.*alarm: 5"))
+
+
 async def test_each_cause_has_a_paragraph_of_its_own(browser):
     causes = [Cause("critical", "sign", 9, 1, text) for text in ("too many ones", "a <b>tone</b>")]
     incident = Incident("id", "a", quality_alarm(causes), 1.0, 2.0)

@@ -15,7 +15,8 @@ from rngwatch.config.units import scaled
 from rngwatch.daemon.config import STREAM_GROUPS, STREAM_KEYS, Config, Layer
 from rngwatch.support.errors import UserError
 
-_IDLE_KEYS = ("hold", "forget_after", "forward", "learn")  # on which no verdict depends
+# No verdict depends on these.
+_IDLE_KEYS = ("hold", "forget_after", "forward", "shut_on_warning", "learn")
 
 
 class Setup:

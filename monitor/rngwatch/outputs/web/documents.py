@@ -4,13 +4,22 @@ import math
 from typing import Any, get_args
 
 from rngwatch.daemon.timeline import Point
-from rngwatch.status import Incident, IncidentEvent, State, StreamStatus
+from rngwatch.status import GateStatus, Incident, IncidentEvent, ShutReason, State, StreamStatus
 
 Document = dict[str, Any]
 
 STATES: tuple[State, ...] = get_args(State)
 _ESTIMATORS = ("nearest_neighbour", "ctw", "min_entropy")
 _KINDS_WORST_FIRST = ("quality", "silence", "transport")
+_WHY_SHUT: dict[ShutReason, str] = {
+    "alarm": "a critical quality alarm is active",
+    "warning": "a quality warning is active",
+    "doubt": "the input may be misread",
+    "learning": "there is no baseline to judge by yet",
+    "unjudged": "its latest bytes have not been judged",
+    "taken": "another stream has its pipe",
+    "no_reader": "nothing reads its pipe",
+}
 
 
 def worst_first(stream: StreamStatus) -> tuple[int, bool, str]:
@@ -34,6 +43,7 @@ def stream_summary(stream: StreamStatus) -> Document:
         and {name: _number(getattr(stream.entropy, name).value) for name in _ESTIMATORS},
         "coverage": _number(stream.progress.coverage),
         "learning": _number(stream.progress.learning),
+        "gate": stream.gate and _gate(stream.gate),
     }
 
 
@@ -73,6 +83,17 @@ def _alarm(incident: Incident) -> Document:
         "opened": incident.opened,
         "cleared": incident.cleared,
         "reopenings": incident.reopenings,
+    }
+
+
+def _gate(gate: GateStatus) -> Document:
+    return {
+        "open": not gate.shut_for,
+        "reason": gate.shut_for,
+        "why": gate.shut_for and _WHY_SHUT[gate.shut_for],
+        "withheld_bytes": sum(gate.withheld.values()),
+        "withheld_by_reason": dict(gate.withheld),
+        "waiting_bytes": gate.waiting_bytes,
     }
 
 

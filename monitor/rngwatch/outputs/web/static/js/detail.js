@@ -35,7 +35,7 @@ export function showStream(stream) {
 }
 
 function facts(stream) {
-  const { entropy, ideal_entropy: ideal, forwarded_bytes: forwarded } = stream;
+  const { entropy, ideal_entropy: ideal } = stream;
   const estimate = (label, key) => [
     label,
     format.entropy(entropy?.[key]),
@@ -62,7 +62,18 @@ function facts(stream) {
       format.scaled(stream.dropped_bytes, "B"),
       troubles.join(", ") || `of ${format.scaled(stream.received_bytes, "B")}`,
     ],
-    ...(forwarded === null ? [] : [["Forwarded", format.scaled(forwarded, "B")]]),
+    ...(stream.gate ? gateFacts(stream) : []),
+  ];
+}
+
+function gateFacts({ gate, forwarded_bytes: forwarded }) {
+  const reasons = Object.entries(gate.withheld_by_reason).map(
+    ([reason, size]) => `${reason.replaceAll("_", " ")}: ${format.scaled(size, "B")}`,
+  );
+  return [
+    ["Gate", gate.open ? "Open" : "Shut", gate.why],
+    ["Forwarded", format.scaled(forwarded, "B")],
+    ["Withheld", format.scaled(gate.withheld_bytes, "B"), reasons.join(", ")],
   ];
 }
 

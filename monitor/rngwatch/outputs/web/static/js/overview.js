@@ -95,12 +95,13 @@ function fillRow(link, stream) {
       ? meter(stream.learning, `learned: ${format.percent(stream.learning)}`)
       : stream.state === "healthy" &&
         meter(stream.evidence, `evidence: ${format.evidence(stream.evidence)} of the threshold`);
+  const shut = stream.gate?.why ? `The gate is shut, as ${stream.gate.why}. ` : "";
   link.dataset.tone = streamTone(stream);
   show(
     link,
     element("bdi", { class: "name", title: name }, name),
     streamBadge(stream),
-    element("span", { class: "summary" }, format.sentence(stream.summary)),
+    element("span", { class: "summary" }, shut + format.sentence(stream.summary)),
     element("span", { class: "figures" }, format.rate(stream.rate), progress),
   );
 }
