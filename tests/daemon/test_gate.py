@@ -226,8 +226,11 @@ async def test_a_file_waits_for_its_reader_and_is_not_called_silent(tmp_path, sm
     reader, taken = open_reader(tmp_path), bytearray()
     config = "{sources: [{url: bits, name: a, forward: pipe}], defaults: {silence_timeout: 0.75}}"
     async with daemon_running(config, tmp_path) as running:
-        await asyncio.sleep(1.5)
-        status = await running.until("a")
+        await running.until(
+            "a", lambda status: status.forwarded_bytes and not status.buffered_bytes
+        )
+        await asyncio.sleep(1.25)
+        status = running.daemon.status("a")
         assert status.received_bytes < len(good) / 2 and not status.incidents
         async with asyncio.timeout(60):
             while len(taken) < len(good):
