@@ -144,6 +144,14 @@ for size in (1, 2, 4):
         CASES[f"{name}, {calls}"] = Case(
             "rand() and kin", fault, f"generator {called}", words=calls
         )
+for name, multiplier, size in ("LCG", 69069, 4), ("LCG", 214013, 1), ("MSVC", 214013, 4):
+    fault = software.congruential(multiplier, 1, 2**32, 0, 32, size)
+    CASES[f"{size} lowest bytes of an LCG by {multiplier}"] = Case(
+        "rand() and kin", fault, f"generator {name}"
+    )
+CASES["PRBS31, lowest bit first"] = Case(
+    "dead register", changed(software.register((28, 31)), bits_reversed), "linear 31"
+)
 CASES["musl, big-endian words"] = Case(
     "rand() and kin",
     changed(CASES["musl, 4 bytes a call"].fault, swapped(4)),

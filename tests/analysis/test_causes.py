@@ -93,6 +93,51 @@ def test_a_sentence_and_its_positions_belong_together(fault):
             assert f"since about bit {cause.onset_bit:,}" in cause.summary
 
 
+SUCCESSIONS = {
+    "a bias, then rand()": (faults.bias(0.52), software.glibc(), "sign", "generator glibc"),
+    "rand(), then a bias": (software.glibc(), faults.bias(0.52), "generator glibc", "sign"),
+    "a bias that flips": (faults.bias(0.52), faults.bias(0.48), "sign", "sign"),
+    "zeros, then ones": (faults.bias(0), faults.bias(1), "repetition count", "repetition count"),
+    "two echoes": (faults.echo(1000, 0.6), faults.echo(37, 0.6), "lag 1000", "lag 37"),
+}
+
+
+@pytest.mark.parametrize("name", SUCCESSIONS)
+def test_a_fault_that_follows_another_is_a_cause_of_its_own(name):
+    first, second, *predictors = SUCCESSIONS[name]
+    change = 900_000
+    (alarm,) = alarms_of(stream(first, change) + stream(second, 10 * 2**20, seed=1))
+    lasting, ended = sorted(alarm.causes, key=lambda cause: -cause.at_bit)
+    assert [ended.predictor, lasting.predictor] == predictors
+    assert ended.onset_bit < 50_000
+    assert change - 64 <= ended.end_bit <= 2**21
+    assert lasting.end_bit is None
+    assert change - 50_000 < lasting.onset_bit
+    assert lasting.onset_bit < change + 50_000 or "or earlier" in lasting.summary
+
+
+def test_a_tone_and_a_bad_line_are_both_named():
+    rng = np.random.default_rng(0)
+    chances = 0.5 + 0.05 * np.sin(2 * np.pi * np.arange(2**22) / 333.3)
+    chances[7::20] += 0.15
+    found = causes(np.packbits(rng.random(2**22) < chances).tobytes())
+    assert set(found) == {"tone", "lane 7 of 20"}
+
+
+def test_a_late_rand_is_named_although_another_search_finds_it_first():
+    found = causes(fair_bytes(1_100_000) + stream(software.glibc(), 7 * 2**20))
+    assert list(found) == ["generator glibc"]
+
+
+def test_a_faint_cause_outlasts_a_restart_although_a_gross_one_came_first():
+    (alarm,) = alarms_of(b"\xff" * 48 + biased(0))
+    resumed = fair_analysis()
+    resumed.resume(alarm)
+    assert "cleared" not in [
+        event.change for event in resumed.feed(biased(1) + biased(2), exact=False)
+    ]
+
+
 def test_a_restart_leaves_a_cause_its_words_and_positions():
     (alarm,) = alarms_of(stream(faults.bias(0.55), 2**22, 2**21))
     resumed = fair_analysis()

@@ -74,7 +74,17 @@ class Finding:
     period_bits: float | None = None  # of a tone
     state_bits: int = 0  # of a register; its multiples fit too, so the shortest is the true one
     scouted: bool = False  # by a search, which looks only now and then
-    may_be_older: bool = False  # than `onset_bit`, which is only where that search began to look
+    earliest_bit: int | None = None  # if it may be older than the first bit that a search saw
+    value: int = 0  # what is stuck, or the side that a bias is on
+
+    @property
+    def may_be_older(self) -> bool:
+        return self.earliest_bit is not None
+
+    @property
+    def start_bit(self) -> int:
+        """The earliest that the fault may have begun."""
+        return self.onset_bit if self.earliest_bit is None else self.earliest_bit
 
     @property
     def weight(self) -> float:

@@ -1,5 +1,7 @@
 """Each known generator's filter follows from its published constants."""
 
+import math
+
 import pytest
 
 from rngwatch.analysis.scouts.generators import GENERATORS
@@ -13,7 +15,7 @@ CONSTANTS = {
 
 
 def test_every_generator_is_derived():
-    assert set(WEIGHTS) == {*CONSTANTS, "glibc"}
+    assert set(WEIGHTS) == {*CONSTANTS, "glibc", "LCG"}
 
 
 @pytest.mark.parametrize("name", CONSTANTS)
@@ -22,6 +24,12 @@ def test_a_congruential_filter_is_a_short_vector_of_its_lattice(name):
     oldest_first = enumerate(WEIGHTS[name][::-1])
     assert sum(weight * multiplier**calls for calls, weight in oldest_first) % modulus == 0
     assert WEIGHTS[name] == lcg_filter(multiplier, modulus)
+
+
+def test_the_lowest_byte_of_every_full_period_generator_has_one_filter():
+    """Its steps are multiplied by a number that is 1 modulo 4, so the fifth differences vanish."""
+    assert WEIGHTS["LCG"] == tuple((-1) ** calls * math.comb(5, calls) for calls in range(6))
+    assert all((multiplier - 1) ** 4 % 256 == 0 for multiplier in range(1, 256, 4))
 
 
 def test_the_filter_of_glibc_is_its_recurrence():

@@ -60,8 +60,8 @@ def judged(monkeypatch):
     """For each bet: the bit at which its search ran, and the ranges of bits it is judged on."""
     bets, place_bet, add = {}, scouts.place_bet, Pyramid.add
 
-    def noting_place_bet(rule, stretch):
-        if bet := place_bet(rule, stretch):
+    def noting_place_bet(rule, stretch, missed_at):
+        if bet := place_bet(rule, stretch, missed_at):
             assert not bet.pyramid.save()["seen"]
             bets[bet.pyramid] = 8 * (stretch.first + stretch.size), []
         return bet

@@ -16,8 +16,10 @@ SURELY = 4  # standard errors, to escalate: a lasting warning is measured thousa
 QUIET_WAITS = 6  # times the longest wait for a detection, before a cause is over
 # Times the merit that it takes to replace an explanation, and to measure the same one anew.
 _BETTER, _SHARPER = 1.25, 3
+_AS_GOOD = 1.05  # times a shorter register's size, up to which a longer one adds nothing
 _BURST = 4  # times its usual size that a vague finding may measure, in the burst that gave it away
 _CREDIBLE_NATS = 20  # under which a review's finding may be mere chance
+_EDGE_BITS = 2**14  # from the oldest bit in sight, within which an onset may lie before that
 _GUESS_BITS = 64  # by which a copy must have stopped, to be over
 
 
@@ -27,11 +29,12 @@ class Case:
     def __init__(self, finding: Finding, at_bit: int) -> None:
         self.best = finding
         self.at_bit = self._seen_bit = at_bit
+        self._shown_bit = at_bit  # where the explanation itself last held, not just a symptom
         self.onset_bit = min(finding.onset_bit, at_bit)
         self.is_over = False
         self.longest_wait = at_bit - self.onset_bit
         self._told: Finding | None = None  # the finding whose words and size the cause has
-        self._may_be_older = finding.may_be_older
+        self._earliest_bit = finding.earliest_bit
         self._repeat: Finding | None = None  # the latest copy or run, which may yet grow the best
         self._is_critical = False
         self._recurs = False  # a copy or a run has come again, so its length says little
@@ -45,14 +48,27 @@ class Case:
 
     def holds(self, finding: Finding) -> bool:
         """Return whether the finding has this cause, as its symptom or as a deeper explanation."""
-        if finding.effect is self.best.effect:
+        best = self.best
+        if _is_same(finding, best):
             return True
-        start = -math.inf if self._may_be_older else self.onset_bit
-        its_start = -math.inf if finding.may_be_older else finding.onset_bit
+        if finding.effect is best.effect is Effect.STUCK and finding.onset_bit >= self._stop_bit:
+            return False
+        if finding.effect is best.effect and not (self.is_over and _is_steady(best)):
+            return True
+        if accounts_for(best, self._start_bit, self._stop_bit, finding):
+            return True
+        # What began after this was detected did not bring it about.
         its_stop = finding.at_bit if _is_measured(finding) else math.inf
-        return accounts_for(self.best, start, self._stop_bit, finding) or accounts_for(
-            finding, its_start, its_stop, self.best
-        )
+        is_early = finding.start_bit < self.at_bit
+        return is_early and accounts_for(finding, finding.start_bit, its_stop, best)
+
+    def was_seen_by(self, bit: int) -> bool:
+        """Return whether what passed for its symptoms went on after it, until about that bit."""
+        return self._seen_bit > self._last_bit and bit < self.quiet_bit
+
+    def advance(self, at_bit: int) -> None:
+        """Note that nothing more was found up to here. Symptoms alone do not keep a cause alive."""
+        self.is_over |= at_bit >= quiet_bit(self._shown_bit + self._cycle_bits, self.longest_wait)
 
     def see(self, finding: Finding) -> None:
         """Note that a detector has found it again."""
@@ -61,9 +77,11 @@ class Case:
             self._recurs, self._recovered_bit = True, None
             if finding.distance == self.best.distance > PAST_BYTES:
                 self._cycle_bits = 8 * finding.distance
-        if self.is_over:
-            self.is_over, self._told = False, None
         self._seen_bit = max(self._seen_bit, finding.at_bit)
+        if _is_same(finding, self.best) or not _is_steady(self.best):
+            self._shown_bit = self._seen_bit
+            if self.is_over:
+                self.is_over, self._told = False, None
 
     def weigh(self, findings: list[Finding], history: History) -> None:
         """Take the best of these explanations, if it is better, and the worst that any proves."""
@@ -90,6 +108,7 @@ class Case:
         self.at_bit = min(self.at_bit, other.at_bit)
         self.onset_bit = min(self.onset_bit, other.onset_bit)
         self._seen_bit = max(self._seen_bit, other._seen_bit)
+        self._shown_bit = max(self._shown_bit, other._shown_bit)
         self.longest_wait = max(self.longest_wait, other.longest_wait)
         self.is_over &= other.is_over
         self.weigh([other.best], history)
@@ -114,7 +133,11 @@ class Case:
         told = self._told or self.best
         end_bit = self._recovered_bit or (self._last_bit if self.is_over else None)
         statement = told.statement if end_bit is None else told.past_statement or told.statement
-        when = f"since about bit {self.onset_bit:,}" + " or earlier" * self._may_be_older
+        when = f"since about bit {self.onset_bit:,}"
+        if self._start_bit < self.onset_bit:
+            when += " or earlier" + f", perhaps from bit {self._start_bit:,}" * (
+                self._start_bit > 0
+            )
         if end_bit is not None:
             ending = "recovered at" if self._recovered_bit else "was over by"
             when += f", and {ending} about bit {end_bit:,}"
@@ -136,7 +159,11 @@ class Case:
     @property
     def _last_bit(self) -> int:
         """Detectors rest once they have found something, so it may have lasted out that span."""
-        return max(_span_end(self._seen_bit), self.best.at_bit)
+        return max(_span_end(self._shown_bit), self.best.at_bit)
+
+    @property
+    def _start_bit(self) -> int:
+        return self.onset_bit if self._earliest_bit is None else self._earliest_bit
 
     @property
     def _stop_bit(self) -> float:
@@ -145,21 +172,28 @@ class Case:
         return self._last_bit if self.is_over else math.inf
 
     def _predates(self, finding: Finding) -> bool:
-        """Return whether this is a copy that began before the repeated boot that was found in it.
+        """Return whether this cause began before what the finding tells of, so is not due to it.
 
         A frozen buffer's messages may each pass for a boot, but a fixed seed did not cause them.
         """
-        is_later = finding.onset_bit > self.onset_bit + _GUESS_BITS
-        return finding.nature is Nature.FIXED_SEED and _is_measured(self.best) and is_later
+        if finding.nature is Nature.FIXED_SEED and _is_measured(self.best):
+            return finding.onset_bit > self.onset_bit + _GUESS_BITS
+        is_other = (
+            _is_steady(self.best) and _is_steady(finding) and not _is_same(finding, self.best)
+        )
+        return is_other and finding.start_bit >= _span_end(self.at_bit)
 
     def _adopt(self, rival: Finding, history: History) -> None:
         # A better explanation places the onset better, if it could see where that was.
         could_see = self.onset_bit >= 8 * history.first and not rival.may_be_older
         if rival.onset_bit < self.onset_bit or (could_see and rival.onset_bit < self.at_bit):
-            self.onset_bit, self._may_be_older = rival.onset_bit, rival.may_be_older
+            self.onset_bit = rival.onset_bit
+            if rival.may_be_older or rival.onset_bit > 8 * history.first + _EDGE_BITS:
+                self._earliest_bit = rival.earliest_bit
         if not self._told:
             self.longest_wait = max(self.longest_wait, self.at_bit - self.onset_bit)
         self.best = self._told = rival
+        self._shown_bit = max(self._shown_bit, rival.at_bit)
         self._is_critical |= rival.criticality > 0
 
 
@@ -188,6 +222,15 @@ def _span_end(bit: int) -> int:
 def _is_measured(finding: Finding) -> bool:
     """Return whether it is a copy of bytes so near that its end can be seen."""
     return 0 < finding.distance <= PAST_BYTES
+
+
+def _is_same(finding: Finding, other: Finding) -> bool:
+    return (finding.predictor, finding.value) == (other.predictor, other.value)
+
+
+def _is_steady(finding: Finding) -> bool:
+    """Return whether its fault, for as long as it lasts, is found again under the same name."""
+    return finding.scouted or finding.effect is Effect.BIAS
 
 
 def _is_within(repeat: Finding, other: Finding) -> bool:
@@ -228,7 +271,7 @@ def _outranks(new: Finding, old: Finding, margin: float = _BETTER) -> bool:
     if new.is_outright != old.is_outright:
         return not _is_by_chance(new, old) if new.is_outright else _is_by_chance(old, new)
     if new.state_bits and old.state_bits and new.state_bits != old.state_bits:
-        margin = 1 / _BETTER if new.state_bits < old.state_bits else _BETTER
+        margin = 1 / _AS_GOOD if new.state_bits < old.state_bits else _AS_GOOD
     if _is_one_swing(new, old) or _is_one_swing(old, new):
         return new.effect is Effect.TONE
     if new.predictor == old.predictor:

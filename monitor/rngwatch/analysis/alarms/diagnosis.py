@@ -24,11 +24,10 @@ class Diagnosis:
         self._history, self._review, self._advice = history, review, advice
         self._cases: list[Case] = []
         self._earlier = earlier  # from before a restart, so with positions of its own
-        wait = earlier.at_bit - earlier.onset_bit if earlier else 0
+        causes = causes_of(earlier) if earlier else ()
+        wait = max((cause.at_bit - cause.onset_bit for cause in causes), default=0)
         # A new run can see a cycle only once it has come round again.
-        cycle = (
-            max((cause.distance_bits or 0 for cause in earlier.causes), default=0) if earlier else 0
-        )
+        cycle = max((cause.distance_bits or 0 for cause in causes), default=0)
         self._earlier_until = quiet_bit(history.bits + cycle, wait) if earlier else 0
         self._at_bit = earlier.at_bit if earlier else None
         self._symptoms: set[tuple[str, bool]] = set()
@@ -83,7 +82,7 @@ class Diagnosis:
     def advance(self, at_bit: int) -> None:
         """Note that nothing more was found up to here, which may end some causes."""
         for case in self._cases:
-            case.is_over |= at_bit >= case.quiet_bit
+            case.advance(at_bit)
 
     def _in_sight(self, bit: int) -> bool:
         return bit >= 8 * self._history.first
@@ -92,7 +91,8 @@ class Diagnosis:
         """Give each finding to its cause, or else open a case for it."""
         offers: dict[Case, list[Finding]] = {}
         if found:
-            case = self._case_of(found) or self._open(found, at_bit)
+            if not (case := self._case_of(found)):
+                case = self._open(found := self._unmasked(found), at_bit)
             case.see(found)
             offers[case] = [found]
         for rival in self._rivals(at_bit) if review else []:
@@ -109,8 +109,19 @@ class Diagnosis:
         self._merge()
 
     def _case_of(self, finding: Finding) -> Case | None:
-        cases = sorted(self._cases, key=lambda case: case.best.effect is not finding.effect)
+        cases = sorted(
+            self._cases,
+            key=lambda case: (
+                case.best.predictor != finding.predictor,
+                case.best.effect is not finding.effect,
+            ),
+        )
         return next((case for case in cases if case.holds(finding)), None)
+
+    def _unmasked(self, finding: Finding) -> Finding:
+        """Return it as perhaps older, if it was taken for a symptom until another cause ended."""
+        masks = [c.at_bit for c in self._cases if c.is_over and c.was_seen_by(finding.onset_bit)]
+        return replace(finding, earliest_bit=min(masks)) if masks else finding
 
     def _open(self, finding: Finding, at_bit: int) -> Case:
         self._cases.append(case := Case(finding, at_bit))

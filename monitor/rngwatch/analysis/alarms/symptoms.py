@@ -50,5 +50,15 @@ def _divergence_caused(cause: Finding, finding: Finding) -> float:
     is_mean_and_correlation = Effect.CORRELATION in effects and not effects.isdisjoint(_MEANS)
     if is_mean_and_correlation or effects == {Effect.BIAS, Effect.TONE}:
         return second_order
+    if effects == {Effect.TONE, Effect.LANE} and not _are_in_step(cause, finding):
+        return second_order
     smaller, larger = sorted([size.footprint, finding.size.footprint])
     return size.divergence * smaller / (larger or 1) + second_order
+
+
+def _are_in_step(one: Finding, other: Finding) -> bool:
+    """Return whether a tone may fit a lane's word a whole number of times."""
+    tone, lane = (one, other) if one.effect is Effect.TONE else (other, one)
+    # The lane may be a bit or a byte, so this is one word or eight.
+    cycles = 8 * round(1 / lane.size.footprint, 1) / (tone.period_bits or 1)
+    return abs(cycles - max(round(cycles), 1)) < 0.05 + 0.01 * cycles

@@ -98,6 +98,7 @@ def explain(predictor: Guesser, score: Score) -> Finding:
         ),
         criticality=predictor.criticality(score),
         sporadic=predictor.sporadic,
+        value=int(score.excess > 0),
     )
 
 

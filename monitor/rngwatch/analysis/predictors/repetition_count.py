@@ -83,6 +83,7 @@ class RepetitionCount:
             sporadic=True,
             past_statement=f"the output was {stuck}",
             distance=math.lcm(width, 8) // 8,
+            value=1 if sample == (1 << width) - 1 else 2 * sample,  # alike for ones of any width
         )
 
 

@@ -102,7 +102,7 @@ class ShortRepeat(Predictor):
     def finding(self, score: Score, history: History) -> Finding:
         """Tell words that recur from a copy, by how far the last hit's repeat reaches."""
         # Words may have come from a small set long before two were the same.
-        finding = replace(explain(self, score), may_be_older=True)
+        finding = replace(explain(self, score), earliest_bit=0)
         anchor = max((hit for hit in self._hits if hit < score.at_bit - 64), default=0)
         if anchor < 8 * history.first or not (earlier := _earlier(history, anchor)):
             return finding if score.excess < _REPLAY_RATE * score.trials else self._far_copy(score)

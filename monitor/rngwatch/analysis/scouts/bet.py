@@ -40,6 +40,10 @@ class Bet:
     def is_winning(self) -> bool:
         return self._has_won or self.pyramid.evidence >= _WINNING
 
+    @property
+    def has_had_a_finding(self) -> bool:
+        return self._found is None
+
     def run(
         self, history: History, tape: Tape | None, start: int, stop: int, budget: float
     ) -> list[Finding]:
@@ -74,7 +78,7 @@ class Bet:
         if not self._found or idle_bits > max(score.at_bit - score.onset_bit, 16 * BLOCK):
             return finding
         return replace(
-            finding, onset_bit=self._found.onset_bit, may_be_older=self._found.may_be_older
+            finding, onset_bit=self._found.onset_bit, earliest_bit=self._found.earliest_bit
         )
 
     def _win(self, score: Score, history: History) -> Finding:
@@ -84,9 +88,10 @@ class Bet:
         return finding
 
 
-def place_bet(rule: Rule, stretch: Stretch) -> Bet | None:
+def place_bet(rule: Rule, stretch: Stretch, missed_at: int = 0) -> Bet | None:
     """Return a bet on the rule, if it holds in the stretch; that also shows since when.
 
+    The same search last found nothing in a stretch from `missed_at`, so the fault came later.
     This is no evidence, as the rule was made to fit these bytes, and none of it is judged.
     """
     blocks = stretch.blocks(rule.reach)
@@ -107,5 +112,9 @@ def place_bet(rule: Rule, stretch: Stretch) -> Bet | None:
     return Bet(
         rule,
         stretch,
-        replace(found, onset_bit=8 * onset, may_be_older=not began_within and onset > 0),
+        replace(
+            found,
+            onset_bit=8 * onset,
+            earliest_bit=None if began_within or not onset else 8 * min(missed_at, onset),
+        ),
     )

@@ -61,6 +61,12 @@ GENERATORS = [
         "Turbo Pascal's or Delphi's Random",
         (1, 2, -1, -1, 1, 1, 3, 1, 1, 1, -2, 1, 1, -1),
     ),
+    # Any full-period generator modulo a power of two. Its lowest byte may fit the others' filters.
+    Generator(
+        "LCG",
+        "a linear congruential generator that gives out its lowest bits",
+        (1, -5, 10, -10, 5, -1),
+    ),
 ]
 CALL_BYTES = (1, 2, 3, 4, 8)
 WINDOW = 16  # sums that count as a hit
@@ -111,11 +117,15 @@ def _find(
 ) -> tuple[int, int, int]:
     """Return the first generator that one byte of each call fits, the call's size, and `low`."""
     for call_bytes in CALL_BYTES:
+        _filter_all(data, start, weights[-1], call_bytes, sums)
+        lowest = 0  # a mask of the bytes that any such generator's filter might fit
+        for byte in range(call_bytes):
+            lowest |= int(_fullest_window(sums, byte, call_bytes, counts)[0] > 3 / 4) << byte
         for index in range(len(weights)):
             _filter_all(data, start, weights[index], call_bytes, sums)
             for byte in range(call_bytes):
                 share, low = _fullest_window(sums, byte, call_bytes, counts)
-                if share > 3 / 4:
+                if share > 3 / 4 and (index == len(weights) - 1 or not lowest >> byte & 1):
                     _filter_all(data, start, controls[index], call_bytes, sums)
                     if _fullest_window(sums, byte, call_bytes, counts)[0] < 1 / 3:
                         return index, call_bytes, low

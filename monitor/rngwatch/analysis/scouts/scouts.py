@@ -55,6 +55,7 @@ class _Turn:
     due: float
     last: int = 0
     opening: bool = True
+    missed_at: int = 0  # where the latest stretch began in which it found nothing
 
 
 class Scouts:
@@ -78,7 +79,8 @@ class Scouts:
         self._tape: Tape | None = None
         self._keep = 0  # bytes on the tape
         self._position = 0
-        self._alerted, self._begin_anew_at = -math.inf, math.inf
+        self._alerted = self._followed_up = -math.inf
+        self._fresh_starts: set[int] = set()
         self._is_behind = False  # with the opening round
         self._next_stop: float = 0
         self._next_chance: float = 0  # from where an allowance is worth asking
@@ -90,12 +92,15 @@ class Scouts:
             if self._tape:
                 self._tape.extend(history.between(start, stop), self._keep)
             for bet in self._bets:
+                is_new = not bet.has_had_a_finding
                 findings += bet.run(history, self._tape, start, stop, budget)
+                if is_new and bet.has_had_a_finding:
+                    self._follow_up(stop + -stop % SPAN_BYTES)
             self._position = stop
             if stop == self._next_stop or self._has_a_chance():
                 self._review_bets()
                 self._search(history)
-                if stop == self._begin_anew_at:
+                if stop in self._fresh_starts:
                     self._begin_anew()
                 self._plan()
         return findings
@@ -104,8 +109,7 @@ class Scouts:
         """Search the bytes after another detector's finding, for a deeper cause of it."""
         position = max(self._position, at_bit // 8 + -(at_bit // 8) % BLOCK)
         if position - self._alerted >= _CALM:
-            self._begin_anew_at = position
-            self._next_stop = min(self._next_stop, position)
+            self._begin_anew_at(position)
         self._alerted = position
 
     def restart(self, history: History, everything: bool) -> None:
@@ -132,12 +136,22 @@ class Scouts:
             self._is_behind and self.allowance.permits(opening=True)
         )
 
+    def _follow_up(self, span_end: int) -> None:
+        """Search anew after a bet's first finding, as another search may know the deeper cause."""
+        if span_end - self._followed_up >= _CALM and span_end > SPAN_BYTES:
+            self._followed_up = span_end
+            self._begin_anew_at(span_end)
+
+    def _begin_anew_at(self, position: int) -> None:
+        self._fresh_starts.add(position)
+        self._next_stop = min(self._next_stop, position)
+
     def _begin_anew(self) -> None:
         for turn in self._turns:
             due = self._position + turn.scout.size
             if turn.scout.size <= PAST_BYTES and turn.due > due:
                 turn.due, turn.opening = due, True
-        self._begin_anew_at = math.inf
+        self._fresh_starts.remove(self._position)
 
     def _review_bets(self) -> None:
         for bet in [bet for bet in self._bets if not bet.is_kept(self._position)]:
@@ -161,7 +175,9 @@ class Scouts:
                     past = self._tape if self._tape and scout.size > PAST_BYTES else history
                     stretch = Stretch(past, self._position, scout.size)
                 if (found := scout.search(stretch)) and (rule := self._adapt(found)):
-                    self._offer(rule, stretch)
+                    self._offer(rule, stretch, turn.missed_at)
+                else:
+                    turn.missed_at = stretch.first
             gap = min(max(self._position, scout.least_gap), scout.gap)
             turn.last, turn.due, turn.opening = self._position, self._position + gap, False
             self._note(scout.family)
@@ -184,9 +200,9 @@ class Scouts:
             return turn.due
         return min(turn.due, turn.last + max(turn.scout.gap / EAGERNESS, turn.scout.size))
 
-    def _offer(self, rule: Rule, stretch: Stretch) -> None:
+    def _offer(self, rule: Rule, stretch: Stretch, missed_at: int) -> None:
         alike = next((bet for bet in self._bets if bet.rule.resembles(rule)), None)
-        if (alike and alike.is_winning) or not (new := place_bet(rule, stretch)):
+        if (alike and alike.is_winning) or not (new := place_bet(rule, stretch, missed_at)):
             return
         if alike or len(self._bets) == MOST_BETS:
             weakest = alike or min(self._bets, key=lambda bet: (bet.is_winning, bet.promise))
@@ -205,7 +221,7 @@ class Scouts:
     def _plan(self) -> None:
         """Work out where to stop next, and what the tape must hold until then."""
         position = self._position
-        stops: list[float] = [self._begin_anew_at, *(bet.review_at for bet in self._bets)]
+        stops: list[float] = [*self._fresh_starts, *(bet.review_at for bet in self._bets)]
         chances, sizes = [math.inf], [0]
         for turn in self._turns:
             stops.append(turn.due)

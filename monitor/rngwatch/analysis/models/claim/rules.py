@@ -4,6 +4,7 @@ A claim bounds the chance of guessing a whole sample from those before it, on av
 must guess every sample, in the order in which they came.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -43,16 +44,13 @@ class ClaimedRule(OutrightRule):
         return isinstance(other, ClaimedRule) and self.rule.resembles(other.rule)
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
-        name, statement = self.rule.describe(column, self._own_rate(rate))
+        name, statement = self.rule.describe(column, rate)
         statement = statement.removesuffix(" (expected 50%)")  # of fair bits, not of a claim
         return name, f"{statement}; that breaks the claimed min-entropy of {self.min_entropy:g}"
 
     def finding(self, score: Score, history: History) -> Finding:
         period_bits = self.rule.finding(score, history).period_bits
         return replace(super().finding(score, history), period_bits=period_bits)
-
-    def _own_rate(self, rate: float) -> float:
-        return rate
 
 
 class ClaimedSamples(ClaimedRule):
@@ -68,8 +66,18 @@ class ClaimedSamples(ClaimedRule):
         _count(misses, 8 * blocks.position, self._width, self._chance, tally)
         return tally
 
-    def _own_rate(self, rate: float) -> float:
-        return float(rate ** (1 / self._width))
+    def describe(self, column: int, rate: float) -> tuple[str, str]:
+        """Only whole samples were counted, so the rule's own words, about bits, seldom hold."""
+        name, statement = super().describe(column, rate)
+        if rate > 0.999:
+            return name, statement
+        lags = self._relation.lags
+        guess = f"the bit {lags[0]:,} before" if len(lags) == 1 else f"{len(lags)} earlier ones"
+        return name, (
+            f"the min-entropy is only {-math.log2(rate):.2g} bits a sample (claimed"
+            f" {self.min_entropy:g}): guessing each bit from {guess} gets a whole sample right"
+            f" {100 * rate:.3g}% of the time"
+        )
 
 
 def against_claim(min_entropy: float, width: int, rule: Rule) -> Rule | None:
