@@ -10,7 +10,7 @@ from tests.judging import Eager, explained, fair_analysis
 
 SEEDS = range(100, 105)
 MISSED = 2**31
-LATE = 2**25 + 12_345
+LATE = 2**25 + 8 * 1543
 
 
 def _delay(case, onset, seed, most_bits, allowance=None):

@@ -182,3 +182,27 @@ async def test_an_alarm_that_comes_and_goes_between_two_scrapes_is_counted():
         scrape = await running.scrape()
     names = "alarm_active", "alarms_total", "alarm_reopenings_total"
     assert [scrape.total(name, kind="silence") for name in names] == [0, 1, 1]
+
+
+async def in_transport_alarm(running, *names):
+    for name in names:
+        await running.until(name, lambda status: status.active)
+    streams = (await running.daemon.snapshot()).streams
+    return {each.name for each in streams if "lost" in each.transport_events}
+
+
+async def test_a_loss_concerns_every_device_on_its_topic_and_no_other(tmp_path):
+    async with daemon_running(config(), tmp_path) as running:
+        for channel, device in ("rack", "a"), ("rack", "b"), ("shelf", "c"):
+            await send(running, channel, device)
+        running.intake.lost("rack", "the broker dropped some")
+        assert await in_transport_alarm(running, "a", "b") == {"a", "b"}
+
+
+async def test_a_loss_during_a_restart_concerns_the_streams_of_the_last_run(tmp_path):
+    async with daemon_running(config(), tmp_path) as running:
+        await send(running, "rack", "a")
+        await send(running, "plain", None)
+    async with daemon_running(config(), tmp_path) as running:
+        running.intake.lost(None, "the broker kept nothing")
+        assert await in_transport_alarm(running, "a", "plain") == {"a", "plain"}

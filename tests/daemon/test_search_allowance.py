@@ -6,6 +6,9 @@ import time
 
 import pytest
 
+from rngwatch.analysis.alarms.alarm import Cause, quality_alarm
+from rngwatch.config.daemon import WatchSettings
+from rngwatch.daemon.health import Health
 from rngwatch.daemon.search_allowance import (
     LONGEST_LOAN,
     OPENING_SECONDS,
@@ -118,3 +121,21 @@ async def test_a_tone_has_its_frequency_at_the_streams_rate():
     frequency = float(said[1]) * (1e3 if said[2] else 1)
     rate = float(said[3]) * (1e3 if said[4] == "k" else 1e6)
     assert rate / frequency == pytest.approx(2000, rel=0.03)
+
+
+async def test_the_log_names_a_cause_that_is_found_later(caplog):
+    caplog.set_level("INFO")
+    async with daemon_running() as running:
+        await running.intake.connect("a").send(stream(faults.hum(0.05, 20_000), 2**21))
+        await running.until("a")
+    assert caplog.text.count("a tone with a period") in (1, 2)  # also if it escalates
+    assert "swings back and forth" in caplog.text
+
+
+def test_a_restored_tone_gets_one_frequency():
+    health = Health("a", WatchSettings(), lambda event: None)
+    health.pace.timer.totals.uptime, health.pace.timer.totals.timed_bits = 10, 10**7
+    tone = quality_alarm([Cause("warning", "tone", 9, 0, "a tone", period_bits=20_000)])
+    once = health._with_frequency(tone)
+    assert "50 Hz" in once.summary
+    assert health._with_frequency(once) == once

@@ -47,9 +47,10 @@ class EventQueue:
         self.lost = 0
         self._events: deque[IncidentEvent] = deque(maxlen=BACKLOG)
         self._arrived = asyncio.Event()
+        self._causes: dict[str, set[str]] = {}  # that have been logged, for each active incident
 
     def publish(self, event: IncidentEvent) -> None:
-        _log_event(event)
+        _log_event(event, self._has_new_cause(event))
         self.lost += len(self._events) == BACKLOG
         self._events.append(event)
         self._arrived.set()
@@ -65,6 +66,14 @@ class EventQueue:
                 self._hand_out(self._events.popleft())
             await asyncio.sleep(0)
 
+    def _has_new_cause(self, event: IncidentEvent) -> bool:
+        incident = event.incident
+        logged = self._causes.pop(incident.id, set())
+        causes = {cause.predictor for cause in incident.alarm.causes}
+        if causes and incident.cleared is None:
+            self._causes[incident.id] = logged | causes
+        return not causes <= logged
+
     def _hand_out(self, event: IncidentEvent) -> None:
         for sink in self.sinks:
             try:
@@ -74,11 +83,11 @@ class EventQueue:
                 log.error("%s failed\n%s", type(sink).__name__, describe_crash(error))
 
 
-def _log_event(event: IncidentEvent) -> None:
+def _log_event(event: IncidentEvent, has_new_cause: bool) -> None:
     alarm = event.incident.alarm
     worsened = event.change in ("opened", "escalated", "reopened", "forgotten")
     # A lasting fault is updated often, and mostly in its figures alone.
-    level = logging.DEBUG if event.change == "updated" else logging.INFO
+    level = logging.DEBUG if event.change == "updated" and not has_new_cause else logging.INFO
     log.log(
         logging.WARNING if worsened else level,
         "stream %r: %s alarm %s (%s): %s",

@@ -1,5 +1,6 @@
 """What is wrong with one stream: its bits, its silence or its transport, as incidents."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,6 +15,7 @@ from rngwatch.daemon.pipeline import Outcome
 from rngwatch.daemon.transport import TransportFaults
 from rngwatch.status import Ending, IncidentEvent, Progress, State
 
+_FREQUENCY = re.compile(r"; that is [^;]*Hz at the stream's [^;]*?bit/s")
 LEAST_TIMED_SECONDS = 2.0  # for a rate that is good enough to give a tone's frequency
 
 
@@ -128,7 +130,8 @@ class Health:
             if not cause.period_bits:
                 return cause.summary
             frequency = scaled(rate / cause.period_bits, "Hz")
-            return f"{cause.summary}; that is {frequency} at the stream's {scaled(rate, 'bit/s')}"
+            summary = _FREQUENCY.sub("", cause.summary)  # as an earlier run gave it
+            return f"{summary}; that is {frequency} at the stream's {scaled(rate, 'bit/s')}"
 
         return alarm.reworded(sentence)
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 from xxhash import xxh3_128_intdigest
@@ -31,6 +31,7 @@ class _Channel:
 
     envelope: Envelope
     latest: Stream | None = None
+    streams: set[Stream] = field(default_factory=set)
 
 
 class SourceIntake:
@@ -95,6 +96,8 @@ class SourceIntake:
             stream = self.stream_of(name, device)
         if not stream:
             return None
+        if stream not in channel.streams:
+            channel.streams = {each for each in channel.streams if not each.retired} | {stream}
         self._channels[name], channel.latest = channel, stream
         if may_drop and not stream.inbox.has_room(len(payload)):
             stream.drop(len(payload), "overflow")
@@ -122,15 +125,25 @@ class SourceIntake:
             self._workers.wake(stream)
 
     def lost(self, stream: str | None, reason: str) -> None:
-        channel = self._channels.get(stream or "")
-        if stream is None:
-            affected: list[Stream | None] = [
-                each for each in self.streams() if each.counters.received
-            ]
-        else:
-            affected = [channel.latest if channel else self.stream_of(stream)]
-        for each in filter(None, affected):
+        if stream in self._registry.own_topics:
+            return
+        for each in self._heard() if stream is None else self._on_channel(stream):
             each.lose("lost", reason)
+
+    def _heard(self) -> list[Stream]:
+        """Return the source's streams that have sent, in this run or an earlier one."""
+        return [
+            each
+            for each in self._registry.streams.values()
+            if each.source and each.source.name == self._name
+            if each.counters.received or each.is_recalled
+        ]
+
+    def _on_channel(self, name: str) -> list[Stream]:
+        """Return the streams of all a channel's devices, or else its own, new if need be."""
+        channel = self._channels.get(name)
+        streams = [each for each in channel.streams if not each.retired] if channel else []
+        return streams or list(filter(None, [self.stream_of(name)]))
 
     async def drained(self) -> None:
         waiting = [stream for stream in self.streams() if stream.inbox.held]

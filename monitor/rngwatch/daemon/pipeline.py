@@ -53,7 +53,6 @@ class Batch:
     items: list[Item]
     now: float
     redelivers: bool = False
-    reconnected: bool = False
     last: bool = False
     behind: bool = False
     """More was waiting than one turn takes."""

@@ -81,7 +81,8 @@ class StreamRegistry:
             except Refused:
                 settings = None
             if settings and len(self.streams) < self.config.limits.streams:
-                self._add(name, settings).source = sources[sender.source]
+                stream = self._add(name, settings)
+                stream.source, stream.is_recalled = sources[sender.source], True
             else:
                 log.info("stream %r: no longer expected, as the config has no place for it", name)
                 self._roster.discard(name)

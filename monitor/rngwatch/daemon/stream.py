@@ -48,7 +48,9 @@ class Stream:
         self.settings = settings
         self.source: Source | None = None
         self.gate: Gate | None = None
-        self.expected = self.retired = self.reconnected = self.ending = False
+        self.expected = self.retired = self.ending = False
+        self.is_recalled = False
+        """Whether it is here because an earlier run had it."""
         self.on_waking: Callable[[Stream], None] | None = None
         """Set while it is dormant, and called when its first data comes."""
         self.counters = ByteCounters()
@@ -145,8 +147,7 @@ class Stream:
         last = self.ending and not self.inbox.items
         redelivers = bool(self.source and self.source.redelivers)
         now, behind = time.monotonic(), weight >= limit
-        batch = Batch(items, now, redelivers, self.reconnected, last, behind, bool(self.gate))
-        self.reconnected = False
+        batch = Batch(items, now, redelivers, last, behind, bool(self.gate))
         if last:
             self.ending, self._finished = False, True
         self.health.begin_turn()
