@@ -83,6 +83,7 @@ class ByHand:
     redelivers: bool = True
     is_recording: bool = False
     outlives_daemon: bool = False
+    loses_while_closed: bool = False
     decode_advice: str = "check the baud rate"
     intake: object = None
 

@@ -71,9 +71,12 @@ def sampled_words(data):
     return words[words < 2**56].tolist()
 
 
-def judged(replica):
+def judged(replica, was_killed=False):
+    """A kill costs each stream the judgment of its open block, which is its only fault."""
     scrape = replica.scrape()
-    assert not scrape.total("transport_events_total") and not scrape.total("dropped_bytes_total")
+    lost = scrape.total("transport_events_total", reason="lost")
+    assert scrape.total("transport_events_total") == lost == 2 * was_killed
+    assert not scrape.total("dropped_bytes_total")
     return [scrape.total("decoded_bytes_total", stream=name) / SIZE for name in SUBJECTS]
 
 
@@ -96,11 +99,10 @@ def test_a_killed_replica_resumes_with_no_gap_and_judges_nothing_twice(tmp_path)
         east = start("east")
         publish(server, range(70, 90))
         wait_for(lambda: not unacknowledged(server))
-        assert (judged(east), judged(west)) == ([60, 60, 0, 0], [0, 0, 90, 90])
+        assert (judged(east, True), judged(west)) == ([60, 60, 0, 0], [0, 0, 90, 90])
         alarms = east.scrape()
-        assert (
-            alarms.total("alarms_total") == alarms.total("alarms_total", stream="rng.east.1") == 1
-        )
+        assert alarms.total("alarms_total", kind="quality", stream="rng.east.1") == 1
+        assert alarms.total("alarms_total") == 1 + 2  # and the kill's
 
         # Killed with a batch on its way, it gets that batch again, and then the rest in order.
         wait_for(lambda: freeze_while_pulling(east, server))
@@ -109,8 +111,8 @@ def test_a_killed_replica_resumes_with_no_gap_and_judges_nothing_twice(tmp_path)
         publish(server, range(100, 110))
         east = start("east")
         wait_for(lambda: not unacknowledged(server))
-        assert judged(east) == [20, 20, 0, 0]
-        assert not east.scrape().total("alarms_total", stream="rng.east.0")
+        assert judged(east, True) == [20, 20, 0, 0]
+        assert east.scrape().total("alarms_total", stream="rng.east.0") == 1  # the kill's
         assert judged(west) == [0, 0, 110, 110] and not west.scrape().total("alarms_total")
 
 

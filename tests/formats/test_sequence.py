@@ -48,3 +48,12 @@ def test_steps_are_told_apart(numbers, expected):
 
 def test_an_early_restart_is_known_by_its_new_payloads():
     assert remarks([0, 1, 2, 0, 1, 2], range(6)) == [("restart", 0)]
+
+
+@pytest.mark.parametrize("first", [100, 250, 400], ids=["late", "like a wrap", "like a restart"])
+def test_a_resend_from_before_the_first_message_still_meets_its_duplicates(first):
+    tracker, had = SequenceTracker(), range(first, first + 4)
+    for number in had:
+        tracker.classify(number, number)
+    steps = {number: tracker.classify(number, number).step for number in range(2, first + 9)}
+    assert [number for number, step in steps.items() if step == "duplicate"] == [*had]

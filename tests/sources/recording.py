@@ -49,6 +49,9 @@ class RecordingIntake:
     def lost(self, stream, reason):
         self.losses.append((stream, reason))
 
+    def lost_since_last_run(self, reason):
+        """It knows of no earlier run."""
+
     async def drained(self):
         await self.flowing.wait()
 

@@ -184,8 +184,10 @@ class Daemon:
 
     async def _start(self) -> None:
         """Open the sources, and then warm up, so that what they bring meanwhile is not lost."""
+        self.store.mark_running(True)
         await self._sources.configure(entry.source for entry in self.config.sources)
         await self._sources.started()
+        self._registry.report_absence(self.store.was_killed)
         await self._workers.start(partial(warm_up, list(self.config.resolved.values())))
         for stream in self._registry.streams.values():
             stream.health.pace.begin(time.monotonic())
@@ -250,6 +252,7 @@ class Daemon:
         await self._workers.idle()
         self._finish(self._registry.streams.values())  # Those last bytes may have shown a clone.
         await self._workers.idle()
+        self.store.mark_running(False)
         outlets = self._registry.outlets.values()
         await asyncio.gather(
             self._events.flush(), *(each.flush(lambda: self._waits_for_readers) for each in outlets)

@@ -13,7 +13,7 @@ from rngwatch.daemon.incidents import Incidents
 from rngwatch.daemon.pace import BitTimes, Pace, wall_time
 from rngwatch.daemon.pipeline import Outcome
 from rngwatch.daemon.transport import TransportFaults
-from rngwatch.status import Ending, IncidentEvent, Progress, State
+from rngwatch.status import Ending, IncidentEvent, Progress, State, TransportReason
 
 _FREQUENCY = re.compile(r"; that is [^;]*Hz at the stream's [^;]*?bit/s")
 LEAST_TIMED_SECONDS = 2.0  # for a rate that is good enough to give a tone's frequency
@@ -71,6 +71,12 @@ class Health:
         self.faults.note("crash", now)
         self._check_transport(now)
         return is_news
+
+    def lose(self, reason: TransportReason, detail: str) -> None:
+        """Note a loss, and open its alarm at once: the next tick may come after its hold."""
+        self.faults.note(reason, now := time.monotonic(), detail=detail)
+        if not self.incidents.active("transport"):
+            self._check_transport(now)
 
     def tick(self, now: float) -> None:
         if due := self.pace.check(now, self.progress.bits, self._watch):

@@ -130,6 +130,11 @@ class SourceIntake:
         for each in self._heard() if stream is None else self._on_channel(stream):
             each.lose("lost", reason)
 
+    def lost_since_last_run(self, reason: str) -> None:
+        for each in self._heard():
+            if not each.counters.received:
+                each.lose("lost", reason)
+
     def _heard(self) -> list[Stream]:
         """Return the source's streams that have sent, in this run or an earlier one."""
         return [

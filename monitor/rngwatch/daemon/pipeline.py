@@ -17,7 +17,7 @@ from rngwatch.daemon.decoding import Decoding
 from rngwatch.daemon.inbox import BOOT, END, PAUSE, RECONNECTED, Item
 from rngwatch.daemon.judged import JudgedBytes
 from rngwatch.daemon.redelivery import is_long
-from rngwatch.daemon.screen import MessageScreen
+from rngwatch.daemon.screen import MessageMemory, MessageScreen
 from rngwatch.daemon.search_allowance import SearchAllowance, StreamSearches
 from rngwatch.daemon.state.record import Record
 from rngwatch.entropy.figures import EntropyFigures
@@ -99,6 +99,7 @@ class Pipeline:
     ) -> None:
         self.analysis: Analysis | None = None
         self.share = Share()
+        self.messages = MessageMemory()
         self._searches = StreamSearches(shared.searches)
         self._name = name
         self._settings = settings
@@ -159,8 +160,12 @@ class Pipeline:
         decoding, outcome = self._decoding, self._outcome
         self._behind = batch.behind
         screen = self._screen = self._screen or MessageScreen(
-            decoding, analysis, lambda packed, may_pass: self._add(packed, analysis, may_pass)
+            decoding,
+            analysis,
+            self.messages,
+            lambda packed, may_pass: self._add(packed, analysis, may_pass),
         )
+        screen.passed = self._record.passed if batch.forwarded else None
         for item in batch.items:
             if item is BOOT or item is PAUSE:
                 self._boot(analysis, certain=item is BOOT)

@@ -87,6 +87,16 @@ class StreamRegistry:
                 log.info("stream %r: no longer expected, as the config has no place for it", name)
                 self._roster.discard(name)
 
+    def report_absence(self, was_killed: bool) -> None:
+        """Raise `transport` on the last run's streams, where its end may have cost them data."""
+        for stream in self.streams.values():
+            if not (stream.is_recalled and (source := stream.source)):
+                continue
+            if was_killed and not source.is_recording:
+                stream.lose("lost", "rngwatch was killed before it had judged the last bytes")
+            elif source.loses_while_closed:
+                stream.lose("lost", "nothing kept what was sent while rngwatch was stopped")
+
     def placeholder(self, name: str) -> Stream:
         """Return a stream that is watched for silence before any sender has claimed it."""
         if self._roster.is_retired(name):

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from rngwatch.analysis.stream import Analysis
 from rngwatch.daemon.decoding import Decoding
 from rngwatch.daemon.inbox import Item
 from rngwatch.daemon.redelivery import LEAST_REACH, Attribution, Redeliveries, Verdict, reach_of
+from rngwatch.daemon.state.passed import PassedMessages
 from rngwatch.formats.sequence import IN_ORDER, REMEMBERED, Arrival, SequenceTracker
 from rngwatch.formats.words import Packed
 from rngwatch.status import TransportReason
@@ -20,6 +22,14 @@ _ARRIVALS: dict[Verdict, Arrival] = {
 }
 
 
+@dataclass(frozen=True)
+class MessageMemory:
+    """A stream's recent messages, with numbers and without. It may outlast an analysis."""
+
+    sequence: SequenceTracker = field(default_factory=SequenceTracker)
+    redeliveries: Redeliveries = field(default_factory=Redeliveries)
+
+
 class MessageScreen:
     """One stream's messages on their way through its decoder.
 
@@ -27,13 +37,18 @@ class MessageScreen:
     """
 
     def __init__(
-        self, decoding: Decoding, analysis: Analysis, judge: Callable[[Packed, bool], None]
+        self,
+        decoding: Decoding,
+        analysis: Analysis,
+        memory: MessageMemory,
+        judge: Callable[[Packed, bool], None],
     ) -> None:
         self.faults: Counter[TransportReason] = Counter()
         self._decoding, self._analysis, self._judge = decoding, analysis, judge
-        self._sequence = SequenceTracker()
-        self._redeliveries = Redeliveries()
-        self._attribution = Attribution()
+        self.passed: PassedMessages | None = None
+        """Set while the stream has a gate and a state folder."""
+        self._sequence, self._redeliveries = memory.sequence, memory.redeliveries
+        self._attribution, self._passing = Attribution(), Attribution()
         self._is_short = False
         self._was_excused = False
         self._copies = Decoding(decoding.decoder.settings)
@@ -90,8 +105,17 @@ class MessageScreen:
                 self._is_short = reach < LEAST_REACH
                 if not self._is_short:
                     self._redeliveries.remember(message, reach)
-        self._judge(packed, not (arrival.is_repeat or item.resent))
+        may_pass = not (arrival.is_repeat or item.resent)
+        self._judge(packed, self._is_unpassed(item, fingerprint, packed) and may_pass)
         return True
+
+    def _is_unpassed(self, item: Item, fingerprint: int, packed: Packed) -> bool:
+        """Return whether no earlier run can have passed the message, and note it for the next."""
+        if not self.passed:
+            return True
+        for message, own in self._passing.split(fingerprint, len(item.data), packed):
+            self.passed.note(message, self._analysis.expect.surprise(own))
+        return not self.passed.had(fingerprint)
 
     def _skips_copy(self, item: Item) -> bool:
         """Whether a message that another source has brought is too long to be equal by chance.

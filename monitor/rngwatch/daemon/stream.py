@@ -122,7 +122,7 @@ class Stream:
 
     def lose(self, reason: TransportReason, detail: str = "") -> None:
         self.wake()
-        self.health.faults.note(reason, time.monotonic(), detail=detail)
+        self.health.lose(reason, detail)
         self.interrupt()
 
     def interrupt(self, *, cut: bool = True) -> None:
@@ -206,7 +206,11 @@ class Stream:
         self.settings = settings
         self.health.configure(settings.watch)
         if not unchanged:
+            progress, messages = self.health.progress, self.pipeline.messages
+            if self._turn or (progress.bits > progress.judged_bits and progress.learning is None):
+                self.lose("lost", "new settings began a new analysis before a block was complete")
             self.restart_analysis()
+            self.pipeline.messages = messages  # Or a resend would pass for the generator's.
 
     def restore(self, incident: Incident) -> None:
         self.health.incidents.restore(incident, time.monotonic())

@@ -76,6 +76,7 @@ class Supervisor:
         except Exception:
             for each in () if self._stopped else paused.values():
                 each.task = asyncio.create_task(self._run(each.intake))
+                _report_closing(each.intake)
             raise
 
     async def configure(self, sources: Iterable[Source]) -> None:
@@ -90,7 +91,8 @@ class Supervisor:
         self._ended -= {running.intake for running in stale.values()}
         for name, source in wanted.items():
             if name not in self._running:
-                old = stale.get(name)
+                if old := stale.get(name):
+                    _report_closing(old.intake)
                 intake = old.intake if old else SourceIntake(source, self._registry, self._workers)
                 self._running[name] = _Running(intake, asyncio.create_task(self._run(intake)))
             self._running[name].intake.replace_source(source)
@@ -123,6 +125,11 @@ class Supervisor:
         intake.reported.set()
         self._ended.add(intake)
         self._on_end(intake.streams(), len(self._ended) == len(self._running))
+
+
+def _report_closing(intake: SourceIntake) -> None:
+    if intake.source.loses_while_closed:
+        intake.lost(None, "nothing kept what was sent while a reload opened the source anew")
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

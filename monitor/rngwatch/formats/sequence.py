@@ -73,6 +73,7 @@ class SequenceTracker:
         """The last number, as if the counter never wrapped."""
         self._seen = array("Q")
         """The payloads' fingerprints, up to that of the last number; 0 for one that is missing."""
+        self._former: tuple[int, array[int]] | None = None
         self._duplicates: dict[int, int] = {}
         self._standstill = 0
         """Messages in a row that had the number of the one before."""
@@ -109,15 +110,35 @@ class SequenceTracker:
             return self._look_back(number, -ahead, fingerprint, resent)
         if number > last:
             self._advance(number, ahead, fingerprint)
+            if self._former and self._is_former(number, fingerprint):
+                return Arrival("duplicate", number_seen=True)
             return IN_ORDER if ahead == 1 else Arrival("next", ahead - 1)
         # A counter that has not wrapped before may be wider, and its first messages resent.
         is_open = not self._modulus and (ahead > 1 or resent or self._is_explained)
         earlier = self._earlier(last - number) if is_open else 0
         if earlier == fingerprint:
             return self._look_back(number, last - number, fingerprint, resent)
+        self._former = None if self._modulus or ahead == 1 else self._set_aside(number)
         self._modulus = ahead + last - number
         self._advance(number, ahead, fingerprint)
         return Arrival("wrap", ahead - 1, number_seen=bool(earlier))
+
+    def _set_aside(self, number: int) -> "tuple[int, array[int]] | None":
+        """Return the last number and the fingerprints, if `number` is from before all of them.
+
+        That looks like a restart or a wrap, but may be a resend of what an earlier run has had.
+        """
+        assert self._last is not None
+        is_earlier = max(1, self._last - REMEMBERED) < number <= self._last - len(self._seen)
+        return (self._last, self._seen[:]) if is_earlier else None
+
+    def _is_former(self, number: int, fingerprint: int) -> bool:
+        """Return whether such a resend has come to a message that this run has had too."""
+        assert self._former
+        last, seen = self._former
+        if number >= last:
+            self._former = None
+        return 0 <= last - number < len(seen) and seen[number - last - 1] == fingerprint
 
     def _distance(self, last: int, number: int) -> int:
         """Return how far the counter moved; negative if it went back."""
@@ -147,7 +168,10 @@ class SequenceTracker:
             return Arrival("duplicate", number_seen=True)
         began_again = number <= 1 and (back > IN_FLIGHT or back > len(self._seen))
         if not resent and (began_again or back >= LATEST):
-            return self._begin(number, fingerprint, Arrival("restart"))
+            former = self._set_aside(number)
+            arrival = self._begin(number, fingerprint, Arrival("restart"))
+            self._former = former
+            return arrival
         self._seen[:0] = array("Q", bytes(8 * max(0, back + 1 - len(self._seen))))
         self._seen[-1 - back] = fingerprint
         return Arrival("reordered")
@@ -170,7 +194,7 @@ class SequenceTracker:
 
     def _begin(self, number: int, fingerprint: int, arrival: Arrival) -> Arrival:
         self._last = self._position = number
-        self._modulus = None
+        self._modulus = self._former = None
         self._seen, self._duplicates = array("Q", [fingerprint]), {}
         self._is_explained = self._is_replaying = False
         self._replayed = 0

@@ -44,6 +44,9 @@ class Intake(Protocol):
         was. `reason` is a phrase for the alarm's sentence.
         """
 
+    def lost_since_last_run(self, reason: str) -> None:
+        """Report a loss to the streams that an earlier run had, and this one has yet to hear."""
+
     async def drained(self) -> None:
         """Wait until all that this source has handed over has been judged."""
 
@@ -89,6 +92,11 @@ class Source(Settings):
     @property
     def outlives_daemon(self) -> bool:
         """Whether its broker gives the next run whatever this one has not acknowledged."""
+        return False
+
+    @property
+    def loses_while_closed(self) -> bool:
+        """Whether its devices send unasked, and nothing keeps that while it is not open."""
         return False
 
     @property

@@ -24,6 +24,10 @@ _SMALLEST_READ = 32
 _READ_SECONDS = 0.1
 
 
+class Broken(Down):
+    """A connection ended by an error, so that bytes on their way may be lost."""
+
+
 async def feed(intake: Intake, stream: str, chunks: Chunks) -> None:
     """Hand over one sender's bytes. The stream is claimed only once there are some."""
     async with aclosing(chunks):
@@ -37,6 +41,9 @@ async def feed(intake: Intake, stream: str, chunks: Chunks) -> None:
             await connection.send(first)
             async for chunk in chunks:
                 await connection.send(chunk)
+        except Broken as error:
+            intake.lost(stream, f"the connection broke: {error}")
+            raise
         finally:
             connection.close()
 

@@ -52,6 +52,10 @@ class SerialPort(Source):
     def decode_advice(self) -> str:
         return f"check the baud rate ({self.baud}) and parity ({self.parity})"
 
+    @property
+    def loses_while_closed(self) -> bool:
+        return bool(self.decode_advice)  # which only a wire has
+
     def check(self) -> None:
         self.url.require_path()
 

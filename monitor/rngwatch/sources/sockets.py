@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from typing import Any, cast
 
 from rngwatch.sources.base import Intake
-from rngwatch.sources.reading import Chunks, feed
+from rngwatch.sources.reading import Broken, Chunks, feed
 from rngwatch.sources.retry import Down, explain
 from rngwatch.sources.url import Url
 from rngwatch.support.errors import UserError
@@ -74,7 +74,7 @@ class SocketReader(asyncio.BufferedProtocol):
                 self._changed.clear()
                 await self._changed.wait()
         if self._error:
-            raise Down(explain(self._error))
+            raise Broken(explain(self._error))
 
 
 async def read_server(

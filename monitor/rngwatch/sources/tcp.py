@@ -25,6 +25,10 @@ from rngwatch.support.errors import UserError
 class TcpListener(TlsOptions):
     max_connections: int = setting(MAX_CONNECTIONS, between=SIZES)
 
+    @property
+    def loses_while_closed(self) -> bool:
+        return True
+
     def check(self) -> None:
         super().check()
         self.url.require_host_and_port()
@@ -54,6 +58,10 @@ class TcpListener(TlsOptions):
 
 
 class TcpClient(TlsOptions):
+    @property
+    def loses_while_closed(self) -> bool:
+        return True
+
     def check(self) -> None:
         super().check()
         self.url.require_host_and_port()

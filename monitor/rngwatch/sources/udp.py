@@ -34,6 +34,10 @@ class UdpListener(Source):
 
     receive_buffer: int = setting(8 * 2**20, parse=parse_bytes, between=SIZES)
 
+    @property
+    def loses_while_closed(self) -> bool:
+        return True
+
     def check(self) -> None:
         self.url.require_host_and_port()
 

@@ -22,6 +22,10 @@ class _UnixSocket(Source):
     def _stream(self) -> str:
         return self.stream_name or self.url.path
 
+    @property
+    def loses_while_closed(self) -> bool:
+        return True
+
     def check(self) -> None:
         self.url.require_path()
         if len(bytes(Path(self.url.path))) > _LONGEST_PATH:

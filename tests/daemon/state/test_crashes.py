@@ -47,21 +47,24 @@ async def test_alarms_notifications_and_boots_survive_kill_9(tmp_path):
         publish("kept")  # as a broker would that missed our acknowledgement
         async with webhook(hook_port) as hook:
             with daemon_process(*arguments, "--json-logs") as process:
-                assert process.scrape().total("alarm_active", stream="127.0.0.1") == 1
+                scrape = process.scrape()
+                assert scrape.total("alarm_active", stream="127.0.0.1", kind="quality") == 1
+                assert scrape.total("alarm_active", kind="transport") == 3  # Blocks were open.
                 publish("plain")
-                await hook.until(2)
-                wait_for(lambda: saved(process, alarm_active=2, analysed_bytes_total=800))
+                await hook.until(5)
+                wait_for(lambda: saved(process, alarm_active=5, analysed_bytes_total=800))
                 config.write_text(f"notify: {{webhook: '{hook.url}/new'}}")
                 process.process.send_signal(signal.SIGHUP)
                 wait_for(lambda: "config reloaded" in process.log)
                 send(port, bytes(100), "127.0.0.2")
-                await hook.until(3)
+                await hook.until(6)
                 assert await asyncio.to_thread(process.stop) == 0
                 lines = [json.loads(line) for line in process.log.splitlines()]
-    assert [body["stream"] for body in hook.taken] == ["127.0.0.1", "plain", "127.0.0.2"]
-    assert [request.path for request in hook.requests] == ["/", "/", "/new"]
-    assert any(hook.taken[1].items() <= line.items() for line in lines)
-    assert hook.taken[1]["predictor"] == "boot"
+    quality = [body for body in hook.taken if body["kind"] == "quality"]
+    assert [body["stream"] for body in quality] == ["127.0.0.1", "plain", "127.0.0.2"]
+    assert [request.path for request in hook.requests] == ["/"] * 5 + ["/new"]
+    assert any(quality[1].items() <= line.items() for line in lines)
+    assert quality[1]["predictor"] == "boot"
 
 
 def test_a_full_disk_is_loud_and_monitoring_goes_on_until_it_recovers(tmp_path):
@@ -80,4 +83,4 @@ def test_a_full_disk_is_loud_and_monitoring_goes_on_until_it_recovers(tmp_path):
         resource.prlimit(pid, resource.RLIMIT_FSIZE, unlimited)
         wait_for(lambda: saved(process) and "saving again" in process.log)
     with daemon_process(*arguments) as process:
-        assert process.scrape().total("alarm_active") == 2
+        assert process.scrape().total("alarm_active", kind="quality") == 2

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
+from rngwatch.daemon.state import passed
 from rngwatch.daemon.state.schema import APPLICATION_ID, MIGRATIONS, Table, migrate
 from rngwatch.support.errors import UserError
 from rngwatch.support.files import lock_folder
@@ -36,7 +37,9 @@ def make_private(path: Path) -> None:
     """Close the file, or else a new draft of it, and its folder to other users."""
     folder = path.parent
     # A folder that holds other files too, such as /tmp or a home, is not ours to close.
-    ours = all(each.name.startswith((FILE_NAME, "alarms")) for each in folder.iterdir())
+    ours = all(
+        each.name.startswith((FILE_NAME, "alarms", passed.PREFIX)) for each in folder.iterdir()
+    )
     status = folder.stat()
     if ours and status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX:
         folder.chmod(0o700)
@@ -111,7 +114,8 @@ def write(connection: sqlite3.Connection, changes: Changes) -> None:
                 marks = ", ".join("?" * len(row))
                 connection.execute(f"REPLACE INTO {table} VALUES ({marks})", [*map(_storable, row)])
             else:
-                column = {"incidents": "id", "outbox": "number"}.get(table, "stream")
+                columns = {"incidents": "id", "outbox": "number", "secrets": "name"}
+                column = columns.get(table, "stream")
                 connection.execute(f"DELETE FROM {table} WHERE {column} = ?", [_storable(key)])
 
 

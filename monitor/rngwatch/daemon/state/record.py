@@ -12,6 +12,7 @@ from rngwatch.analysis.predictors.boots import Boots, Start
 from rngwatch.analysis.stream import Analysis
 from rngwatch.daemon.inbox import BOOT, PAUSE, Item
 from rngwatch.daemon.state.excerpts import Excerpt
+from rngwatch.daemon.state.passed import PassedMessages
 from rngwatch.daemon.state.rows import starts_text
 from rngwatch.daemon.state.schema import Table
 from rngwatch.daemon.state.starts import Arrivals
@@ -34,7 +35,9 @@ class Record:
         starts: Iterable[Start] = (),
         put: Callable[[Table, str], None] | None = None,
         excerpt: Excerpt | None = None,
+        passed: PassedMessages | None = None,
     ) -> None:
+        self.passed = passed
         self.baseline = baseline
         self.boots = Boots(key, starts)
         self.arrivals = Arrivals()

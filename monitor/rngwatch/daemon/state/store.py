@@ -15,6 +15,7 @@ from rngwatch.daemon.history import KEPT
 from rngwatch.daemon.state import database
 from rngwatch.daemon.state.database import Changes, Row, Tables
 from rngwatch.daemon.state.excerpts import Excerpt, ExcerptFiles
+from rngwatch.daemon.state.passed import PassedMessages
 from rngwatch.daemon.state.record import Record
 from rngwatch.daemon.state.roster import Member, Roster
 from rngwatch.daemon.state.rows import event_from, event_row, member_from, starts_from
@@ -25,6 +26,8 @@ from rngwatch.support.errors import UserError
 
 KEY_NAME = "fingerprint key"
 KEY_BYTES = 32
+RUNNING = "running"
+"""A row beside the key, from the start of a run until all that it took has been judged."""
 
 
 class Store(Sink):
@@ -40,6 +43,8 @@ class Store(Sink):
         """The last event of each incident that an earlier run left, oldest first."""
         self.undelivered: list[Notification] = []
         """The notifications that it left, oldest first."""
+        self.was_killed = False
+        """Whether that run ended before it had judged all that it held."""
         self.roster = Roster({}, self._save_member)
         self._config = config
         self._key = os.urandom(KEY_BYTES)
@@ -73,6 +78,12 @@ class Store(Sink):
         if self._writer:
             await self._writer.close(self._release)
 
+    def mark_running(self, is_running: bool) -> None:
+        if is_running:
+            self._put("secrets", RUNNING, b"")
+        else:
+            self._delete("secrets", RUNNING)
+
     # Incidents and notifications.
 
     def notify(self, event: IncidentEvent) -> None:
@@ -99,7 +110,9 @@ class Store(Sink):
         baseline, starts = self._absent.pop(name, (None, ()))
         put = (lambda table, text: self._put(table, name, text)) if self._writer else None
         excerpt = Excerpt(self._excerpts) if self._excerpts else None
-        self._present[name] = Record(self._key, baseline, starts, put, excerpt)
+        folder = self._config.state.state
+        passed = PassedMessages(folder, name, self._key) if folder else None
+        self._present[name] = Record(self._key, baseline, starts, put, excerpt, passed)
         return self._present[name]
 
     def end_record(self, name: str, how: Ending) -> Record:
@@ -166,6 +179,7 @@ class Store(Sink):
         self._key = next((key for name, key in tables["secrets"] if name == KEY_NAME), self._key)
         if not isinstance(self._key, bytes) or len(self._key) != KEY_BYTES:
             raise ValueError("not a key")
+        self.was_killed = any(name == RUNNING for name, _ in tables["secrets"])
         starts = {name: starts_from(text) for name, text in tables["boots"]}
         baselines: dict[str, str] = dict(tables["baselines"])
         for text in baselines.values():
