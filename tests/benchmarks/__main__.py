@@ -9,6 +9,7 @@ LONG = [
     "blind_spots",
     "fleet",
     "endurance",
+    "chaos",
     "burn_in",
     "page",
     "state",
