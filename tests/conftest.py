@@ -18,3 +18,9 @@ def captures():
     if not folder:
         pytest.skip("set RNGWATCH_CAPTURES to the folder of real captures")
     return Path(folder)
+
+
+@pytest.fixture
+def no_scouts(monkeypatch):
+    """For a test of something else on hundreds of streams, whose first searches would take long."""
+    monkeypatch.setattr("rngwatch.analysis.models.fair.SCOUTS", [])

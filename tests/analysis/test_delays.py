@@ -40,6 +40,7 @@ def test_a_replay_is_caught_within_1024_bits():
     assert first_alarm("replay-4k", ONSET, 0).at_bit - (ONSET + 8 * 4096) <= 1024
 
 
+@pytest.mark.usefixtures("no_scouts")
 def test_zero_words_are_caught_by_the_fifth():
     late = 0
     for seed in range(100):
@@ -69,6 +70,7 @@ def test_the_last_partial_block_is_judged():
     assert alarm.predictor == "lag 37"
 
 
+@pytest.mark.usefixtures("no_scouts")
 def test_a_bias_is_caught_as_often_as_a_pass_claims():
     power = bias_power(1e18, 0.9)
     bits = power.bits_needed(CRITICAL_BIAS)

@@ -22,6 +22,7 @@ def test_the_count_can_see_alarms():
     assert count_alone("sign_runs", 2**26, 2**26 * shares.SIGN_RUNS / 200) > 5
 
 
+@pytest.mark.usefixtures("no_scouts")
 def test_many_streams_share_one_budget():
     shared, streams, bits, budget = SharedRepeats(), 200, 2**19, 2e6
     changes = Counter()

@@ -128,8 +128,15 @@ def test_a_watch_that_missed_a_chunk_cannot_pass(chunk, words):
 
 def test_records_that_restart_into_the_same_bytes_are_a_repeated_boot():
     data = fair_bytes(32 * 3000)
+    result = rngwatch.check(numbered([*range(3000), *range(400)], data + data))
+    assert [alarm.predictor for alarm in result.alarms if alarm.kind == "quality"] == ["boot"]
+
+
+def test_a_few_first_records_that_come_again_may_be_a_reboot_and_do_not_pass():
+    data = fair_bytes(32 * 3000)
     result = rngwatch.check(numbered([*range(3000), *range(9)], data + data))
-    assert [alarm.predictor for alarm in result.alarms] == ["boot"]
+    assert result.verdict == "inconclusive"
+    assert "a resend or from a reboot" in result.alarms[0].summary
 
 
 class Interrupted(io.BytesIO):

@@ -31,6 +31,11 @@ def elapsed(folder):
     return json.loads((folder / "checkpoint.json").read_text())["elapsed"]
 
 
+def has_saved_an_alarm(folder, unit):
+    """A kill loses what waits unjudged, and a fault that has recovered would not show again."""
+    return json.loads((folder / "checkpoint.json").read_text())["units"][unit]["findings"]["alarms"]
+
+
 @pytest.mark.parametrize("killed", [False, True])
 def test_64_units_each_get_the_right_verdict(tmp_path, killed):
     listing, folder = tmp_path / "units.csv", tmp_path / "report"
@@ -41,7 +46,7 @@ def test_64_units_each_get_the_right_verdict(tmp_path, killed):
         with burn_in(*command) as running, publishing(broker.port):
             wait_for(lambda: running.scrape().total("alarm_active", stream="tray/u31"))
             if killed:
-                wait_for(lambda: elapsed(folder) > 4)
+                wait_for(lambda: elapsed(folder) > 4 and has_saved_an_alarm(folder, "tray/u61"))
                 running.process.kill()
                 running.process.wait()
                 with burn_in(*command) as resumed:

@@ -77,6 +77,7 @@ class DecodeCounts:
     numbered: int = 0  # JSON records with a sequence number
     irregular: int = 0  # those of them that came twice, late, or after a gap or a restart
     repeated: int = 0  # those of the damaged that were skipped for their number
+    replayed: int = 0  # those of them that a reboot into the same output would explain too
     slips: int = 0  # times that the start of a binary word was found again
     sequence_faults: Counter[SequenceFault] = field(default_factory=Counter)
 
@@ -90,6 +91,7 @@ class DecodeCounts:
         self.irregular += arrival.breaks_stream or arrival.number_seen
         if not judged:
             self.repeated += 1
+            self.replayed += arrival.may_be_replay
             twice = arrival.step == "duplicate"
             self.skip(position, SkipReason.DUPLICATE if twice else SkipReason.NUMBER_REUSED)
 
@@ -116,6 +118,10 @@ class DecodeCounts:
 
     def trouble(self) -> tuple[Literal["undecodable"] | SequenceFault, str] | None:
         """Return the daemon's name for the gravest fault, and a phrase, if there are `too_many`."""
+        if self.replayed and not self.too_many:
+            return "duplicate", (
+                "its first records came again, from a resend or from a reboot into the same output"
+            )
         if not self.too_many:
             return None
         good, skipped, damaged = self.apart_from_numbers

@@ -123,7 +123,7 @@ def test_the_table_has_every_kind_of_rule():
 def test_shares_stay_within_the_budget(sample_bits):
     tallied = sum(predictor.columns.share.sum() for predictor in predictors_of(Fair(sample_bits)))
     others = shares.EXACT_TREE + shares.MATCH + shares.HEALTH + shares.REDELIVERY + shares.BOOTS
-    others += shares.SCOUTS
+    others += shares.SCOUTS + shares.BANNERS
     assert 0.95 < tallied + others < 1 + 1e-12
 
 

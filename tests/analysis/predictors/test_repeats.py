@@ -26,6 +26,7 @@ def test_equals_its_twin(seed):
     assert [alarm.at_bit for alarm in alarms_of(data)] == [slow_first_hit(data)]
 
 
+@pytest.mark.usefixtures("no_scouts")
 def test_a_read_that_comes_back_is_nearly_always_seen_and_placed():
     rng, seen, shared = np.random.default_rng(0), 0, SharedRepeats()
     for seed in range(100):

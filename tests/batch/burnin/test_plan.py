@@ -36,6 +36,7 @@ def test_every_run_from_the_stated_length_on_reaches_the_bias(bias):
 
 
 @pytest.mark.parametrize(("plan", "sittings"), [({}, 1), ({"for_": 60}, 4)])
+@pytest.mark.usefixtures("no_scouts")
 def test_the_stated_power_holds_also_across_resumes(plan, sittings):
     setup = setup_for(smallest_bias=0.015, **plan)
     missed = 60 - failures(setup, setup.bits_needed, 0.015, 60, sittings)

@@ -11,6 +11,7 @@ from rngwatch.formats.sequence import REMEMBERED
 log = logging.getLogger(__name__)
 
 PREFIX = "passed-"
+VERSION = 1  # of the format, in each file's name
 LEAST_NATS = 128 * math.log(2)
 """A message with less entropy could be found from its fingerprint, or repeat by chance."""
 _SIZE = 8
@@ -27,7 +28,8 @@ class PassedMessages:
 
     def __init__(self, folder: Path, stream: str, key: bytes) -> None:
         self._key = key
-        self._path = folder / f"{PREFIX}{self._digest(stream.encode(errors='replace')).hex()}"
+        name = self._digest(stream.encode(errors="replace")).hex()
+        self._path = folder / f"{PREFIX}{VERSION}-{name}"
         self._fd: int | None = None
         self._is_loaded = self._has_failed = False
         self._earlier: set[bytes] = set()
