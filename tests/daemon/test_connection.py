@@ -118,3 +118,11 @@ async def test_a_port_opened_in_mid_line_gives_the_pipe_to_the_device(tmp_path, 
         await connection.send(b'"}\n' + b"".join(record(n, size=512) for n in range(1, 9)))
         assert await names(running) == ["unit-7"]
         assert read_all(reader) == b"".join(fair(512, n) for n in range(1, 9))
+
+
+async def test_a_slow_device_is_not_taken_for_damage_to_a_fast_ones_id_on_a_clean_line():
+    lines = [record(at, "unit-2" if at % 100 == 99 else "unit-1") for at in range(600)]
+    async with daemon_running() as running:
+        await visit(running, b"".join(lines))
+        assert sorted(await names(running)) == ["unit-1", "unit-2"]
+        assert (await running.until("unit-2")).progress.bits == 6 * 16 * 8

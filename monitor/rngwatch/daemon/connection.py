@@ -100,6 +100,7 @@ class IntakeConnection:
             self._has_damage |= bool(line.strip())
         elif self._has_named:  # Its id, or the name of that field, was damaged.
             self._has_damage, message = True, _DAMAGED
+        self._ids.line_is_noisy |= self._has_named and b'"' in line
         return [self._take_message(line, opened=message)]
 
     def _take_record(self, line: bytes) -> Stream | None:

@@ -36,6 +36,8 @@ class DeviceIds:
         self, is_known: Callable[[str], bool], damaged: Callable[[int], None], trusts_first: bool
     ) -> None:
         self.heard: dict[str, int] = {}
+        self.line_is_noisy = False
+        """Whether a record has broken. Damage far more often does that than spoil an id."""
         self._is_known, self._damaged, self._trusts_first = is_known, damaged, trusts_first
         self._candidates: dict[str, _Candidate] = {}
         self._held_bytes = 0
@@ -48,7 +50,7 @@ class DeviceIds:
         self.heard[device] = self.heard.pop(device, 0) + 1
         if len(self.heard) > MOST_DEVICES:
             del self.heard[next(iter(self.heard))]
-        if self._candidates:
+        if self._candidates and self.line_is_noisy:
             self._give_up_lookalikes(device)
         return [*candidate.lines, line] if candidate else [line]
 

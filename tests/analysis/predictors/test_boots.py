@@ -153,3 +153,15 @@ def test_streams_that_began_alike_are_paired():
     for name, seed in zip("abc", (1, 2, 1), strict=True):
         boot(streams[name], noise(seed))
     assert shared_starts({name: b.starts for name, b in streams.items()}) == {"a": "c", "c": "a"}
+
+
+@pytest.mark.parametrize(
+    "banner", [b"\0Stick v1.2 booting\r", "Stick © 2026, version 1.2".encode()]
+)
+@pytest.mark.parametrize("seeds", [(1, 2), (1, 1)])
+def test_a_banner_that_was_not_skipped_is_no_fixed_seed_and_hides_none(banner, seeds):
+    boots = Boots(b"key")
+    for seed in seeds:
+        boots.begin(0, Fair().surprise, 1e18)
+        finding = boots.feed(banner + fair_bytes(400, seed))
+    assert bool(finding) == (seeds == (1, 1))

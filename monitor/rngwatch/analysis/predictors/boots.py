@@ -32,6 +32,7 @@ FINGERPRINT_BYTES = 32
 LEAST_SURPRISE = 128 * math.log(2)
 """Whoever holds the key must still be unable to find a window's bytes by trying them all."""
 LONGEST_WINDOW = 2**14
+_LONGEST_TEXT = 16
 
 Surprise = Callable[[bytes], float]
 """The least nats that healthy output holds in so many bytes."""
@@ -76,7 +77,7 @@ class Boots:
     >>> boots = Boots(key=b"secret")
     >>> for bit in 0, 8000:
     ...     boots.begin(bit, Fair().surprise, budget=1e18)
-    ...     finding = boots.feed(b"the same at each power-on")
+    ...     finding = boots.feed(bytes(range(128, 256, 5)))
     >>> finding.onset_bit, finding.at_bit
     (8000, 8128)
     """
@@ -120,7 +121,7 @@ class Boots:
             fingerprint = digest.digest()
             if offset in MARKS:
                 self._remember(opening, fingerprint)
-            if fingerprint in opening.earlier:
+            if fingerprint in opening.earlier and not _is_banner(data[offset : offset + window]):
                 finding, opening.earlier = _finding(opening, offset), set()
         if len(data) == MARKS[-1] + window:
             self._opening = None
@@ -231,6 +232,15 @@ def _finding(opening: _Opening, offset: int) -> Finding:
     if _is_stuck(opening.data[offset:end]):
         return replace(finding, nats=0, nature=Nature.EXACT_REPEAT, effect=Effect.STUCK)
     return finding
+
+
+def _is_banner(window: bytearray) -> bool:
+    """Return whether it is text, which says nothing of the seed. Later windows tell instead.
+
+    Only raw noise, which may be printable, has long windows.
+    """
+    text = sum(0x20 <= byte < 0x7F or byte in b"\r\n\t" for byte in window)
+    return len(window) <= _LONGEST_TEXT and text > 3 / 4 * len(window) and not _is_stuck(window)
 
 
 def _is_stuck(window: bytearray) -> bool:
