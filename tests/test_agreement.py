@@ -14,6 +14,8 @@ from rngwatch.simulation.catalogue import stream
 from tests.formats.forms import FORMS, b64, fair, groups, lines
 from tests.running import daemon_running
 
+pytestmark = pytest.mark.usefixtures("no_scouts")
+
 SIZE = 48 * 1500  # a little more than a pass needs
 # With a line's end, since a connection that closes without one may have cut its last word.
 WRITERS = {name: lambda d, write=write: f"{write(d)}\n".encode() for name, write in FORMS.items()}

@@ -10,6 +10,8 @@ from tests.daemon.test_screen import alarms
 from tests.formats.forms import fair, groups
 from tests.running import daemon_running
 
+pytestmark = pytest.mark.usefixtures("no_scouts")
+
 
 async def visit(running, data, step=4096):
     connection = running.intake.connect("a")

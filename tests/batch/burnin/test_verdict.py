@@ -4,6 +4,8 @@ import pytest
 from rngwatch.simulation.catalogue import stream
 from tests.batch.burnin.bench import Bench, setup_for
 
+pytestmark = pytest.mark.usefixtures("no_scouts")
+
 
 @pytest.fixture
 def fair():
