@@ -38,6 +38,9 @@ class RecordingIntake:
         self.live.add(name)
         return RecordingConnection(self, name)
 
+    def is_forwarded(self, stream):
+        return False
+
     def deliver(self, stream, payload, resent=False):
         self.data[stream] += payload
         if resent:

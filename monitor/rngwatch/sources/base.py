@@ -34,6 +34,9 @@ class Intake(Protocol):
         `resent` is the broker's word that it has sent the message before, perhaps to another run.
         """
 
+    def is_forwarded(self, stream: str) -> bool:
+        """Return whether the sender of this name feeds a gate's pipe."""
+
     def is_nearly_full(self) -> bool:
         """Return whether the last message's stream will soon drop some if the source goes on."""
 

@@ -13,7 +13,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Protocol, runtime_checkable
 
 from rngwatch.sources.base import Intake, numbered
 from rngwatch.sources.sockets import SocketReader, keep_alive
@@ -23,14 +22,6 @@ FORWARDED_HANDOVER_SECONDS = 20.0  # longer than keep-alive takes to give up a p
 _IDLE_SECONDS = 1  # the least after which the kernel will send a keep-alive probe
 _RIVALS_CONSIDERED = 16
 _HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)
-
-
-@runtime_checkable
-class Forwarding(Protocol):
-    """An intake that has gates."""
-
-    def is_forwarded(self, stream: str) -> bool:
-        """Return whether the sender of this name feeds a gate's pipe."""
 
 
 @dataclass(eq=False)
@@ -82,7 +73,7 @@ class StreamNumbering:
             for rival in leaving:
                 await rival.wait(now + HANDOVER_SECONDS)
             first = self._numbered.get(1)
-            if first and isinstance(intake, Forwarding) and intake.is_forwarded(self._name):
+            if first and intake.is_forwarded(self._name):
                 await first.wait(now + FORWARDED_HANDOVER_SECONDS)
             number = next(free for free in count(1) if free not in self._numbered)
             self._numbered[number] = sender
