@@ -117,13 +117,12 @@ class DecodeCounts:
         return self.good, self.skipped - self.repeated, self.damaged - self.repeated
 
     def trouble(self) -> tuple[Literal["undecodable"] | SequenceFault, str] | None:
-        """Return the daemon's name for the gravest fault, and a phrase, if there are `too_many`."""
-        if self.replayed and not self.too_many:
-            return "duplicate", (
+        """Return the daemon's name for the gravest fault, and a phrase, if it is an alarm."""
+        if not self.too_many:
+            again = (
                 "its first records came again, from a resend or from a reboot into the same output"
             )
-        if not self.too_many:
-            return None
+            return ("duplicate", again) if self.replayed else None
         good, skipped, damaged = self.apart_from_numbers
         if self.irregular <= damaged or too_many_skipped(good, skipped, damaged):
             return "undecodable", "much of the input does not decode"

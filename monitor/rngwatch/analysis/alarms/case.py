@@ -135,9 +135,9 @@ class Case:
         statement = told.statement if end_bit is None else told.past_statement or told.statement
         when = f"since about bit {self.onset_bit:,}"
         if self._start_bit < self.onset_bit:
-            when += " or earlier" + f", perhaps from bit {self._start_bit:,}" * (
-                self._start_bit > 0
-            )
+            when += " or earlier"
+            if self._start_bit > 0:
+                when += f", perhaps from bit {self._start_bit:,}"
         if end_bit is not None:
             ending = "recovered at" if self._recovered_bit else "was over by"
             when += f", and {ending} about bit {end_bit:,}"
@@ -244,7 +244,7 @@ def _lengthened(finding: Finding, history: History, at_bit: int) -> Finding:
         return finding
     end = finding.at_bit // 8
     end += history.repeats_after(end, max(end, at_bit // 8), finding.distance)
-    return stretched(finding, finding.onset_bit, max(8 * end, finding.at_bit))
+    return stretched(finding, finding.onset_bit, 8 * end) if 8 * end > finding.at_bit else finding
 
 
 def _is_by_chance(outright: Finding, other: Finding) -> bool:
