@@ -28,6 +28,7 @@ class RecordingIntake:
         self.resent = bytearray()
         self.live = set()
         self.closed, self.expected, self.refused, self.losses, self.failures = [], [], [], [], []
+        self.losses_since_last_run = []
         self.up = False
         self.flowing = asyncio.Event()  # while clear, senders wait and nothing counts as judged
         self.flowing.set()
@@ -53,7 +54,7 @@ class RecordingIntake:
         self.losses.append((stream, reason))
 
     def lost_since_last_run(self, reason):
-        """It knows of no earlier run."""
+        self.losses_since_last_run.append(reason)
 
     async def drained(self):
         await self.flowing.wait()

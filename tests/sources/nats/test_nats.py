@@ -376,3 +376,19 @@ async def test_no_bits_come_where_devices_hear_their_acknowledgements(server, mo
         await device.flush()
         heard = [await replies.next_msg() for _ in range(replies.pending_msgs)]
     assert 0 < max(len(each.data) for each in heard) < len(bits)
+
+
+@pytest.mark.parametrize("is_remade", [False, True])
+async def test_a_stream_that_is_remade_between_two_runs_is_a_loss(server, is_remade):
+    await shared_stream(server)
+    async with running(f"{server.url}/rng.>") as intake:
+        await publish(server, ("rng.a", b"1"))
+        await intake.holds({"rng.a": b"1"})
+    if is_remade:
+        async with manager(server) as streams:
+            await streams.delete_stream("RNG")
+        await shared_stream(server)
+    async with running(f"{server.url}/rng.>") as intake:
+        await publish(server, ("rng.a", b"2"))
+        await intake.holds({"rng.a": b"2"})
+        assert len(intake.losses_since_last_run) == is_remade

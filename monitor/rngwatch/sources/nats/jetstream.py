@@ -127,5 +127,4 @@ class Readers:
             max_age=int(source.max_age * 1e9),
             max_bytes=source.max_bytes,
         )
-        self._intake.lost_since_last_run("no JetStream stream kept what was published until now")
         return source.own_name

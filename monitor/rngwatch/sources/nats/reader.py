@@ -20,6 +20,7 @@ _SETTLE_SECONDS = 0.1
 _PARTING_SECONDS = 2.0
 _EXPIRED = "messages expired or were deleted from JetStream before they were read"
 _STREAM_LOST = "the server lost its JetStream stream, with any unread messages"
+_PLACE_LOST = "the JetStream stream or its consumer is new, so messages may have been lost"
 
 
 class StreamReader:
@@ -82,6 +83,9 @@ class StreamReader:
             return info
         self._has_claimed = False
         await self._look_at_stream(consumer)
+        is_new = not (earlier or (info and info["delivered"]["consumer_seq"]))
+        if is_new and not self._position:
+            self._intake.lost_since_last_run(_PLACE_LOST)
         if info:
             self._position = max(self._position, self._acknowledged(info, earlier))
             self._resent = max(self._resent, earlier.resent if earlier else 0)
