@@ -113,7 +113,8 @@ async def test_numbered_records_with_mishaps(both, layout, size, healthy):
     restarts = status.transport_events["restart"]
     assert status.progress.bits == result.bits
     assert severities(result.alarms) == severities(alarms_of(status))
-    assert result.verdict == ("pass" if healthy else "fail")
+    all_judged = size > 4  # A short record under an old number is skipped.
+    assert result.verdict == (("pass" if all_judged else "inconclusive") if healthy else "fail")
     assert f"{restarts} restarts" in result.notes[-1]
     assert {"duplicate", "reordered"} <= set(status.transport_events)
 

@@ -74,7 +74,7 @@ def test_a_choice_of_fields_is_not_guessed():
         ('{"data": "' + "5c" * (MAX_LINE // 2) + '"}', "over the length limit"),
         ('{"data": ' + "9" * 5000 + "}", "invalid JSON"),
         ('{"note": "' + "[" * 99 + '"}', "no data field"),
-        ('{"data": [1.5]}', "no data field"),
+        ('{"data": [1.5]}', "unreadable data field"),
         ('{"data": "5c"} {"data": "a3"}', "invalid JSON"),
         (GOOD.splitlines()[-1], "sent twice"),
     ],

@@ -34,14 +34,16 @@ def lossy(text, chance):
         "JSON lines, hex",
     ],
 )
-@pytest.mark.parametrize("noise", ["CPM = 144 - uSv/h = 1.1693", "dead beef", "face", "Ready"])
+@pytest.mark.parametrize(
+    "noise", ["CPM = 144 - uSv/h = 1.1693", "dead beef", "face", "Ready", "144 cpm"]
+)
 @pytest.mark.parametrize("finite", [False, True])
 def test_status_lines_are_skipped_and_are_no_alarm(form, noise, finite):
     rows = groups(FORMS[form](DATA).splitlines(), 4)
     data, decoder = read(lines(line for row in rows for line in [noise, *row]), finite=finite)
     assert data == DATA
     assert decoder.tally.skipped == len(rows)
-    assert not decoder.tally.too_many
+    assert not decoder.tally.trouble()
     assert [position for position, _ in decoder.tally.first] == [1, 6, 11, 16, 21]
     assert noise not in decoder.tally.describe()
 
@@ -180,3 +182,31 @@ def test_bursts_lost_from_the_start_of_a_live_stream_do_not_become_runs_of_zeros
         data, _ = read(raw[np.convolve(starts, np.ones(6), "same") == 0].tobytes())
         assert len(data) > 1000
         assert data.hex().count("000000") <= 2
+
+
+@pytest.mark.parametrize("step", [None, 7])
+@pytest.mark.parametrize("finite", [False, True])
+@pytest.mark.parametrize(
+    ("form", "line"),
+    [
+        ("JSON lines, hex", '{"data": "0"}'),
+        ("JSON lines, hex", '{"data": 0}'),
+        ("JSON lines, hex", '{"data": "ERR"}'),
+        ("JSON lines, hex", '{"data": [0.5]}'),
+        ("JSON lines, hex", '"data": "00"}'),
+        ("hex, 64 a line", "0"),
+        ("hex, byte a line", "FFFF"),
+        ("base64, wrapped", "AAAA"),
+    ],
+)
+def test_one_line_of_data_that_is_not_read_is_trouble(form, line, finite, step):
+    rows = FORMS[form](fair(57 * 32 * 9)).splitlines()
+    tally = read(lines([*rows[:200], line, *rows[200:]]), step, finite)[1].tally
+    assert tally.trouble() == ("undecodable", "1 line of data did not decode")
+
+
+@pytest.mark.parametrize("step", [None, 7])
+@pytest.mark.parametrize("form", ["JSON lines, hex", "hex, 64 a line", "base64, wrapped"])
+def test_a_capture_may_begin_and_end_in_mid_line(form, step):
+    tally = read(FORMS[form](DATA)[5:-6], step, finite=True)[1].tally
+    assert tally.skipped and not tally.trouble()

@@ -73,6 +73,7 @@ def test_a_new_payload_under_an_old_number_is_judged_only_if_known_to_be_long(
     data = bytes(decoder.feed(lines([*texts, record(20, blocks[30])]).encode()))
     assert data + decoder.finish()[0] == b"".join(blocks[: 30 + judged])
     assert decoder.tally.first == [(31, "sequence number used before")] * (not judged)
+    assert bool(decoder.tally.trouble()) is not judged
 
 
 @pytest.mark.parametrize("finite", [False, True])
@@ -118,3 +119,13 @@ def test_messages_that_share_a_binary_number_wait_for_their_format(write):
         for n, data in enumerate(blocks)
     ]
     assert b"".join(parts) == b"".join(blocks)
+
+
+def test_a_damaged_number_is_reported_as_that_and_its_record_is_judged():
+    decoder = Decoder(FormatSettings(), finite=True)
+    decoder.numbering.is_long = lambda _: True
+    text = numbered(range(200)).replace('"seq": 157', '"seq": 17')
+    data = bytes(decoder.feed(text.encode())) + decoder.finish()[0]
+    assert data == b"".join(map(block, range(200)))
+    assert decoder.tally.describe() == "The sequence numbers show 1 damaged number."
+    assert not decoder.tally.trouble()

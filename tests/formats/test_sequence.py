@@ -57,3 +57,18 @@ def test_a_resend_from_before_the_first_message_still_meets_its_duplicates(first
         tracker.classify(number, number)
     steps = {number: tracker.classify(number, number).step for number in range(2, first + 9)}
     assert [number for number, step in steps.items() if step == "duplicate"] == [*had]
+
+
+@pytest.mark.parametrize("odd", [[234], [123], [14], [9234], [12345678], [134, 125], [234, 235]])
+def test_odd_numbers_between_two_that_agree_are_damage(odd):
+    tracker = SequenceTracker()
+    numbers = [*range(1234), *odd, *range(1234 + len(odd), 1240)]
+    arrivals = list(map(tracker.classify, numbers, range(1240)))
+    assert not any(each.faults for each in arrivals)
+    assert sum(each.is_odd for each in arrivals) == len(odd)
+
+
+@pytest.mark.parametrize(("number", "remark"), [(34, ("restart", 0)), (9234, ("next", 8000))])
+def test_an_odd_number_that_the_next_ones_follow_was_meant(number, remark):
+    numbers = [*range(1234), *range(number, number + 5)]
+    assert remarks(numbers, range(len(numbers))) == [remark]

@@ -25,7 +25,7 @@ class Decoding:
         self._failure: str | None = None
         self._skipping: str | None = None
         self._counted = (0, 0, 0)
-        self._skipped_earlier = 0
+        self._skipped_earlier = self._flaws = 0
         self._start: bytes | None = None
         """The text since a gap, while it is too short to tell whether the format has changed."""
 
@@ -42,7 +42,7 @@ class Decoding:
                     self._start = chunk
                     return b""
                 self._skipped_earlier, self._counted = self.skipped, (0, 0, 0)
-                earlier = self.decoder
+                earlier, self._flaws = self.decoder, 0
                 self.decoder = Decoder(earlier.settings, banners=earlier.banners)
                 self.decoder.numbering.is_long = earlier.numbering.is_long
         return self.attempt(self.decoder.feed, chunk)
@@ -100,14 +100,16 @@ class Decoding:
     def trouble(self) -> str | None:
         """Return why the input does not decode, if so.
 
-        Skipped lines are judged a stretch at a time, so that a long clean run hides none.
+        One unread line is enough. Other skipped lines are judged a stretch at a time, so that a
+        long clean run hides none.
         """
         tally = self.decoder.tally
         counts = tally.apart_from_numbers
         good, skipped, damaged = (
             now - then for now, then in zip(counts, self._counted, strict=True)
         )
-        if too_many_skipped(good, skipped, damaged):
+        flaws, self._flaws = self._flaws, tally.unread + tally.damaged_numbers
+        if self._flaws > flaws or too_many_skipped(good, skipped, damaged):
             self._skipping, self._counted = tally.describe(), counts
         elif good + skipped >= LINES_A_STRETCH or (good >= CLEAN_LINES and not skipped):
             self._skipping, self._counted = None, counts

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from rngwatch.formats.damage import could_become
+
 SIGHTINGS = 2
 LOOKALIKE_SIGHTINGS = 5
 LOOKALIKE_WITHIN = 20
@@ -85,7 +87,7 @@ class DeviceIds:
 
     def _lookalike(self, device: str) -> str | None:
         """Return the known id that damage could most often turn into this one, if any."""
-        alike = [known for known in list(self.heard)[-_COMPARED:] if _could_become(known, device)]
+        alike = [known for known in list(self.heard)[-_COMPARED:] if could_become(known, device)]
         return max(alike, key=self.heard.__getitem__, default=None)
 
     def _give_up_lookalikes(self, device: str) -> None:
@@ -102,17 +104,3 @@ class DeviceIds:
     def _give_up(self, candidate: _Candidate) -> None:
         for line in candidate.lines:
             self._damaged(len(line))
-
-
-def _could_become(known: str, other: str) -> bool:
-    """Whether lost characters, a changed one, or running into other text makes one the other.
-
-    >>> [_could_become("unit-7", each) for each in ("unt-7", "uNit-7", "unit5ca3d7c32a", "hub")]
-    [True, True, True, False]
-    """
-    if len(other) == len(known):
-        return sum(a != b for a, b in zip(known, other, strict=True)) == 1
-    if len(other) < len(known):
-        rest = iter(known)
-        return all(character in rest for character in other)
-    return other[0] == known[0] or other[-1] == known[-1]

@@ -126,6 +126,8 @@ class Base64Reader:
         reason = SkipReason.OTHER_TEXT if is_plain_text(text) else SkipReason.GARBLED
         if len(text) >= _LONGER_THAN_A_WORD and _LINE.fullmatch(text):
             reason = SkipReason.TOO_SHORT
+        elif text.isdigit() or (text.isalnum() and len(set(text)) == 1):
+            reason = SkipReason.WRONG_LENGTH
         self._counts.skip(position, reason)
 
 

@@ -1,6 +1,8 @@
 """What was read and what was skipped: by position and reason, never by content."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import groupby
@@ -29,9 +31,12 @@ class SkipReason(IntEnum):
     TOO_LONG = 7
     BAD_JSON = 8
     TOO_DEEP = 9
-    DUPLICATE = 10
-    NUMBER_REUSED = 11
-    MISALIGNED = 12
+    BAD_FIELD = 10
+    STRAY_ID = 11
+    # From here on a fault has a name of its own in an alarm.
+    DUPLICATE = 12
+    NUMBER_REUSED = 13
+    MISALIGNED = 14
 
 
 _WORDING = {
@@ -45,6 +50,8 @@ _WORDING = {
     SkipReason.TOO_LONG: "over the length limit",
     SkipReason.BAD_JSON: "invalid JSON",
     SkipReason.TOO_DEEP: "JSON nested too deeply",
+    SkipReason.BAD_FIELD: "unreadable data field",
+    SkipReason.STRAY_ID: "device id not confirmed",
     SkipReason.DUPLICATE: "sent twice",
     SkipReason.NUMBER_REUSED: "sequence number used before",
     SkipReason.MISALIGNED: "out of step after lost bytes",
@@ -52,10 +59,10 @@ _WORDING = {
 
 
 def too_many_skipped(good: int, skipped: int, damaged: int = 0) -> bool:
-    """Whether these counts, of a whole input or a stretch of one, are a transport alarm.
+    """Whether these counts, of a whole input or a stretch of one, show that much does not decode.
 
-    Healthy devices print status lines among their data, so those must outnumber it. Damage is
-    never normal, and one line in twenty is enough.
+    Healthy devices print status lines among their data, so those must outnumber it. Of damaged
+    lines, one in twenty is enough.
     """
     return skipped >= good + _FEW or _is_frequent(damaged, good + skipped)
 
@@ -72,12 +79,17 @@ class DecodeCounts:
     skipped: int = 0
     damaged: int = 0  # those of the skipped that look like the wire's doing
     too_wide: int = 0  # those of the damaged that did not fit the width
+    unread: int = 0  # those of the skipped that held data, after its start and not at a cut
+    has_begun: bool = False  # whether data has come, although `good` may not count it yet
+    stray_ids: int = 0  # those of the damaged that may be another device's
     first: list[tuple[int, str]] = field(default_factory=list)  # position from 1, and reason
     unit: str = "line"  # the word for a position
     numbered: int = 0  # JSON records with a sequence number
     irregular: int = 0  # those of them that came twice, late, or after a gap or a restart
     repeated: int = 0  # those of the damaged that were skipped for their number
     replayed: int = 0  # those of them that a reboot into the same output would explain too
+    reused: int = 0  # those of them whose payload was new
+    damaged_numbers: int = 0  # records that were judged, but whose number lost or changed a digit
     slips: int = 0  # times that the start of a binary word was found again
     sequence_faults: Counter[SequenceFault] = field(default_factory=Counter)
 
@@ -93,12 +105,26 @@ class DecodeCounts:
             self.repeated += 1
             self.replayed += arrival.may_be_replay
             twice = arrival.step == "duplicate"
+            self.reused += not twice
             self.skip(position, SkipReason.DUPLICATE if twice else SkipReason.NUMBER_REUSED)
 
     def count(self, reason: SkipReason, count: int) -> None:
         self.skipped += count
         self.damaged += count * (reason >= SkipReason.GARBLED)
         self.too_wide += count * (reason == SkipReason.TOO_WIDE)
+        self.stray_ids += count * (reason == SkipReason.STRAY_ID)
+        # Before the first data, a port was opened in mid-line or a device was starting.
+        if (
+            self.good or self.has_begun
+        ) and SkipReason.WRONG_LENGTH <= reason < SkipReason.DUPLICATE:
+            self.unread += count
+
+    @contextmanager
+    def at_cut(self) -> Iterator[None]:
+        """Count nothing as unread meanwhile: a capture or a connection may end in mid-line."""
+        unread = self.unread
+        yield
+        self.unread = unread
 
     def note(self, position: int, reason: SkipReason) -> None:
         if len(self.first) < FIRST_KEPT or position < self.first[-1][0]:
@@ -107,7 +133,7 @@ class DecodeCounts:
 
     @property
     def too_many(self) -> bool:
-        """Whether so much was skipped or out of sequence that it is a transport alarm."""
+        """Whether much was skipped or out of sequence."""
         lasting = _is_frequent(self.irregular, self.numbered)
         return lasting or too_many_skipped(self.good, self.skipped, self.damaged)
 
@@ -116,13 +142,10 @@ class DecodeCounts:
         """The counts of good, skipped and damaged, without what was skipped for its number."""
         return self.good, self.skipped - self.repeated, self.damaged - self.repeated
 
-    def trouble(self) -> tuple[Literal["undecodable"] | SequenceFault, str] | None:
+    def trouble(self) -> tuple[Literal["undecodable", "lost"] | SequenceFault, str] | None:
         """Return the daemon's name for the gravest fault, and a phrase, if it is an alarm."""
         if not self.too_many:
-            again = (
-                "its first records came again, from a resend or from a reboot into the same output"
-            )
-            return ("duplicate", again) if self.replayed else None
+            return self._lesser_trouble()
         good, skipped, damaged = self.apart_from_numbers
         if self.irregular <= damaged or too_many_skipped(good, skipped, damaged):
             return "undecodable", "much of the input does not decode"
@@ -131,9 +154,32 @@ class DecodeCounts:
             f"much of the input is out of sequence: {self.irregular:,} of {self.numbered:,} records"
         )
 
+    def _lesser_trouble(self) -> tuple[Literal["undecodable", "lost"] | SequenceFault, str] | None:
+        """Return why some data was not judged, however little."""
+        if self.unread:
+            return "undecodable", f"{counted(self.unread, self.unit)} of data did not decode"
+        if self.slips:
+            return "lost", "bytes were lost, and the samples near them were not judged"
+        if self.replayed:
+            return "duplicate", (
+                "its first records came again, from a resend or from a reboot into the same output"
+            )
+        if self.reused:
+            return "restart", f"{counted(self.reused, 'record')} under an old number went unjudged"
+        return None
+
     def describe(self) -> str | None:
         """Return sentences on what was skipped or out of sequence, if anything was."""
-        return " ".join(filter(None, [self._describe_skips(), self._describe_numbers()])) or None
+        sentences = self._describe_skips(), self._describe_numbers(), self._describe_strays()
+        return " ".join(filter(None, sentences)) or None
+
+    def _describe_strays(self) -> str | None:
+        if not self.stray_ids:
+            return None
+        return (
+            f"{counted(self.stray_ids, 'record')} had another id, which was taken for damage; "
+            "if a slow device shares this line, list it under streams."
+        )
 
     def _describe_numbers(self) -> str | None:
         faults = self.sequence_faults
@@ -141,6 +187,7 @@ class DecodeCounts:
             "lost record": faults["gap"] - faults["reordered"],
             "late record": faults["reordered"],
             "restart": faults["restart"],
+            "damaged number": self.damaged_numbers,
         }
         found = [counted(n, noun) for noun, n in counts.items() if n > 0]
         return f"The sequence numbers show {', '.join(found)}." if found else None

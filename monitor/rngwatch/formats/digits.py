@@ -142,8 +142,10 @@ class DigitReader:
         return join(parts)
 
     def _report(self) -> None:
-        good, noted, *skips = self._state[scan_state.GOOD :].tolist()
+        good, early, noted, *skips = self._state[scan_state.GOOD :].tolist()
         self._state[scan_state.GOOD :] = 0
+        if good and not (self._counts.good or self._counts.has_begun):
+            self._counts.unread -= early
         self._counts.good += good
         if noted:
             for reason in SkipReason:

@@ -39,6 +39,10 @@ class Message(NamedTuple):
     data: bytes
 
 
+STRAY = Message(None, None, b"{?")
+"""Stands for a record whose device id was not confirmed, so that it is counted as that."""
+
+
 class Unreadable(Exception):
     """A record that gives no data, with the reason for skipping it."""
 
@@ -52,6 +56,7 @@ class Envelope:
     def __init__(self, settings: FormatSettings) -> None:
         self.field = settings.field
         self._is_settled = bool(settings.field)  # Damage may have changed the first one's name.
+        self._has_read = False
         self._settings = settings
         self._order: Literal["little", "big"] = (
             "little" if settings.byte_order == "little" else "big"
@@ -85,9 +90,11 @@ class Envelope:
         field = self.field
         if not field or not (self._is_settled or field in record):
             field = self._find_data(record)
-        data = _as_text(_look_up(record, field))
+        data = _as_text(value := _look_up(record, field))
         if data is None:
-            raise Unreadable(SkipReason.NO_FIELD)
+            is_bad = value is not None and self._has_read
+            raise Unreadable(SkipReason.BAD_FIELD if is_bad else SkipReason.NO_FIELD)
+        self._has_read = True
         self._is_settled, self.field = field == self.field, field
         device = _look_up(record, self._device_key)
         if type(device) is not str:

@@ -5,12 +5,13 @@ import re
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
 from rngwatch.formats.counts import DecodeCounts, SkipReason
-from rngwatch.formats.envelope import MAX_NESTING, Envelope, Field, Unreadable, parse
+from rngwatch.formats.envelope import MAX_NESTING, STRAY, Envelope, Field, Unreadable, parse
 from rngwatch.formats.lines import MAX_LINE, OVERLONG, Lines
 from rngwatch.formats.numbering import Numbering
 from rngwatch.support.errors import UserError
 
 _START = re.compile(rb'^[ \t]*(\[\s*)?\{(\s*)"[^"\n]{0,256}"\s*:', re.MULTILINE)
+_HEADLESS = re.compile(rb'[^{]*"[^{"]*\}')  # a record that has lost its start
 _RECORDS_WITHOUT_DATA = 100
 
 
@@ -29,6 +30,7 @@ class JsonRecords:
         self._position = 0
         self._last_problem: SkipReason | None = None
         self._ends_in_cr = False
+        self._is_opened_elsewhere = False
 
     @property
     def gives_no_data(self) -> bool:
@@ -43,12 +45,14 @@ class JsonRecords:
 
     def finish(self) -> list[bytes]:
         rest = self._lines.finish()
-        return self.read(rest) if rest.strip() else []
+        with self._counts.at_cut():
+            return self.read(rest) if rest.strip() else []
 
     def read(self, record: bytes) -> list[bytes]:
         self._position += 1
         if isinstance(record, Field):
-            self.found += 1
+            self._is_opened_elsewhere = True
+            self._note_found()
             return [record]
         record = record.strip().removeprefix(b"\xef\xbb\xbf")
         if not record:
@@ -56,13 +60,18 @@ class JsonRecords:
         try:
             if len(self._ending) > 1 and (start := _START.search(record)):
                 record = record[start.start() :]  # after any title above the document
+            if record == STRAY.data:
+                raise Unreadable(SkipReason.STRAY_ID)
             if record[:1] not in b"{[":
                 raise Unreadable(_why_not_json(record))
             parsed = parse(record.removesuffix(b","))
         except Unreadable as problem:
             self._ends_in_cr |= b"}\r{" in record
             return [self._skip(problem)]
-        return list(map(self._data, parsed)) if isinstance(parsed, list) else [self._data(parsed)]
+        if isinstance(parsed, list):
+            return list(map(self._data, parsed))
+        # Of a caller's records only damaged ones come whole, and their numbers are far apart.
+        return [self._data(parsed, follows_number=not self._is_opened_elsewhere)]
 
     def why_no_data(self) -> UserError:
         if self._ends_in_cr:
@@ -83,13 +92,17 @@ class JsonRecords:
             self._last_problem = problem.reason
         return b""
 
-    def _data(self, record: object) -> bytes:
+    def _data(self, record: object, follows_number: bool = True) -> bytes:
         try:
             message = self._envelope.read(record)
         except Unreadable as problem:
             return self._skip(problem)
+        self._note_found()
+        return self._numbering.mark(message, self._position) if follows_number else message.data
+
+    def _note_found(self) -> None:
         self.found += 1
-        return self._numbering.mark(message, self._position)
+        self._counts.has_begun = True
 
 
 def find_ending(text: bytes, final: bool) -> bytes | None:
@@ -110,4 +123,6 @@ def find_ending(text: bytes, final: bool) -> bytes | None:
 def _why_not_json(record: bytes) -> SkipReason:
     if record[:1] == OVERLONG and len(record) <= 2:
         return SkipReason.TOO_LONG
+    if _HEADLESS.fullmatch(record):
+        return SkipReason.BAD_JSON
     return SkipReason.OTHER_TEXT if is_plain_text(record) else SkipReason.GARBLED

@@ -131,6 +131,7 @@ class Numbering:
             self._screening, self._last = record.device, None
         if arrival is IN_ORDER:
             return True
+        self._counts.damaged_numbers += arrival.is_odd
         if arrival.breaks_stream and self._breaks.get(self._size) != "restart":
             self._breaks[self._size] = "restart" if arrival.step == "restart" else "gap"
         judged = not arrival.number_seen or arrival.is_judged(self._is_last_long())

@@ -90,14 +90,18 @@ class PayloadDecoder:
             return b""
         if isinstance(self._recheck, TextAfterNoise) and self._recheck.has_begun:
             self._recheck = None  # Text that starts a connection may be a banner.
-        packed = self.packer.pack(self.reader.gap())
+        with self._counts.at_cut():
+            units = self.reader.gap()
+        packed = self.packer.pack(units)
         self.packer.end_word()
         return packed
 
     def finish(self) -> Packed:
         parts = [self._look(final=True)] if self.head.size and not self.json_ending else []
         if self.reader and self.packer:
-            parts.append(self.packer.pack(self.reader.finish()))
+            with self._counts.at_cut():
+                units = self.reader.finish()
+            parts.append(self.packer.pack(units))
         return join(parts)
 
     def _take(self, data: bytes, message: bool = False) -> Packed:
@@ -121,8 +125,12 @@ class PayloadDecoder:
         return self._numbering.screen(payloads, self._pack_messages)
 
     def _pack_messages(self, payloads: list[bytes]) -> Packed:
-        reader, packer = self.reader, self.packer
-        return packer.pack(reader.feed_messages(payloads)) if reader and packer else b""
+        reader, packer, counts = self.reader, self.packer, self._counts
+        harmless = counts.skipped - counts.unread
+        packed = packer.pack(reader.feed_messages(payloads)) if reader and packer else b""
+        if self._in_json:  # A data field is no status line, whatever it holds.
+            counts.unread = counts.skipped - harmless
+        return packed
 
     def _look(self, final: bool) -> Packed:
         """Try to recognise the head, and if that works, decode it."""

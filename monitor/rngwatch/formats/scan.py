@@ -12,6 +12,7 @@ from rngwatch.formats.scan_state import (
     AFTER_SKIP,
     CLEAN,
     DIGITS,
+    EARLY,
     FINE,
     FIRST,
     FULL_WORDS,
@@ -39,6 +40,7 @@ from rngwatch.formats.scan_state import (
     SKIPS,
     UNPRINTABLE,
     WARY,
+    WRONG_LENGTH,
     ZEROS,
     Ints,
     Rules,
@@ -149,8 +151,23 @@ def _pass_over(text: Bytes, at: int, classes: Bytes, reason: int) -> tuple[int, 
 
 
 @inline
+def _is_prose(text: Bytes, start: int, end: int, classes: Bytes) -> bool:
+    """Whether a line has other words than numbers, or like `face` only letters that differ."""
+    letters = 0
+    has_numeral = False
+    for place in range(start, end):
+        kind = classes[text[_U(place)]]
+        if kind > NEWLINE and text[_U(place)] | 0x20 != ord("x") and text[_U(place)] != ord("-"):
+            return True
+        has_numeral |= kind < 10
+        letters |= 1 << kind if kind < SEPARATOR else 0
+    return not has_numeral and letters & (letters - 1) != 0
+
+
+@inline
 def _count_skip(reason: int, state: Ints) -> None:
     state[SKIPS + reason] += 1
+    state[EARLY] += reason >= WRONG_LENGTH and not state[GOOD]
     noted = state[NOTED]
     if noted < FIRST_KEPT and (not noted or state[FIRST + 2 * noted - 2] != state[LINE]):
         state[FIRST + 2 * noted], state[FIRST + 2 * noted + 1] = state[LINE], reason
@@ -209,7 +226,8 @@ def scan(
         if end >= 0:
             end, at, reason = _pass_over(text, start, classes, end)
             if end != INCOMPLETE:
-                _count_skip(reason, state)
+                is_prose = reason == WRONG_LENGTH and _is_prose(text, start, at, classes)
+                _count_skip(OTHER_TEXT if is_prose else reason, state)
             mode_next = AFTER_SKIP if end == PIECE_END else CLEAN
         elif end == PIECE_END or (end == LINE_END and mode != AFTER_SKIP):
             # The short end of a skipped line could be a banner's last word, so it is left too.

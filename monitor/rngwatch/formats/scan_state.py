@@ -18,7 +18,9 @@ DIGITS, PREFIX, SINGLE, ZEROS, NUMBER_BITS, SIGNED, MASK, WARY = range(8)
 ZEROS_UNKNOWN, ZEROS_PRINTED, ZEROS_OMITTED = range(3)
 
 # Places in `state`; then a count for each reason; then the first skips, as line and reason.
-LINE, MODE, FULL_WORDS, SHORT_WORDS, LED_BY_ZERO, LED_BY_ONE, GOOD, NOTED, SKIPS = range(9)
+LINE, MODE, FULL_WORDS, SHORT_WORDS, LED_BY_ZERO, LED_BY_ONE = range(6)
+# EARLY counts the skipped lines of data before the first GOOD one.
+GOOD, EARLY, NOTED, SKIPS = range(6, 10)
 FIRST = SKIPS + len(SkipReason)
 STATE_SIZE = FIRST + 2 * FIRST_KEPT
 # Modes: as usual; in a token whose start is missing; the same, in a line that was skipped.

@@ -4,8 +4,10 @@ Files and live streams follow this one rule. docs/method.md shows why it causes 
 """
 
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from rngwatch.formats.damage import could_become
 
 REMEMBERED = 8192
 """Messages back within which one can be known for a repeat."""
@@ -18,6 +20,8 @@ MOST_DUPLICATES = 3
 FEW_REPEATS = 128
 REPEAT_SHARE = 0.1
 """Repeats that nothing explains are put down to the transport up to the greater of these."""
+MOST_ODD = 3
+"""Numbers in a row that may be damaged, and records that may be lost just before one."""
 COUNTER_WIDTHS = (8, 15, 16, 24, 31, 32, 63, 64)
 
 Step = Literal["next", "wrap", "duplicate", "reordered", "restart"]
@@ -38,6 +42,8 @@ class Arrival:
     """It is skipped, but may turn out to be the start of a replay."""
     proves_replay: bool = False
     """Those that were skipped just before it are a replay, and are judged after all."""
+    is_odd: bool = False
+    """Its number looks like the next one, damaged. If it was real, a later arrival says so."""
 
     @property
     def faults(self) -> dict[SequenceFault, int]:
@@ -84,6 +90,8 @@ class SequenceTracker:
         self._replayed = 0
         self._repeated = 0
         """The number of the latest duplicate."""
+        self._odd: list[tuple[int, int]] = []
+        """The latest numbers, if they look damaged, with their fingerprints."""
 
     def forgive(self) -> None:
         """Note that a broker has reconnected, which explains the duplicates that come next."""
@@ -97,6 +105,44 @@ class SequenceTracker:
         `resent` is a broker's word that it has sent the message before.
         """
         fingerprint = fingerprint % (2**64 - 1) + 1
+        last = self._last
+        if last is None or (number == last + 1 and not self._odd):
+            return self._classify(number, fingerprint, resent)
+        if not resent and self._is_odd(last, number, fingerprint):
+            self._odd.append((number, fingerprint))
+            is_seen = number < last and bool(self._earlier(last - number))
+            return Arrival("next", number_seen=is_seen, is_odd=True)
+        odd, self._odd = self._odd, []
+        if len(odd) < number - last <= IN_FLIGHT:  # The numbers on both sides agree.
+            odd = [(last + 1 + at, earlier) for at, (_, earlier) in enumerate(odd)]
+        late = [self._classify(*each, resent=False) for each in odd]
+        arrival = self._classify(number, fingerprint, resent)
+        for each in late:
+            if each.breaks_stream or each.step == "wrap":
+                step = each.step if arrival.step == "next" else arrival.step
+                arrival = replace(arrival, step=step, missing=arrival.missing + each.missing)
+        return arrival
+
+    def _is_odd(self, last: int, number: int, fingerprint: int) -> bool:
+        """Whether a number is likelier to be the next one, damaged, than to be meant.
+
+        A count from 0 or 1 is believed at once, since boots are compared from their first record.
+        """
+        odd = self._odd
+        if number <= 1 or len(odd) == MOST_ODD or self._former:
+            return False
+        ahead = self._distance(last, number)
+        is_near = -LATEST < ahead < LATEST and len(str(number)) >= len(str(last + 1))
+        if is_near or 0 < ahead < LATEST:
+            return False
+        if any(
+            back >= 0 and self._earlier(back) == fingerprint for back in (-ahead, last - number)
+        ):
+            return False
+        expected = range(last + 1, last + 1 + len(odd) + MOST_ODD)
+        return any(could_become(str(each), str(number)) for each in expected)
+
+    def _classify(self, number: int, fingerprint: int, resent: bool) -> Arrival:
         if self._last is None:
             return self._begin(number, fingerprint, IN_ORDER)
         last = self._last
