@@ -128,3 +128,54 @@ async def test_a_slow_device_is_not_taken_for_damage_to_a_fast_ones_id_on_a_clea
         await visit(running, b"".join(lines))
         assert sorted(await names(running)) == ["unit-1", "unit-2"]
         assert (await running.until("unit-2")).progress.bits == 6 * 16 * 8
+
+
+@pytest.mark.parametrize("envelope", [{}, {"device": "a"}])
+async def test_one_record_that_is_not_judged_is_transport(envelope):
+    blocks = ["0" if at == 100 else fair(50, at).hex() for at in range(130)]
+    lines = [json.dumps(envelope | {"data": each}).encode() + b"\n" for each in blocks]
+    async with daemon_running() as running:
+        connection = running.intake.connect("a")
+        await connection.send(b"".join(lines[:100]))
+        assert (await running.until("a")).state == "healthy"
+        await connection.send(b"".join(lines[100:]))
+        assert alarms(await running.until("a"))["transport"].predictor == "undecodable"
+
+
+async def test_damaged_numbers_invent_no_loss_and_no_restart():
+    lines = [
+        record(n).replace(b": 123,", b": 13,").replace(b": 150,", b": 50,") for n in range(200)
+    ]
+    async with daemon_running() as running:
+        await visit(running, b"".join(lines))
+        status = await running.until("unit-7")
+        assert status.transport_events == {"undecodable": 1}
+        assert "2 damaged numbers" in alarms(status)["transport"].summary
+        assert status.progress.bits == 200 * 16 * 8
+
+
+async def test_a_slow_device_that_is_taken_for_damage_on_a_noisy_line_shows():
+    lines = [record(n, "unit-10") for n in range(100)]
+    lines[10] = lines[10].replace(b",", b"", 1)
+    lines.insert(50, record(0, "unit-1"))
+    async with daemon_running() as running:
+        await visit(running, b"".join(lines))
+        assert await names(running) == ["unit-10"]
+        summary = alarms(running.daemon.status("unit-10"))["transport"].summary
+        assert "1 record had another id" in summary and "list it under streams" in summary
+
+
+async def test_one_number_for_many_records_is_not_healthy():
+    lines = [record(n).replace(b": %d," % n, b": %d," % (n // 16)) for n in range(160)]
+    async with daemon_running() as running:
+        await visit(running, b"".join(lines))
+        assert (await running.until("unit-7")).state == "unchecked"
+
+
+async def test_records_whose_data_field_lost_a_letter_invent_no_long_gap():
+    lines = [record(n).replace(b"data", b"dta" if n % 100 == 50 else b"data") for n in range(300)]
+    async with daemon_running() as running:
+        await visit(running, b"".join(lines))
+        status = await running.until("unit-7")
+        assert status.transport_events.get("gap", 0) <= 3
+        assert status.progress.bits == 300 * 16 * 8

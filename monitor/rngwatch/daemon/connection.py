@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rngwatch.daemon.device_ids import DeviceIds
 from rngwatch.daemon.stream import Stream
-from rngwatch.formats.envelope import Envelope, Field, Message
+from rngwatch.formats.envelope import STRAY, Envelope, Field, Message
 from rngwatch.formats.lines import MAX_LINE
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class IntakeConnection:
 
     def _count_damaged(self, size: int) -> None:
         self._has_damage = True
-        self._take_message(bytes(size), opened=_DAMAGED)
+        self._take_message(bytes(size), opened=STRAY)
 
     def _split_at_first_record(self, data: bytes) -> tuple[bytes, bytes]:
         """Return what lies before the first record, and the rest. A possible first is held back."""
