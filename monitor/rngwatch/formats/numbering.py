@@ -77,6 +77,15 @@ class Numbering:
         marked.arrival, marked.position, marked.device = arrival, position, device
         return marked
 
+    def follow(self, name: str | None, numbers: list[int] | None, data: list[bytes]) -> bool:
+        """Take many records at once, if none of them would be marked. Return whether it did."""
+        if not (device := self._marking) or name != self._name:
+            return False
+        if numbers and not device.tracker.follow(numbers, map(xxh3_64_intdigest, data)):
+            return False
+        self._counts.numbered += len(numbers or ())
+        return True
+
     def screen(self, payloads: list[bytes], decode: Callable[[list[bytes]], Packed]) -> Packed:
         """Return the bits of those payloads that are to be judged."""
         if len(payloads) == 1 and type(payloads[0]) is not _Marked:

@@ -4,8 +4,11 @@ Files and live streams follow this one rule. docs/method.md shows why it causes 
 """
 
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
 
 from rngwatch.formats.damage import could_become
 
@@ -122,6 +125,22 @@ class SequenceTracker:
                 step = each.step if arrival.step == "next" else arrival.step
                 arrival = replace(arrival, step=step, missing=arrival.missing + each.missing)
         return arrival
+
+    def follow(self, numbers: list[int], fingerprints: Iterable[int]) -> bool:
+        """Take many messages at once, if each simply comes next. Return whether it did."""
+        if self._last is None or self._odd or self._former or numbers[-1] >= 2**64:
+            return False
+        if numbers != list(range(self._last + 1, self._last + 1 + len(numbers))):
+            return False
+        rest = np.fromiter(fingerprints, np.uint64, len(numbers)) % np.uint64(2**64 - 1) + 1
+        self._standstill = 0
+        while len(rest):  # in steps that end where the oldest are forgotten
+            count = max(1, min(len(rest), REMEMBERED + LATEST + 1 - len(self._seen)))
+            self._seen.frombytes(rest[: count - 1].tobytes())
+            self._position += count - 1
+            self._advance(self._last + count, 1, int(rest[count - 1]))
+            rest = rest[count:]
+        return True
 
     def _is_odd(self, last: int, number: int, fingerprint: int) -> bool:
         """Whether a number is likelier to be the next one, damaged, than to be meant.
