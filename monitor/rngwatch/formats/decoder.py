@@ -11,7 +11,7 @@ from rngwatch.formats.banner import Banners
 from rngwatch.formats.binary import BinaryReader
 from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.envelope import Field
-from rngwatch.formats.json import JsonRecords
+from rngwatch.formats.json.records import JsonRecords
 from rngwatch.formats.marks import MARKS, Unmarker, unmarked
 from rngwatch.formats.numbering import Break, Numbering, with_arrival
 from rngwatch.formats.payload import PayloadDecoder
@@ -93,7 +93,9 @@ class Decoder:
         reader = self._payload.reader
         if not reader or self.settings.format == "binary":
             return None
-        return f"Read as {'JSON holding ' if self._records else ''}{reader.description}."
+        if self._records:
+            return f"Read as JSON holding {reader.description}, in {self._records.description}."
+        return f"Read as {reader.description}."
 
     @property
     def doubt(self) -> str | None:

@@ -7,7 +7,7 @@ from rngwatch.formats.banner import Banners
 from rngwatch.formats.binary import BinaryReader
 from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.head import Head
-from rngwatch.formats.json import find_ending
+from rngwatch.formats.json.records import find_ending
 from rngwatch.formats.numbering import Numbering
 from rngwatch.formats.reader import FormatReader
 from rngwatch.formats.recheck import Recheck, RecoveryAfterSticking, TextAfterNoise

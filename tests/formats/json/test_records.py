@@ -4,7 +4,8 @@ import pytest
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.decoder import Decoder
-from rngwatch.formats.envelope import MAX_NESTING, Envelope
+from rngwatch.formats.envelope import Envelope
+from rngwatch.formats.json.parsing import MAX_NESTING
 from rngwatch.formats.lines import MAX_LINE
 from rngwatch.support.errors import UserError
 from tests.formats.forms import FORMS, b64, fair, groups, lines, read, read_messages, records
@@ -74,7 +75,7 @@ def test_a_choice_of_fields_is_not_guessed():
         ('{"data": "' + "5c" * (MAX_LINE // 2) + '"}', "over the length limit"),
         ('{"data": ' + "9" * 5000 + "}", "invalid JSON"),
         ('{"note": "' + "[" * 99 + '"}', "no data field"),
-        ('{"data": [1.5]}', "unreadable data field"),
+        ('{"data": [1, "5c"]}', "unreadable data field"),
         ('{"data": "5c"} {"data": "a3"}', "invalid JSON"),
         (GOOD.splitlines()[-1], "sent twice"),
     ],
@@ -120,10 +121,19 @@ def test_the_format_may_name_the_encoding_inside_a_field(form, encoding):
 
 
 @pytest.mark.parametrize("finite", [False, True])
-@pytest.mark.parametrize("count", [2, 2000])
-def test_lines_that_end_in_cr_alone_are_named(finite, count):
-    with pytest.raises(UserError, match="end in CR alone"):
-        read((json.dumps({"data": DATA[:32].hex()}) + "\r") * count, 100, finite=finite)
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+@pytest.mark.parametrize("form", ["JSON lines, hex", "JSON array"])
+@pytest.mark.parametrize(("records", "step"), [(2, 1), (200, 7)])
+def test_lines_may_end_in_cr(finite, ending, form, records, step):
+    data = fair(48 * records)
+    read_back, decoder = read(FORMS[form](data).replace("\n", ending), step, finite=finite)
+    assert (read_back, decoder.tally.skipped) == (data, 0)
+
+
+@pytest.mark.parametrize("value", ["[1.5]", "[NaN]", "[1, null]", '{"a": 1}', "true"])
+def test_a_data_field_that_goes_bad_is_unread_data(value):
+    data, decoder = read(FORMS["JSON lines, numbers"](DATA) + f'{{"data": {value}}}\n')
+    assert (data, decoder.tally.unread) == (DATA, 1)
 
 
 @pytest.mark.parametrize(

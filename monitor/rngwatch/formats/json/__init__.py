@@ -1,0 +1,1 @@
+"""JSON: its records, and which of their fields is the data."""

@@ -1,0 +1,101 @@
+"""Which field of a record is plainly the data, if any."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from rngwatch.formats.json.fields import all_fields, flattened
+
+# Names are compared in lower case, without `_` and `-`. `id` and `count` could mean anything.
+DEVICE_NAMES = {"device", "deviceid", "dev", "devid", "serial", "serialnumber", "sensorid"}
+SEQUENCE_NAMES = {"seq", "sequence", "seqno", "seqnum", "sequencenumber"}
+_LENGTH_NAMES = {"bytes", "bits", "values", "samples", "numbers", "entropy"}
+_DATA_NAMES = {"data", "random", "rand", "rnd", "rng", "payload", "hex", "base64", "b64"}
+_DATA_NAMES |= {"value", "sample", *_LENGTH_NAMES}
+# A name's last word. Ids and digests look random whatever the generator does.
+_ID_WORD = re.compile(
+    "(id|uuid|guid|request|req|session|trace|job|hash|sha|md|crc|checksum|digest|signature|sig"
+    "|hmac|mac|time|timestamp|ts|name|label|version|index)s?"
+)
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ENCODED = re.compile(r"[\w+/-]{16,}={0,2}", re.ASCII)
+_LEAST_LIST = 4
+_DWARFS, _LEAST_TO_DWARF = 16, 256
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A field of text or numbers."""
+
+    path: str
+    size: int  # in numbers, or in pairs of characters
+    has_numbers: bool
+    is_block: bool  # a list, or a long string without spaces
+    is_table: bool  # rows, whose columns may be unlike
+    has_fractions: bool
+
+    @property
+    def name(self) -> str:
+        return plain_name(self.path.rpartition(".")[2])
+
+    @property
+    def is_id(self) -> bool:
+        words = _WORD.findall(self.path.rpartition(".")[2]) or [""]
+        is_envelope = self.name in DEVICE_NAMES | SEQUENCE_NAMES
+        return is_envelope or bool(_ID_WORD.fullmatch(words[-1].lower()))
+
+
+def plain_name(key: str) -> str:
+    return key.lower().replace("_", "").replace("-", "")
+
+
+def candidates(record: dict[str, Any], without: Collection[str] = ()) -> list[Candidate]:
+    """Return the fields that could be read, the largest first."""
+    found = []
+    for path, values in all_fields(record).items():
+        items, kinds = flattened(values)
+        if path in without or not items or not kinds & {str, int, float}:
+            continue
+        texts = [item for item in items if type(item) is str] if str in kinds else []
+        size = len(items) - len(texts) + sum(max(1, len(text) // 2) for text in texts)
+        is_block = len(items) >= _LEAST_LIST or bool(texts and _is_encoded(texts[0]))
+        is_table = type(values[0]) is list and list in map(type, values[0])
+        found.append(
+            Candidate(path, size, len(texts) < len(items), is_block, is_table, float in kinds)
+        )
+    return sorted(found, key=lambda each: -each.size)
+
+
+def choose(found: list[Candidate]) -> str:
+    """Return the path of the data, or nothing if there is none or a choice.
+
+    >>> choose(candidates({"job_id": "5c" * 12, "shots": [{"memory": ["0x5c"] * 4}]}))
+    'shots.memory'
+    >>> choose(candidates({"samples": ["D0", "D1", "D2", "D3"], "adc": [7] * 100}))
+    ''
+    """
+    found = [each for each in found if not each.is_id]
+    blocks = [each for each in found if each.is_block]
+    named = [each for each in found if each.name in _DATA_NAMES]
+    # Beside a block of data, a number called `bits` or `bytes` is its length.
+    numbers = [each for each in named if not (blocks and each.name in _LENGTH_NAMES)]
+    best = (
+        [each for each in named if each.is_block]
+        or [each for each in named if not each.has_numbers]
+        or [each for each in blocks + numbers if not blocks or not _dwarfs(blocks[0], each)]
+    )
+    if best and best[0] in named and "." not in best[0].path:
+        best = [each for each in best if "." not in each.path]  # The smaller, inner ones yield.
+    if len(best) != 1 or best[0].is_table or (best[0].has_fractions and best[0] not in named):
+        return ""
+    is_outgrown = any(each.has_numbers and each.size > best[0].size for each in blocks)
+    return "" if is_outgrown else best[0].path
+
+
+def _dwarfs(largest: Candidate, other: Candidate) -> bool:
+    return largest.size >= max(_LEAST_TO_DWARF, _DWARFS * other.size)
+
+
+def _is_encoded(text: str) -> bool:
+    return bool(_ENCODED.fullmatch(text)) and text.count("-") != 4  # which a UUID has
