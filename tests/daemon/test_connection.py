@@ -8,6 +8,7 @@ import pytest
 from tests.daemon.test_gate import open_reader, read_all
 from tests.daemon.test_screen import alarms
 from tests.formats.forms import fair, groups
+from tests.formats.test_banner import ODD_BANNERS
 from tests.running import daemon_running
 
 pytestmark = pytest.mark.usefixtures("no_scouts")
@@ -50,6 +51,34 @@ async def test_the_same_bytes_after_a_banner_are_a_repeated_boot():
         for number in range(2):
             await visit(running, f"boot number {number}\n".encode() + fair(300))
         assert alarms(await running.until("a"))["quality"].predictor == "boot"
+
+
+@pytest.mark.parametrize("stays_open", [False, True])
+@pytest.mark.parametrize("banner", ODD_BANNERS)
+async def test_no_odd_banner_passes_or_is_called_a_replay(tmp_path, banner, stays_open):
+    boots = [fair(3000, seed) for seed in range(3)]
+    async with daemon_running("streams: {a: {forward: pipe, format: binary}}", tmp_path) as running:
+        reader, sent = open_reader(tmp_path), [banner + boot for boot in boots]
+        for data in [b"".join(sent)] if stays_open else sent:
+            await visit(running, data)
+        assert (await running.until("a")).state == "healthy"
+        passed = read_all(reader)
+    assert b"Stick" not in passed and all(boot[32:2000] in passed for boot in boots)
+
+
+@pytest.mark.parametrize("settings", ["", "min_entropy: 4, bits: 8", "bits: 12"])
+async def test_a_generator_that_turns_to_text_alarms(settings):
+    start = (np.frombuffer(fair(4000), "<u2") >> 4 * ("12" in settings)).tobytes()
+    async with daemon_running(f"defaults: {{format: binary, {settings}}}") as running:
+        await visit(running, start + b"error: the noise source has failed\r\n" * 600)
+        assert (await running.until("a")).state != "healthy"
+
+
+async def test_a_long_banner_before_raw_noise_is_no_fixed_seed():
+    async with daemon_running("defaults: {format: binary, bits: 8, min_entropy: 6}") as running:
+        for seed in range(2):
+            await visit(running, b"Stick v1.2 booting\r\nself-test ok\r\n" * 3 + fair(3000, seed))
+        assert (await running.until("a")).state == "healthy"
 
 
 @pytest.mark.parametrize("reconnects", [False, True])

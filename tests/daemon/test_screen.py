@@ -59,6 +59,11 @@ RESENDS = {
     "257 numbered": ("numbered", resend(400, 257)),
     "thousands numbered": ("numbered", resend(3500, 3000)),
     "the first 40 numbered": ("numbered", resend(40, 40)),
+    "the first 300 numbered": ("numbered", resend(300, 300)),
+    "the first 40 amid new ones": (
+        "numbered",
+        [*range(100), *(m for n in range(40) for m in (n, 100 + n))],
+    ),
     "the first 250, which looks like a wrap": ("numbered", resend(250, 250, "reconnect")),
     "the first thousands, flagged": ("numbered", resend(2000, 2000, "flag")),
     "65 unnumbered": ("bare", resend(200, 65)),
@@ -87,8 +92,9 @@ async def test_a_resend_is_transport_and_passes_the_gate_once(tmp_path, case):
 @pytest.mark.parametrize(
     ("writer", "script"),
     [
-        ("numbered", [*range(300)] * 2),
-        ("numbered", [*range(40)] * 6),
+        ("numbered", [*range(300)] * 3),
+        ("numbered", [*range(40)] * 3),
+        ("numbered", [*range(100), *range(150), *range(100)]),
         ("bare", [*range(300)] * 2),
         ("bare", with_duplicates(0.2)),
         ("timed", [*range(50), *[49] * 9]),
@@ -161,3 +167,32 @@ async def test_one_stream_over_two_sources_is_judged_once(write, repeats):
         if repeats:
             assert [list(alarms(each)) for each in both] == [["transport"]] * 2
             assert sum(each.progress.bits for each in both) == 150 * 256
+
+
+async def test_a_resend_from_the_start_that_goes_on_with_other_data_is_a_boot():
+    def write(step):
+        return json.dumps({"seq": step % 1000, "data": BLOCKS[step].hex()}).encode()
+
+    async with daemon_running() as running:
+        status = await deliver(running, write, [*range(300), *range(200), *range(1200, 1210)])
+        assert alarms(status)["quality"].predictor == "boot"
+
+
+@pytest.mark.parametrize("duplicated", [True, False])
+async def test_an_alarm_names_duplicates_that_are_too_short_to_skip(duplicated):
+    words = groups(fair(4 * 1500), 4)
+    if not duplicated:
+        words = [bytes([0]) + word[1:] for word in words]
+    async with daemon_running() as running:
+        status = await deliver(running, words.__getitem__, with_duplicates(0.02 * duplicated))
+        assert alarms(status)["quality"].summary.count("duplicated messages") == duplicated
+
+
+async def test_short_messages_do_not_pass_again_after_a_restart(tmp_path):
+    words = groups(fair(4 * 1500, seed=6), 4)
+    config = "state: state\nstreams: {a: {forward: pipe, format: binary}}"
+    for sent, new in (range(512), range(512)), (range(100, 1124), range(512, 1124)):
+        async with daemon_running(config, tmp_path) as running:
+            reader = open_reader(tmp_path)
+            await deliver(running, words.__getitem__, sent)
+            assert read_all(reader) == b"".join(words[n] for n in new)

@@ -102,6 +102,7 @@ class SourceIntake:
         if may_drop and not stream.inbox.has_room(len(payload)):
             stream.drop(len(payload), "overflow")
         else:
+            stream.redelivers = may_drop and self.source.redelivers
             fingerprint = xxh3_128_intdigest(data)
             copied = self._is_copy(stream, device or name, fingerprint)
             stream.accept(Item(data, len(payload), fingerprint, sequence, resent, copied))

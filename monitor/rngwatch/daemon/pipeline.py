@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
+from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent, Cause, causes_of
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
@@ -22,6 +22,8 @@ from rngwatch.daemon.search_allowance import SearchAllowance, StreamSearches
 from rngwatch.daemon.state.record import Record
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.window import EntropyWindow
+from rngwatch.formats.interjections import INTERJECTIONS
+from rngwatch.formats.reader import word_shape
 from rngwatch.formats.words import Packed, join
 from rngwatch.status import Progress, TransportReason
 from rngwatch.support.errors import describe_crash
@@ -29,11 +31,26 @@ from rngwatch.support.errors import describe_crash
 Analyst = Callable[[str, StreamSettings, SharedRepeats, Record], Analysis]
 """Makes a stream's analysis, in a worker thread, when its first bytes come."""
 
+_DUPLICATES = (
+    "; the cause may be duplicated messages, as some equal a recent one but are too short to be"
+    " skipped: give them a sequence number"
+)
+
 
 def plain_analysis(
     name: str, settings: StreamSettings, repeats: SharedRepeats, record: Record
 ) -> Analysis:
     return Analysis(name, settings.analysis, settings.expect, repeats, record.boots)
+
+
+def _naming_duplicates(event: AlarmEvent) -> AlarmEvent:
+    """Return the event with the other cause that there may be for its alarm."""
+    last = causes_of(event.alarm)[-1]
+
+    def sentence(cause: Cause) -> str:
+        return cause.summary.replace(_DUPLICATES, "") + _DUPLICATES * (cause == last)
+
+    return replace(event, alarm=event.alarm.reworded(sentence))
 
 
 @dataclass(frozen=True)
@@ -153,6 +170,12 @@ class Pipeline:
         if self._resume:
             analysis.resume(self._resume)
         self._decoding.decoder.numbering.is_long = partial(is_long, analysis)
+        if banners := self._decoding.decoder.banners:
+            is_fair = isinstance(expect, Fair)
+            chance = 8 * INTERJECTIONS / analysis.budget
+            banners.expect(word_shape(settings.form, 8), is_fair, chance)
+        self._record.boots.searches = True
+        self._boot(analysis, certain=False)  # Even after a reload, it must seek the earlier starts.
         self.analysis, self._judged = analysis, JudgedBytes(analysis)
         return analysis
 
@@ -187,6 +210,12 @@ class Pipeline:
             self._judge(analysis)
             self._had_last_look = analysis.takes_last_look
             outcome.events += analysis.finish(spare, spare_bits)
+        self._report(batch, analysis, screen)
+
+    def _report(self, batch: Batch, analysis: Analysis, screen: MessageScreen) -> None:
+        decoding, outcome = self._decoding, self._outcome
+        if batch.redelivers and screen.has_short_repeats:
+            outcome.events = [*map(_naming_duplicates, outcome.events)]
         outcome.is_learning = isinstance(analysis.expect, Learning)
         outcome.is_past_end = self._decoded_bytes > analysis.bits // 8
         if batch.forwarded and self._judged:

@@ -5,17 +5,26 @@ Skipping one is dropping data for its value. docs/method.md shows how that is ch
 
 import math
 from collections import deque
+from dataclasses import replace
 from typing import Literal
 
 from rngwatch.analysis.predictors.shares import REDELIVERY
 from rngwatch.analysis.stream import Analysis
 from rngwatch.daemon.recent import FINGERPRINT_BITS, RecentMessages
-from rngwatch.formats.sequence import FEW_REPEATS, MOST_DUPLICATES, REMEMBERED, REPEAT_SHARE
+from rngwatch.formats.sequence import (
+    FEW_REPEATS,
+    MOST_DUPLICATES,
+    REMEMBERED,
+    REPEAT_SHARE,
+    Arrival,
+    SequenceTracker,
+)
 from rngwatch.formats.words import Packed
 
 LEAST_REACH = 64
 FEW_BURSTS = 16
 _MOST_HELD = 64
+_SHORT_REACH = 16
 _STARTS = 64
 _FAR_BACK = 64
 _NEW_AFTER_RECONNECTING = 64
@@ -41,6 +50,71 @@ def reach_of(analysis: Analysis, message: Packed) -> int:
 def is_long(analysis: Analysis, message: Packed) -> bool:
     """Whether a message of these bits is too long to repeat by chance in this stream."""
     return reach_of(analysis, message) >= LEAST_REACH
+
+
+class ShortRepeats:
+    """Notices if messages that are too short to be skipped repeat more often than by chance."""
+
+    def __init__(self) -> None:
+        self._latest: deque[int] = deque(maxlen=_SHORT_REACH)
+        self._excess = 0.0
+
+    @property
+    def are_many(self) -> bool:
+        return self._excess > 1
+
+    def add(self, fingerprint: int, nats: float) -> None:
+        allowed = 2 * _SHORT_REACH * math.exp(-nats) + 1 / REMEMBERED**2
+        self._excess = max(0.0, self._excess + (fingerprint in self._latest) - allowed)
+        self._latest.append(fingerprint)
+
+
+class Rewinds:
+    """Follows a sender that sends its numbered messages again from the very first.
+
+    Once, on a transport that redelivers, that may as well be a resend, however long.
+    If it recurs, it is judged as a replay.
+    """
+
+    def __init__(self) -> None:
+        self._count, self._first = 0, 1
+        self._number: int | None = None
+        """The latest number of the rewind that is under way."""
+        self._may_have_booted = False
+
+    def note_start(self) -> None:
+        self._may_have_booted = True
+
+    def classify(
+        self,
+        tracker: SequenceTracker,
+        number: int,
+        fingerprint: int,
+        resent: bool,
+        redelivers: bool,
+    ) -> Arrival:
+        """Return how a message arrived, by the tracker's rule and this one."""
+        goes_on = self._number is not None and number > self._number
+        is_excused = redelivers and goes_on and self._count == 1 and not self._may_have_booted
+        arrival = tracker.classify(number, fingerprint, resent or is_excused)
+        if is_excused and arrival.step == "duplicate":
+            arrival = replace(arrival, may_be_replay=True)
+        elif is_excused and arrival.step == "restart" and arrival.number_seen:
+            # The same number with other data: no resend does that.
+            arrival = replace(arrival, is_repeat=True, proves_replay=True)
+        if not arrival.may_be_replay:
+            if arrival.step in ("next", "restart"):
+                self._number, self._may_have_booted = None, False
+            if arrival.step == "restart" and not arrival.is_repeat:
+                self._count, self._first = 0, 1
+            return arrival
+        begins = number <= self._first and number != self._number
+        if begins:
+            self._count, self._first = self._count + 1, number
+        self._number = max(number, 0 if begins else self._number or 0)
+        if self._count < 2:
+            return arrival
+        return Arrival("restart" if begins else "next", number_seen=True, is_repeat=True)
 
 
 class Attribution:

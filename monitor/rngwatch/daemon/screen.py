@@ -7,7 +7,15 @@ from dataclasses import dataclass, field
 from rngwatch.analysis.stream import Analysis
 from rngwatch.daemon.decoding import Decoding
 from rngwatch.daemon.inbox import Item
-from rngwatch.daemon.redelivery import LEAST_REACH, Attribution, Redeliveries, Verdict, reach_of
+from rngwatch.daemon.redelivery import (
+    LEAST_REACH,
+    Attribution,
+    Redeliveries,
+    Rewinds,
+    ShortRepeats,
+    Verdict,
+    reach_of,
+)
 from rngwatch.daemon.state.passed import PassedMessages
 from rngwatch.formats.sequence import IN_ORDER, REMEMBERED, Arrival, SequenceTracker
 from rngwatch.formats.words import Packed
@@ -28,6 +36,7 @@ class MessageMemory:
 
     sequence: SequenceTracker = field(default_factory=SequenceTracker)
     redeliveries: Redeliveries = field(default_factory=Redeliveries)
+    rewinds: Rewinds = field(default_factory=Rewinds)
 
 
 class MessageScreen:
@@ -48,13 +57,20 @@ class MessageScreen:
         self.passed: PassedMessages | None = None
         """Set while the stream has a gate and a state folder."""
         self._sequence, self._redeliveries = memory.sequence, memory.redeliveries
+        self._rewinds, self._short_repeats = memory.rewinds, ShortRepeats()
         self._attribution, self._passing = Attribution(), Attribution()
         self._is_short = False
         self._was_excused = False
         self._copies = Decoding(decoding.decoder.settings)
         self._unmeasured: list[Item] = []
 
+    @property
+    def has_short_repeats(self) -> bool:
+        """Whether duplicates may have been judged, as they were too short to be skipped."""
+        return self._short_repeats.are_many
+
     def broker_reconnected(self) -> None:
+        self._note_break()
         self._sequence.forgive()
         self._redeliveries.reconnect(by_broker=True)
 
@@ -62,15 +78,20 @@ class MessageScreen:
         """Note a new connection or a pause, after which the generator may have booted."""
         self._redeliveries.note_start()
         if certain:
+            self._note_break()
+            self._rewinds.note_start()
             self._redeliveries.reconnect(by_broker=False)
 
     def take(self, item: Item, fingerprint: int, redelivers: bool) -> bool:
         """Judge a message unless it is a repeat to be skipped, and return whether it was judged."""
         arrival = IN_ORDER
         if item.sequence is not None:
-            arrival = self._sequence.classify(item.sequence, fingerprint, item.resent)
+            arrival = self._rewinds.classify(
+                self._sequence, item.sequence, fingerprint, item.resent, redelivers
+            )
             self.faults.update(arrival.faults)
             if arrival.breaks_stream:
+                self._note_break()
                 self._judge(self._decoding.gap(cut=True), True)
         if item.copied and arrival.step != "duplicate" and self._skips_copy(item):
             return False
@@ -103,7 +124,9 @@ class MessageScreen:
             for message, own in self._attribution.split(fingerprint, len(item.data), packed):
                 reach = reach_of(self._analysis, own)
                 self._is_short = reach < LEAST_REACH
-                if not self._is_short:
+                if self._is_short:
+                    self._short_repeats.add(message, self._analysis.expect.surprise(own))
+                else:
                     self._redeliveries.remember(message, reach)
         may_pass = not (arrival.is_repeat or item.resent)
         self._judge(packed, self._is_unpassed(item, fingerprint, packed) and may_pass)
@@ -113,9 +136,15 @@ class MessageScreen:
         """Return whether no earlier run can have passed the message, and note it for the next."""
         if not self.passed:
             return True
-        for message, own in self._passing.split(fingerprint, len(item.data), packed):
-            self.passed.note(message, self._analysis.expect.surprise(own))
-        return not self.passed.had(fingerprint)
+        had = [
+            self.passed.take(message, self._analysis.expect.surprise(own))
+            for message, own in self._passing.split(fingerprint, len(item.data), packed)
+        ]
+        return not (any(had) or self.passed.had(fingerprint))
+
+    def _note_break(self) -> None:
+        if self.passed:
+            self.passed.note_break()
 
     def _skips_copy(self, item: Item) -> bool:
         """Whether a message that another source has brought is too long to be equal by chance.

@@ -49,6 +49,8 @@ class Stream:
         self.source: Source | None = None
         self.gate: Gate | None = None
         self.expected = self.retired = self.ending = False
+        self.redelivers = False
+        """Whether its messages come by a way that may bring one twice, as no connection does."""
         self.is_recalled = False
         """Whether it is here because an earlier run had it."""
         self.on_waking: Callable[[Stream], None] | None = None
@@ -145,9 +147,8 @@ class Stream:
     def begin_turn(self, limit: int) -> Turn:
         items, weight = self.inbox.take(limit)
         last = self.ending and not self.inbox.items
-        redelivers = bool(self.source and self.source.redelivers)
         now, behind = time.monotonic(), weight >= limit
-        batch = Batch(items, now, redelivers, last, behind, bool(self.gate))
+        batch = Batch(items, now, self.redelivers, last, behind, bool(self.gate))
         if last:
             self.ending, self._finished = False, True
         self.health.begin_turn()

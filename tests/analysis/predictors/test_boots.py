@@ -4,6 +4,7 @@ import random
 import pytest
 
 from rngwatch.analysis.alarms.case import alarm_for
+from rngwatch.analysis.history import SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.claim.claim import Claim
 from rngwatch.analysis.models.fair import Fair
@@ -12,12 +13,14 @@ from rngwatch.analysis.predictors.boots import (
     MARKS,
     STARTS,
     Boots,
+    RepeatedBoot,
     shared_starts,
     window_bytes,
 )
 from rngwatch.analysis.predictors.shares import BOOTS
 from rngwatch.analysis.stream import Analysis
 from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.support.jit import as_bytes
 from tests.judging import fair_bytes
 
 FAIR = Fair()
@@ -73,7 +76,9 @@ def test_only_the_key_and_the_starts_need_storing_and_they_hold_no_bytes():
     boots = Boots(b"key")
     boot(boots, noise(1))
     (start,) = boots.starts
-    assert not any(noise(1)[at : at + 4] in start.fingerprints for at in range(300))
+    assert not any(
+        noise(1)[at : at + 4] in start.fingerprints + start.checksums for at in range(300)
+    )
     assert boot(Boots(b"key", boots.starts), noise(1))
     assert not boot(Boots(b"another key", boots.starts), noise(1))
 
@@ -93,7 +98,7 @@ def test_memory_is_bounded_and_pauses_do_not_push_out_boots():
 @pytest.mark.parametrize("expect", [FAIR, Claim(0.1, 1), Claim(2.5, 12), Learning(10**6)])
 def test_the_window_keeps_within_the_share_of_the_budget(expect, budget):
     repeat = math.exp(-expect.surprise(bytes(window_bytes(expect.surprise, budget))))
-    assert 2 * STARTS * len(MARKS) * (repeat + 2.0**-256) <= 8 * BOOTS / budget
+    assert 2 * 2 * STARTS * len(MARKS) * (repeat + 2.0**-256) <= 8 * BOOTS / budget
 
 
 def test_noise_that_often_begins_alike_needs_a_longer_window():
@@ -155,13 +160,38 @@ def test_streams_that_began_alike_are_paired():
     assert shared_starts({name: b.starts for name, b in streams.items()}) == {"a": "c", "c": "a"}
 
 
-@pytest.mark.parametrize(
-    "banner", [b"\0Stick v1.2 booting\r", "Stick © 2026, version 1.2".encode()]
-)
-@pytest.mark.parametrize("seeds", [(1, 2), (1, 1)])
-def test_a_banner_that_was_not_skipped_is_no_fixed_seed_and_hides_none(banner, seeds):
+def amid(first, second, chunk, expect=FAIR):
+    """The `boot` findings of a later run, which is told of no start but its own."""
     boots = Boots(b"key")
-    for seed in seeds:
-        boots.begin(0, Fair().surprise, 1e18)
-        finding = boots.feed(banner + fair_bytes(400, seed))
-    assert bool(finding) == (seeds == (1, 1))
+    boot(boots, first, expect=expect)
+    boots = Boots(b"key", boots.starts)
+    boots.searches = True
+    detector, history, findings = RepeatedBoot(boots), History(), []
+    detector.begin(history, expect.surprise, 1e18, certain=True)
+    while second:
+        size = min(chunk, history.room)
+        piece, second = as_bytes(second[:size]), second[size:]
+        history.append(piece, 8 * len(piece))
+        findings += detector.watch(history, 1e18, final=False)
+    return [(each.onset_bit // 8, each.at_bit // 8) for each in findings]
+
+
+@pytest.mark.parametrize(("at", "chunk"), [(301, 1), (999, 7), (SPAN_BYTES - 9, 2**20)])
+def test_an_earlier_start_is_found_anywhere_however_it_is_chunked(at, chunk):
+    assert amid(noise(1), noise(2, at) + noise(1), chunk) == [(at, at + 32)]
+    assert amid(noise(1), noise(2, at) + noise(1)[9:], chunk) == [(at + 55, at + 87)]
+    assert not amid(noise(1), noise(2, at) + noise(3), chunk)
+
+
+def test_a_start_of_raw_noise_is_found_anywhere():
+    first, other = (bytes(byte & 1 for byte in noise(seed, 3000)) for seed in (1, 2))
+    assert amid(first, other + first, 100, Claim(0.9, 8)) == [(3000, 3286)]
+
+
+def test_a_stuck_start_is_not_sought():
+    assert not amid(bytes(400), noise(2) + bytes(400), 100)
+
+
+def test_a_start_of_this_run_is_left_to_match_only_while_it_is_near():
+    for distance, found in (1000, []), (2 * SPAN_BYTES, [(2 * SPAN_BYTES, 2 * SPAN_BYTES + 32)]):
+        assert amid(noise(2), noise(1, distance) + noise(1, distance)[:400], 2**20) == found

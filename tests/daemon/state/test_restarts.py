@@ -8,6 +8,7 @@ import pytest
 from rngwatch.daemon.state import database, excerpts
 from rngwatch.daemon.state.starts import Arrivals
 from rngwatch.support.errors import UserError
+from tests.daemon.test_gate import open_reader, read_all
 from tests.judging import fair_bytes
 from tests.noise import biased
 from tests.receivers import webhook
@@ -235,3 +236,13 @@ async def test_the_bytes_on_each_side_of_an_alarm_are_kept_and_bounded(tmp_path,
     assert file.read_bytes() == data[first : first + 2000]
     assert (len(files), stat.S_IMODE(file.stat().st_mode)) == (2, 0o600)
     assert stat.S_IMODE(file.parent.stat().st_mode) == 0o700
+
+
+async def test_a_reboot_on_an_open_link_is_known_in_the_next_run_and_does_not_pass(tmp_path):
+    output, text = fair("stick", 30_000), config(forward="pipe")
+    async with daemon_running(text, tmp_path) as running:
+        await connect(running, output[:20_000])
+    async with daemon_running(text, tmp_path) as running:
+        reader = open_reader(tmp_path)
+        assert faults(await connect(running, output[20_000:], output[:20_000])) == ["boot"]
+        assert output[32:64] not in read_all(reader)

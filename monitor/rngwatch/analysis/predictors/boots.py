@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from rngwatch.analysis.alarms.alarm import Alarm, causes_of
 from rngwatch.analysis.finding import Effect, Finding, Nature
-from rngwatch.analysis.history import History
+from rngwatch.analysis.history import SPAN_BYTES, History
+from rngwatch.analysis.predictors.checksums import RollingChecksum
 from rngwatch.analysis.predictors.shares import BOOTS
 from rngwatch.config.formats import MAX_SAMPLE_BITS
 
@@ -32,7 +33,6 @@ FINGERPRINT_BYTES = 32
 LEAST_SURPRISE = 128 * math.log(2)
 """Whoever holds the key must still be unable to find a window's bytes by trying them all."""
 LONGEST_WINDOW = 2**14
-_LONGEST_TEXT = 16
 
 Surprise = Callable[[bytes], float]
 """The least nats that healthy output holds in so many bytes."""
@@ -42,16 +42,18 @@ class Start(NamedTuple):
     certain: bool
     fingerprints: bytes
     """Of the windows at as many of the marks as it reached."""
+    checksums: bytes = b""
+    """Of two windows' length from each mark, unless stuck, by which to find those anywhere."""
 
 
 def window_bytes(surprise: Surprise, budget: float) -> int | None:
     """Return the shortest window that healthy output repeats rarely enough, if there is one.
 
-    At most one window ends at each byte, and it is compared with all that are remembered.
-    Half the share is left for fingerprints that collide.
+    At most one window ends at each byte, and it is compared with all that are remembered: once
+    near a start, and once in the search. Half the share is left for fingerprints that collide.
     """
-    remembered = 2 * STARTS * len(MARKS)
-    needed = max(LEAST_SURPRISE, math.log(remembered * budget / (8 * BOOTS / 2)))
+    comparisons = 2 * 2 * STARTS * len(MARKS)
+    needed = max(LEAST_SURPRISE, math.log(comparisons * budget / (8 * BOOTS / 2)))
     size = bisect_left(
         range(LONGEST_WINDOW + 1), needed - 1e-9, key=lambda size: surprise(bytes(size))
     )
@@ -86,6 +88,10 @@ class Boots:
         self.starts = tuple(starts)
         """Oldest first. With the key, this is all that there is to store."""
         self._keyed = hashlib.blake2b(key=key, digest_size=FINGERPRINT_BYTES)
+        self.searches = False
+        """Whether to seek the starts at every position. In a file, `match` tells more."""
+        self._key = key
+        self._checksum: RollingChecksum | None = None
         self._opening: _Opening | None = None
 
     @property
@@ -96,41 +102,63 @@ class Boots:
     def begin(self, bit: int, surprise: Surprise, budget: float, certain: bool = True) -> None:
         """Note that the generator may have started anew here. A mere pause is not `certain`."""
         opening = self._opening
-        if opening and not opening.start:
+        window = window_bytes(surprise, budget)
+        if opening and not opening.start and opening.window == window:
             # Too few bytes to tell by. They pass for a prefix, so tiny connections add up.
             opening.certain |= certain
             opening.bit = bit - 8 * len(opening.data)
-        elif window := window_bytes(surprise, budget):
+        elif window:
             earlier = set(_fingerprints(self.starts))
             self._opening = _Opening(certain, bit, window, earlier)
+            if not self._checksum or self._checksum.span != 2 * window:
+                self._checksum = RollingChecksum(self._key, 2 * window)
+        else:
+            self._opening = self._checksum = None
 
     def feed(self, packed: bytes | memoryview) -> Finding | None:
         """Take the stream's next bytes. A start gives at most one finding, however chunked."""
         opening = self._opening
-        if not opening:
+        if not (opening and self._checksum):
             return None
-        data, window = opening.data, opening.window
-        first = max(0, len(data) - window + 1)
-        data += packed[: MARKS[-1] + window - len(data)]
+        data, window, had = opening.data, opening.window, len(opening.data)
+        data += packed[: MARKS[-1] + 2 * window - had]
         finding = None
-        for offset in range(first, len(data) - window + 1):
+        for offset in range(max(0, had - window + 1), min(len(data) - window, MARKS[-1]) + 1):
             if not opening.earlier and offset not in MARKS:
                 continue
-            digest = self._keyed.copy()
-            digest.update(data[offset : offset + window])
-            fingerprint = digest.digest()
+            fingerprint = self._fingerprint(data[offset : offset + window])
             if offset in MARKS:
-                self._remember(opening, fingerprint)
-            if fingerprint in opening.earlier and not _is_banner(data[offset : offset + window]):
+                self._remember(opening, fingerprint=fingerprint)
+            if fingerprint in opening.earlier:
                 finding, opening.earlier = _finding(opening, offset), set()
-        if len(data) == MARKS[-1] + window:
+        for mark in MARKS:
+            if had < mark + 2 * window <= len(data) and not _is_stuck(data[mark : mark + window]):
+                self._remember(opening, checksum=self._checksum.of(data[mark : mark + 2 * window]))
+        if len(data) == MARKS[-1] + 2 * window:
             self._opening = None
         return finding
 
-    def _remember(self, opening: _Opening, fingerprint: bytes) -> None:
-        before = opening.start
+    def search(self, starts: tuple[Start, ...], history: History, since: int) -> Finding | None:
+        """Return a finding if a window of these starts is anywhere in the bytes after `since`."""
+        checksums = b"".join(start.checksums for start in starts)
+        if not (checksums and self._checksum):
+            return None
+        span = self._checksum.span
+        for at in self._checksum.find(checksums, history, since):
+            window = history.between(at, at + span // 2).data
+            if self._fingerprint(window) in _fingerprints(starts):
+                return repeated_boot(8 * at, 8 * (at + span))
+        return None
+
+    def _fingerprint(self, window: bytearray | memoryview) -> bytes:
+        digest = self._keyed.copy()
+        digest.update(window)
+        return digest.digest()
+
+    def _remember(self, opening: _Opening, fingerprint: bytes = b"", checksum: bytes = b"") -> None:
+        before = opening.start or Start(opening.certain, b"")
         opening.start = Start(
-            opening.certain, (before.fingerprints if before else b"") + fingerprint
+            opening.certain, before.fingerprints + fingerprint, before.checksums + checksum
         )
         starts = [start for start in self.starts if start is not before] + [opening.start]
         alike = [index for index, start in enumerate(starts) if start.certain == opening.certain]
@@ -150,12 +178,16 @@ class RepeatedBoot:
     def __init__(self, boots: Boots) -> None:
         self._boots = boots
         self._position = 0
+        self._has_begun = False
+        self._sought = self._next_sought = boots.starts
+        """A new start is sought from the span after next. Until then `match` sees it."""
         self._replay: Finding | None = None
         self._due_bit: int | None = None
 
     def begin(self, history: History, surprise: Surprise, budget: float, certain: bool) -> None:
         """Note that the generator may have started anew here."""
         self._boots.begin(history.bits, surprise, budget, certain)
+        self._has_begun = True
 
     def resume(self, alarm: Alarm, history: History) -> None:
         """Carry on an earlier run's alarm, if it was this detector's."""
@@ -175,6 +207,12 @@ class RepeatedBoot:
             if found.effect is not Effect.STUCK:
                 self._replay = found
             findings.append(found)
+        is_searching = self._boots.searches and self._has_begun and not self._replay
+        if is_searching and (found := self._boots.search(self._sought, history, start)):
+            self._replay = found
+            findings.append(found)
+        if start < history.size and history.size % SPAN_BYTES == 0:
+            self._sought, self._next_sought = self._next_sought, self._boots.starts
         return findings
 
     def restart(self, history: History, everything: bool) -> None:
@@ -232,15 +270,6 @@ def _finding(opening: _Opening, offset: int) -> Finding:
     if _is_stuck(opening.data[offset:end]):
         return replace(finding, nats=0, nature=Nature.EXACT_REPEAT, effect=Effect.STUCK)
     return finding
-
-
-def _is_banner(window: bytearray) -> bool:
-    """Return whether it is text, which says nothing of the seed. Later windows tell instead.
-
-    Only raw noise, which may be printable, has long windows.
-    """
-    text = sum(0x20 <= byte < 0x7F or byte in b"\r\n\t" for byte in window)
-    return len(window) <= _LONGEST_TEXT and text > 3 / 4 * len(window) and not _is_stuck(window)
 
 
 def _is_stuck(window: bytearray) -> bool:

@@ -4,7 +4,10 @@ import hashlib
 import logging
 import math
 import os
+from collections import deque
 from pathlib import Path
+
+from xxhash import xxh3_128_intdigest
 
 from rngwatch.formats.sequence import REMEMBERED
 
@@ -12,8 +15,9 @@ log = logging.getLogger(__name__)
 
 PREFIX = "passed-"
 VERSION = 1  # of the format, in each file's name
-LEAST_NATS = 128 * math.log(2)
-"""A message with less entropy could be found from its fingerprint, or repeat by chance."""
+LEAST_NATS = 128 * math.log(2) - 1e-9  # less what a sum may lose by rounding
+"""Messages with less entropy could be found from their fingerprint, or repeat by chance."""
+_LONGEST_RUN = 128
 _SIZE = 8
 _END = bytes(_SIZE)
 _SLOTS = REMEMBERED + 1
@@ -23,7 +27,8 @@ class PassedMessages:
     """One stream's file: a ring of keyed fingerprints, with an empty slot after the newest.
 
     Each is written before its message can pass, so a kill loses none, which the database's
-    queue could not promise. One thread at a time may use it.
+    queue could not promise. A short message is known by the run of messages that it ends.
+    One thread at a time may use it.
     """
 
     def __init__(self, folder: Path, stream: str, key: bytes) -> None:
@@ -33,7 +38,9 @@ class PassedMessages:
         self._fd: int | None = None
         self._is_loaded = self._has_failed = False
         self._earlier: set[bytes] = set()
-        self._next = 0
+        self._next = self._taken = 0
+        self._run: deque[tuple[int, float]] = deque(maxlen=_LONGEST_RUN)
+        self._nats_since_break = 0.0
 
     def __del__(self) -> None:
         if self._fd is not None:  # Only now is it certain that no worker still writes.
@@ -44,10 +51,31 @@ class PassedMessages:
         self._load()
         return self._digest(fingerprint.to_bytes(16)) in self._earlier
 
-    def note(self, fingerprint: int, nats: float) -> None:
+    def note_break(self) -> None:
+        """Note that a resend may begin here."""
+        self._nats_since_break = 0.0
+
+    def take(self, fingerprint: int, nats: float) -> bool:
+        """Note the next message, and return whether an earlier run may have had it."""
         self._load()
+        self._taken += 1
+        self._nats_since_break += nats
+        run = self._run
+        run.append((fingerprint, nats))
+        total = sum(each for _, each in run)
+        while total - run[0][1] >= LEAST_NATS:
+            total -= run.popleft()[1]
+        if len(run) > 1:
+            fingerprint = xxh3_128_intdigest(b"".join(each.to_bytes(16) for each, _ in run))
+        if total >= LEAST_NATS:
+            self._note(fingerprint)
+        if self._nats_since_break < LEAST_NATS:  # Too little has come to know a resend by.
+            return bool(self._earlier) and self._taken <= REMEMBERED
+        return self.had(fingerprint)
+
+    def _note(self, fingerprint: int) -> None:
         digest = self._digest(fingerprint.to_bytes(16))
-        if self._fd is None or nats < LEAST_NATS:
+        if self._fd is None:
             return
         slot, self._next = self._next, (self._next + 1) % _SLOTS
         try:

@@ -6,6 +6,7 @@ from typing import get_args
 
 from rngwatch.analysis.alarms.alarm import Alarm, Cause, Kind, Severity
 from rngwatch.analysis.predictors.boots import Start
+from rngwatch.analysis.predictors.checksums import CHECKSUM_BYTES
 from rngwatch.daemon.state.database import Row
 from rngwatch.daemon.state.roster import Member
 from rngwatch.status import Incident, IncidentEvent
@@ -22,7 +23,7 @@ def event_row(event: IncidentEvent) -> Row:
 
 
 def starts_text(starts: tuple[Start, ...]) -> str:
-    return json.dumps([[start.certain, start.fingerprints.hex()] for start in starts])
+    return json.dumps([[certain, marks.hex(), sums.hex()] for certain, marks, sums in starts])
 
 
 def event_from(row: Row) -> IncidentEvent:
@@ -47,4 +48,9 @@ def member_from(row: Row) -> Member:
 
 
 def starts_from(text: str) -> tuple[Start, ...]:
-    return tuple(Start(bool(certain), bytes.fromhex(marks)) for certain, marks in json.loads(text))
+    """Return a stream's starts. Those from version 1 have no checksums."""
+    rows = json.loads(text)
+    starts = tuple(Start(bool(certain), *map(bytes.fromhex, rest)) for certain, *rest in rows)
+    if any(len(start.checksums) % CHECKSUM_BYTES for start in starts):
+        raise ValueError("not a checksum")
+    return starts
