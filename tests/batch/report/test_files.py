@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from rngwatch.api.checking import check
+from rngwatch.api.measuring import learn
 from rngwatch.simulation.catalogue import stream
 from tests.programs import find_program, rngwatch
 
@@ -33,6 +35,16 @@ def test_the_page_has_charts_and_loads_nothing(checked):
     assert page.count("<svg") == 4
     assert "no certification" in page
     assert not re.search(r'src=|url\(|@import|href="[^#]|\bnan\b', page)
+
+
+@pytest.mark.parametrize("model", ["min_entropy", "baseline"])
+def test_a_report_on_raw_noise_has_no_fips_counts(checked, tmp_path, model):
+    good = checked[0] / "good"
+    check(good, report=tmp_path, **{model: learn(good) if model == "baseline" else 0.5})
+    (unit,) = json.loads((tmp_path / "report.json").read_text())["units"]
+    assert unit["ent"] and not unit["fips"]
+    assert "FIPS" not in (tmp_path / "report.html").read_text()
+    assert "FIPS" in (checked[0] / "report.html").read_text()
 
 
 def test_the_classic_figures_are_those_of_ent_and_rngtest(checked):

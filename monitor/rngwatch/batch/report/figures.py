@@ -1,9 +1,10 @@
 """The figures that inform a reader and decide nothing: rngtest's, ent's and the entropy."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.daemon.timeline import Point
 from rngwatch.entropy.ent import Ent, EntFigures
 from rngwatch.entropy.fips import Fips, FipsFigures
@@ -32,6 +33,11 @@ class Figures:
     fips: FipsFigures | None = None
     ent: EntFigures | None = None
     entropy: Entropy | None = None
+
+    def shown_for(self, settings: AnalysisSettings) -> "Figures":
+        """Return the figures without FIPS 140-2's if this is raw noise, which fails by design."""
+        is_raw = settings.min_entropy or settings.baseline or settings.learn is not None
+        return replace(self, fips=None) if is_raw else self
 
     def ending(self, points: list[Point]) -> list[Point]:
         """Return the timeline with this entropy at its last point that brought bits."""

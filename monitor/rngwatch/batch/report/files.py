@@ -80,7 +80,7 @@ class FileReporter:
             stream = name_of(data) if name is None else str(name)
             self._unread.append(UnitResult(stream=stream, bits=0, reasons=[reason]))
             raise
-        figures = source.meter.figures()
+        figures = source.meter.figures().shown_for(self._checker.settings)
         self._charts[place] = figures, figures.ending(source.timeline.even_points())
         return result
 

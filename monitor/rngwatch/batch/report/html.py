@@ -7,11 +7,30 @@ from rngwatch.batch.report import charts, wording
 from rngwatch.batch.report.model import CAVEATS, Report, utc
 from rngwatch.batch.report.outliers import LEAST_UNITS, standing_out
 from rngwatch.batch.verdict import WORST_FIRST
+from rngwatch.config.labels import Labels
 from rngwatch.config.units import scaled
 from rngwatch.support.text import counted, printable
 
 
 def as_html(report: Report) -> str:
+    numbered = list(enumerate(report.units, 1))
+    return render(
+        "report.html",
+        report.labels,
+        report.version,
+        report=report,
+        noun="unit" if report.command == "burn-in" else "file",
+        numbered=numbered,
+        worst_first=sorted(numbered, key=lambda each: WORST_FIRST.index(each[1].verdict)),
+        outliers=standing_out(report.units),
+        least_units=LEAST_UNITS,
+        caveats=CAVEATS,
+        charts=charts,
+    )
+
+
+def render(template: str, labels: Labels, version: str, **values: object) -> str:
+    """Return a page in the reports' common frame, in which all values stay text."""
     environment = Environment(
         loader=PackageLoader("rngwatch.batch.report", "page"),
         autoescape=True,
@@ -28,17 +47,7 @@ def as_html(report: Report) -> str:
         "utc": lambda time: utc(time).replace("T", " ").replace("Z", " UTC"),
         "figure": lambda value, form=",": "–" if value is None else format(value, form),
     }
-    numbered = list(enumerate(report.units, 1))
-    return environment.get_template("report.html").render(
-        report=report,
-        noun="unit" if report.command == "burn-in" else "file",
-        numbered=numbered,
-        worst_first=sorted(numbered, key=lambda each: WORST_FIRST.index(each[1].verdict)),
-        outliers=standing_out(report.units),
-        least_units=LEAST_UNITS,
-        caveats=CAVEATS,
-        charts=charts,
-    )
+    return environment.get_template(template).render(labels=labels, version=version, **values)
 
 
 def _shown(value: object) -> object:
