@@ -1,7 +1,8 @@
 """rngwatch: watches hardware random number generators.
 
-`check`, `entropy` and `learn` do what the commands do; `Fleet` checks several inputs together, and
-`Watch` a stream as it comes. Each name is imported at its first use, since numba is slow to load.
+`check`, `entropy`, `assess` and `learn` do what the commands do; `Fleet` checks several inputs
+together, and `Watch` a stream as it comes. Each name is imported at its first use, since numba is
+slow to load.
 """
 
 import sys
@@ -12,8 +13,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
     from rngwatch.analysis.ctw.tree import ContextTree
+    from rngwatch.api.assessing import assess
     from rngwatch.api.checking import Fleet, Watch, check
     from rngwatch.api.measuring import entropy, learn
+    from rngwatch.batch.assess.text import AssessResult
     from rngwatch.batch.check import CheckResult
     from rngwatch.batch.learn import LearnedBaseline
     from rngwatch.config.fields import SettingError
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Alarm",
     "AlarmEvent",
+    "AssessResult",
     "CheckResult",
     "ContextTree",
     "EntropyResult",
@@ -31,6 +35,7 @@ __all__ = [
     "SettingError",
     "UserError",
     "Watch",
+    "assess",
     "check",
     "entropy",
     "learn",
@@ -39,8 +44,10 @@ __all__ = [
 _MODULES = {
     "analysis.alarms.alarm": ("Alarm", "AlarmEvent"),
     "analysis.ctw.tree": ("ContextTree",),
+    "api.assessing": ("assess",),
     "api.checking": ("Fleet", "Watch", "check"),
     "api.measuring": ("entropy", "learn"),
+    "batch.assess.text": ("AssessResult",),
     "batch.check": ("CheckResult",),
     "batch.learn": ("LearnedBaseline",),
     "config.fields": ("SettingError",),

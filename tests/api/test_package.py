@@ -10,6 +10,7 @@ import typer
 
 import rngwatch
 from rngwatch.api import options
+from rngwatch.api.assessing import AssessOptions
 from rngwatch.cli.app import app
 from tests.deploy.shipped import ROOT
 
@@ -20,7 +21,7 @@ def python(code, **how):
     return done
 
 
-@pytest.mark.parametrize("command", [None, [], ["check"], ["entropy"], ["learn"]])
+@pytest.mark.parametrize("command", [None, [], ["check"], ["entropy"], ["assess"], ["learn"]])
 def test_the_import_and_the_help_load_nothing_heavy(command):
     helped = f"from rngwatch.cli.app import app; app({command} + ['-h'], standalone_mode=False)"
     python(f"""import rngwatch, sys
@@ -55,6 +56,7 @@ def test_every_public_name_is_there_and_documented():
     [
         ("check", options.CheckOptions),
         ("entropy", options.EntropyOptions),
+        ("assess", AssessOptions),
         ("learn", options.LearnOptions),
     ],
 )

@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-USUAL = ["check", "delays", "hard_faults", "tree", "formats", "entropy", "raw", "daemon", "sources"]
+USUAL = [
+    "check",
+    "delays",
+    "hard_faults",
+    "tree",
+    "formats",
+    "entropy",
+    "assess",
+    "raw",
+    "daemon",
+    "sources",
+]
 LONG = [
     "false_alarms",
     "blind_spots",

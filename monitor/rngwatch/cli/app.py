@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from rngwatch.cli.actions import reset, retire
+from rngwatch.cli.assess import assess
 from rngwatch.cli.burn_in import burn_in
 from rngwatch.cli.check import check
 from rngwatch.cli.check_config import check_config
@@ -40,6 +41,7 @@ app.command()(reset)
 app.command()(retire)
 app.command()(check)
 app.command()(entropy)
+app.command()(assess)
 app.command()(learn)
 app.command()(burn_in)
 app.command()(simulate)

@@ -1,0 +1,1 @@
+"""`rngwatch assess`: from captures of raw noise to a claim."""

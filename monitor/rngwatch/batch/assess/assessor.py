@@ -1,0 +1,107 @@
+"""The steps from captures to a claim."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from rngwatch.batch.assess.capture import Capture, read_capture
+from rngwatch.batch.assess.own import own_min_entropy
+from rngwatch.batch.assess.restarts import Restarts, read_restarts
+from rngwatch.batch.assess.result import CaptureResult, RestartResult
+from rngwatch.batch.assess.text import AssessResult
+from rngwatch.config.formats import MAX_SAMPLE_BITS, FormatSettings
+from rngwatch.entropy.sp800_90b.cutoffs import cutoffs_for
+from rngwatch.entropy.sp800_90b.estimators import WIDEST_SAMPLE, OnShare, estimate
+from rngwatch.entropy.sp800_90b.restart import restart_test
+from rngwatch.formats.input import Data, OnProgress
+from rngwatch.support.errors import UserError
+from rngwatch.support.text import counted
+
+LEAST_SAMPLES = 256
+STANDARD_SAMPLES = 1_000_000
+MOST_SAMPLES = 10_000_000  # at 8 bits, they take about 3 GB
+
+
+def assess_captures(
+    inputs: Sequence[tuple[Data, str | None]],
+    restart: Data | None,
+    form: FormatSettings,
+    alpha: float,
+    progress: OnProgress | None,
+) -> AssessResult:
+    """Return the assessment of these inputs, each with its name. All are read before any work."""
+    captures = [_read(data, form, name, progress) for data, name in inputs]
+    restarts = None if restart is None else read_restarts(restart, form, progress)
+    results = [_assess(capture, form, progress) for capture in captures]
+    claim, outcome = _rounded_down(min(result.lowest for result in results)), None
+    if restarts:
+        test = restart_test(restarts.samples, claim, _on_share(restarts, progress))
+        outcome = RestartResult(**vars(test), stream=restarts.name, sha256=restarts.sha256)
+        claim = min(claim, _rounded_down(min(test.rows, test.columns))) if test.passed else 0.0
+    width = form.bits or 1
+    if not claim:
+        return AssessResult(results, width, outcome, claim, alpha, None, None)
+    cutoffs = cutoffs_for(claim, width, alpha)
+    results = [
+        replace(result, firings=cutoffs.firings(capture.samples))
+        for result, capture in zip(results, captures, strict=True)
+    ]
+    return AssessResult(results, width, outcome, claim, alpha, cutoffs, _run_options(form, claim))
+
+
+def _read(
+    data: Data, form: FormatSettings, name: str | None, progress: OnProgress | None
+) -> Capture:
+    capture = read_capture(data, form, MOST_SAMPLES, name, progress)
+    if len(capture.samples) < LEAST_SAMPLES:
+        raise UserError(
+            f"{capture.name}: holds {counted(len(capture.samples), 'sample')}; an assessment needs"
+            f" {LEAST_SAMPLES}, and the standard asks for {STANDARD_SAMPLES:,}"
+        )
+    return capture
+
+
+def _assess(capture: Capture, form: FormatSettings, progress: OnProgress | None) -> CaptureResult:
+    width, count = form.bits or 1, len(capture.samples)
+    estimates = estimate(capture.samples, min(width, WIDEST_SAMPLE), _on_share(capture, progress))
+    notes = {
+        "No sample width was given, so each bit is a sample.": not form.bits,
+        f"Only the low {WIDEST_SAMPLE} of each sample's {width} bits were assessed.": (
+            width > WIDEST_SAMPLE
+        ),
+        f"The standard asks for {STANDARD_SAMPLES:,} samples or more.": count < STANDARD_SAMPLES,
+        f"Only the first {count:,} samples were assessed.": capture.is_cut_short,
+    }
+    return CaptureResult(
+        capture.name,
+        count,
+        capture.sha256,
+        estimates,
+        own_min_entropy(capture, width),
+        capture.notes + [note for note, applies in notes.items() if applies],
+    )
+
+
+def _on_share(source: Capture | Restarts, progress: OnProgress | None) -> OnShare:
+    """Return a function that gives the estimators' progress as a second pass over the bytes."""
+    size = source.read_bytes
+    return lambda share: progress(source.name, round(share * size), size) if progress else None
+
+
+def _rounded_down(min_entropy: float) -> float:
+    return math.floor(1000 * min_entropy) / 1000
+
+
+def _run_options(form: FormatSettings, claim: float) -> str:
+    """Return the options of `run` and `check` that read alike and watch the claim."""
+    if form.bits and form.bits > MAX_SAMPLE_BITS:  # too wide for a claim
+        word_bits, byte_order = form.word_bits or form.bits, form.byte_order or "big"
+        form = replace(
+            form, bits=WIDEST_SAMPLE, mask=True, word_bits=word_bits, byte_order=byte_order
+        )
+    words = []
+    for key, value in {**asdict(form), "min_entropy": f"{claim:g}"}.items():
+        if value is not None and value is not False:
+            words += ["--" + key.replace("_", "-")] + [str(value)] * (value is not True)
+    return shlex.join(words)

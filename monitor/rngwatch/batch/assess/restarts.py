@@ -1,0 +1,63 @@
+"""The restart test's samples: from one input, or from a folder with a file for each restart."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rngwatch.batch.assess.capture import read_capture
+from rngwatch.config.formats import FormatSettings
+from rngwatch.entropy.sp800_90b.restart import RESTARTS, SAMPLES_A_RESTART
+from rngwatch.formats.input import Data, OnProgress
+from rngwatch.support.errors import UserError
+from rngwatch.support.jit import Bytes
+from rngwatch.support.text import counted
+
+_SAMPLES = RESTARTS * SAMPLES_A_RESTART
+_NEEDS = f"the restart test needs {RESTARTS:,} restarts of {SAMPLES_A_RESTART:,} samples"
+
+
+@dataclass(frozen=True)
+class Restarts:
+    name: str
+    samples: Bytes
+    read_bytes: int
+    sha256: str | None  # of a folder: that of its files' digests in hex, one a line
+
+
+def read_restarts(data: Data, form: FormatSettings, progress: OnProgress | None) -> Restarts:
+    if isinstance(data, str | os.PathLike) and data != "-" and os.path.isdir(data):  # noqa: PTH112
+        return _read_folder(Path(data), form)  # pathlib's own test raises for a name too long
+    if isinstance(data, np.ndarray) and data.shape == (RESTARTS, SAMPLES_A_RESTART):
+        data = data.ravel()
+    capture = read_capture(data, form, _SAMPLES, None, progress)
+    if capture.is_cut_short or len(capture.samples) < _SAMPLES:
+        held = "more than " * capture.is_cut_short + counted(len(capture.samples), "sample")
+        raise UserError(f"{capture.name}: holds {held}; {_NEEDS}")
+    return Restarts(capture.name, capture.samples, capture.read_bytes, capture.sha256)
+
+
+def _read_folder(folder: Path, form: FormatSettings) -> Restarts:
+    try:
+        files = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    except OSError as error:
+        raise UserError(f"{folder}: {error.strerror}") from None
+    if len(files) != RESTARTS:
+        raise UserError(f"{folder}: holds {counted(len(files), 'file')}; {_NEEDS}, a file each")
+    rows, digests, read_bytes = [], "", 0
+    for path in sorted(files, key=_natural_order):
+        capture = read_capture(path, form, SAMPLES_A_RESTART, None, None)
+        if len(capture.samples) < SAMPLES_A_RESTART:
+            raise UserError(f"{path}: holds {counted(len(capture.samples), 'sample')}; {_NEEDS}")
+        rows.append(capture.samples)
+        digests, read_bytes = f"{digests}{capture.sha256}\n", read_bytes + capture.read_bytes
+    sha256 = hashlib.sha256(digests.encode()).hexdigest()
+    return Restarts(str(folder), np.concatenate(rows), read_bytes, sha256)
+
+
+def _natural_order(path: Path) -> tuple[str, str]:
+    """Return a key that puts boot-9 before boot-10, as the columns need."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(32), path.name), path.name
