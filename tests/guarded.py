@@ -9,6 +9,7 @@ import sys
 import numpy as np
 
 import rngwatch.support.simd
+from rngwatch.config.formats import FormatSettings
 
 _FAR = 2**20
 
@@ -79,7 +80,9 @@ def main():
     ]:
         settings = AnalysisSettings(**options)
         for fault in ("lag32-1e-2", "lane32", "hum", "zero-words", "replay-4k", "stuck"):
-            analysis = Analysis("guarded", settings, expectation(settings, width))
+            analysis = Analysis(
+                "guarded", settings, expectation(settings, FormatSettings(bits=width))[0]
+            )
             for piece in random_pieces(stream(fault, 3 * 2**20 - 8, 2**20 - 100_000), 0):
                 analysis.feed(piece, exact=False)
             profiles(analysis.history)

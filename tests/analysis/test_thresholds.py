@@ -17,7 +17,8 @@ from rngwatch.analysis.cusum.group import PredictorGroup
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, WIDE
 from rngwatch.analysis.finding import Finding
 from rngwatch.analysis.models.claim.claim import PREDICTOR_SHARE, Claim
-from rngwatch.analysis.models.claim.rules import against_claim
+from rngwatch.analysis.models.claim.floor import Floor
+from rngwatch.analysis.models.claim.rules import against_floor
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors import match, shares, short_repeat
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
@@ -189,7 +190,7 @@ def test_a_bet(name, monkeypatch):
 @pytest.mark.parametrize("name", ["musl", "far parity"])
 def test_a_bet_under_a_claim_for_wider_samples(name, monkeypatch):
     def make():
-        return against_claim(2, 2, RULES[name][0]())
+        return against_floor(Floor(2, 2), RULES[name][0]())
 
     assert_cusum_tight(make, LastingBet, shares.SCOUTS / MOST_BETS, monkeypatch)
 

@@ -81,8 +81,7 @@ def test_a_learned_baseline_judges_as_its_file_does(tmp_path):
         assert (result, verdict) == (rngwatch.check(data, baseline=learned.path), result.verdict)
     with pytest.raises(UserError, match="cannot judge input that is read with bits=12"):
         rngwatch.check(SAMPLES, bits=12, baseline=learned)
-    with pytest.raises(UserError, match="cannot be combined"):
-        rngwatch.check(b"", min_entropy=0.5, baseline=learned)
+    assert not rngwatch.check(sticky(900_000, 0.7, 2), min_entropy=0.6, baseline=learned)
     with pytest.raises(UserError, match=r"^bytes 2: cannot be a baseline"):
         rngwatch.learn(sticky(400_000, 0.7), bytes(50_000))
 

@@ -22,7 +22,8 @@ def test_json_from_hex_on_standard_input():
     nearest = record["nearest_neighbour"]
     assert 0.85 < nearest["low"] < nearest["value"] < nearest["high"] < 0.91
     assert record["ctw"]["value"] == pytest.approx(binary_entropy(0.3), abs=0.003)
-    assert record["min_entropy"]["value"] == pytest.approx(-np.log2(0.7), abs=0.003)
+    least = record["min_entropy"]
+    assert 0.505 < least["low"] == least["value"] < -np.log2(0.7) < least["high"] < 0.525
     assert 0.99 < record["min_entropy"]["ideal"] < 1
 
 
@@ -30,7 +31,10 @@ def test_wide_samples_get_figures_per_sample(tmp_path):
     path = tmp_path / "samples"
     path.write_bytes(np.random.default_rng(0).integers(16, size=100_000, dtype=np.uint8).tobytes())
     record = json.loads(entropy(path, "--bits", 4, "--json").stdout)
-    assert record["min_entropy"]["per_sample"] == pytest.approx(4, abs=0.07)
+    assert record["min_entropy"]["per_sample"] == pytest.approx(
+        record["min_entropy"]["ideal_per_sample"], abs=0.03
+    )
+    assert record["min_entropy"]["high_per_sample"] == 4
     text = entropy(path, "--bits", 4).stdout
     assert all(words in text for words in ["per sample", "ideal", "SP 800-90B"])
     assert "--bits 4" in entropy(path).stdout

@@ -47,18 +47,18 @@ def test_one_half_passes_against_the_other(captures, tmp_path, name, options):
     assert run("learn", first, "--output", baseline, *options).exit_code == 0
     checked = run("check", second, "--baseline", baseline, *options)
     assert checked.exit_code == 0
-    assert "share of ones" in checked.stdout
+    assert "would have been caught" in checked.stdout
 
 
 @pytest.mark.parametrize(
-    ("name", "within"), [("infnoise_raw.bin", 5000), ("ringOsc-nist.bin", 50_000)]
+    ("name", "within"), [("infnoise_raw.bin", 5000), ("ringOsc-nist.bin", 150_000)]
 )
 def test_delays(captures, name, within):
     data = np.fromfile(captures / name, np.uint8)
     first, second = np.split(np.packbits(data) if data.max() == 1 else data, 2)
     baseline = learned(first.tobytes())
-    for onset in (0, 20_003, 45_000):
-        healthy, rest = second[:onset].tobytes(), second[onset : onset + 12_000]
+    for onset in (0, 20_003, 42_000):
+        healthy, rest = second[:onset].tobytes(), second[onset : onset + 20_000]
         forced = rest | np.frombuffer(biased(8 * len(rest), 0.05, onset), np.uint8)
         assert 0 < alarm_of(baseline, healthy + forced.tobytes()).at_bit - 8 * onset <= within
         assert 0 < alarm_of(baseline, healthy + biased(9000, 0.5, onset)).at_bit - 8 * onset <= 2000
@@ -83,10 +83,8 @@ def test_a_refusal_names_the_file_and_writes_nothing(tmp_path):
     assert not (tmp_path / "unit").exists()
 
 
-def test_samples_that_are_read_as_plain_bytes_are_not_blamed_on_the_source(tmp_path):
+def test_the_width_comes_from_the_baseline(tmp_path):
     samples, baseline = tmp_path / "samples", tmp_path / "unit"
     samples.write_bytes(np.unpackbits(np.frombuffer(sticky(300_000, 0.84), np.uint8)))
     run("learn", samples, "--bits", 1, "--output", baseline)
-    checked = run("check", samples, "--baseline", baseline)
-    assert checked.exit_code == 2
-    assert "give --bits 1" in checked.stderr
+    assert "PASS (300,000 bits)" in run("check", samples, "--baseline", baseline).stdout

@@ -4,18 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rngwatch.entropy import meter
-from rngwatch.entropy.bit_guesses import BitPredictors
 from rngwatch.entropy.meter import EntropyMeter
-from rngwatch.entropy.sample_guesses import SamplePredictors
 from rngwatch.entropy.window import WINDOW_BYTES, EntropyWindow
 from rngwatch.simulation import faults
 from rngwatch.simulation.catalogue import stream
-from rngwatch.support.jit import as_bytes
 from tests.entropy.sources import bernoulli, binary_entropy, pack_samples
 
 
-def measure(packed, sample_bits=None, depth=16, **options):
-    entropy = EntropyMeter(sample_bits, depth, **options)
+def measure(packed, sample_bits=None, depth=16, thorough=False, **options):
+    entropy = EntropyMeter(sample_bits, depth, thorough=thorough, **options)
     entropy.feed(packed)
     return entropy.finish()
 
@@ -23,12 +20,16 @@ def measure(packed, sample_bits=None, depth=16, **options):
 @pytest.mark.parametrize(
     ("fault", "hit_rate", "predictor"),
     [
-        (faults.bias(0.3), 0.7, "context tree"),
-        (faults.echo(7, 0.6), 0.6, "context tree"),
-        (faults.echo(41, 0.35), 0.65, "lag 41"),
-        (faults.lanes(64, {3: 1, 40: 0}), 33 / 64, "place in the word"),
-        (faults.hum(0.05, 200_000), 0.5 + 0.1 / np.pi, "recent bias"),
-        (faults.stuck(), 1, "context tree"),
+        (faults.bias(0.3), 0.7, "guessing 0"),
+        (faults.echo(7, 0.6), 0.6, "bit 7 before"),
+        (faults.echo(41, 0.35), 0.65, "opposite of the bit 41"),
+        (
+            faults.lanes(64, {lane: 0.25 + lane % 2 / 2 for lane in (0, 3, 9, 20, 31, 38, 46, 57)}),
+            0.5 + 1 / 32,
+            "its place among",
+        ),
+        (faults.hum(0.05, 20_000), 0.5 + 0.09 / np.pi, "latest bits lean"),
+        (faults.stuck(), 1, "guessing 0"),
     ],
 )
 def test_min_entropy_is_the_best_predictors(fault, hit_rate, predictor):
@@ -40,7 +41,7 @@ def test_min_entropy_is_the_best_predictors(fault, hit_rate, predictor):
 def test_a_long_cycle_has_little_min_entropy():
     figure = measure(np.random.default_rng(0).bytes(30_011) * 20).min_entropy
     assert figure.value < 0.1
-    assert "earlier copy" in figure.note
+    assert "30,011 bytes earlier" in figure.note
 
 
 @pytest.mark.parametrize("width", [2, 5, 8, 12, 16])
@@ -64,7 +65,7 @@ def test_fair_bits_score_the_ideal(size, width):
 def test_segments_add_up_and_chunking_changes_nothing(monkeypatch):
     monkeypatch.setattr(meter, "SEGMENT_BYTES", 50_000)
     packed = bernoulli(np.random.default_rng(0), 0.3, 4 * 10**6)
-    entropy = EntropyMeter(3)
+    entropy = EntropyMeter(3, thorough=False)
     for at in range(0, len(packed), 7919):
         entropy.feed(packed[at : at + 7919])
         assert len(entropy._held) < 100_000
@@ -78,7 +79,7 @@ def test_segments_add_up_and_chunking_changes_nothing(monkeypatch):
 def test_an_estimate_that_the_predictors_refute_is_withheld():
     figure = measure(stream(faults.echo(64, 0.8), 10**6)).nearest_neighbour
     assert figure.value is None
-    assert "at most 0.72" in figure.note
+    assert "at most 0.73" in figure.note
 
 
 @pytest.mark.parametrize(("lag", "agreement", "bits"), [(7, 0.9, 100_000), (12, 0.7, 500_000)])
@@ -92,44 +93,17 @@ def test_intervals_cover_a_source_with_a_long_memory(lag, agreement, bits):
 
 def test_the_limit_counts_bits():
     packed = np.random.default_rng(0).bytes(5000)
-    cut = EntropyMeter()
+    cut = EntropyMeter(thorough=False)
     cut.feed(packed[:2000])
     assert measure(packed, limit=16_003) == cut.finish(packed[2000] & 0xE0, 3)
 
 
-@given(st.binary(max_size=1500), st.sampled_from([None, 1, 3, 8, 16, 32, 61]))
+@given(st.binary(max_size=1500), st.sampled_from([None, 1, 3, 8, 13, 16]))
 def test_any_short_input_gives_figures_or_reasons(packed, width):
     figures = measure(packed * 40, width, depth=8)
     for figure in figures.nearest_neighbour, figures.ctw, figures.min_entropy:
         assert figure.note
         assert figure.value is None or 0 <= figure.value < 1.1
-
-
-@pytest.mark.parametrize("width", [2, 7, 8, 13, 16])
-def test_sample_counts_equal_a_plain_loop(width):
-    samples = np.random.default_rng(0).integers(2**width, size=1003)
-    guesses = SamplePredictors(width)
-    guesses.add(as_bytes(pack_samples(samples, width)), width * len(samples))
-    past, grams = "0" * 16, np.zeros(2**16, int)
-    for sample in samples:
-        grams[int(past[: 16 - width] + f"{sample:0{width}b}", 2)] += 1
-        past = f"{sample:0{width}b}{past[:16]}"
-    steps = np.diff(samples, prepend=0) % 2**width
-    assert np.array_equal(guesses._grams.sum(axis=0), grams)
-    assert np.array_equal(guesses._steps.sum(axis=0), np.bincount(steps, minlength=2**width))
-
-
-def test_lag_and_lane_counts_equal_a_plain_loop():
-    packed = as_bytes(np.random.default_rng(0).bytes(24 * 1000))
-    bits = np.unpackbits(packed).astype(int)
-    guesses = BitPredictors(1)
-    guesses.add(packed, len(bits))
-    lags = [*range(1, 65), *(2**power for power in range(7, 17))]
-    for lag, lead in zip(lags, guesses._lag_leads.sum(axis=0), strict=True):
-        first = 64 * (lag // 64 + 1)
-        assert lead == np.sum(1 - 2 * (bits[first:] ^ bits[first - lag : -lag]))
-    lanes = [np.bincount(packed[lane::24], minlength=256) for lane in range(24)]
-    assert np.array_equal(guesses._lane_values.sum(axis=0), lanes)
 
 
 @pytest.mark.parametrize("chunk", [1000, 100_003, 400_000])

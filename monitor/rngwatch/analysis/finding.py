@@ -55,6 +55,14 @@ class Size:
 
 
 @dataclass(frozen=True)
+class Measurement:
+    """A figure and its standard error."""
+
+    value: float
+    error: float
+
+
+@dataclass(frozen=True)
 class Finding:
     """Evidence of a fault, with one explanation of it."""
 
@@ -76,6 +84,7 @@ class Finding:
     scouted: bool = False  # by a search, which looks only now and then
     earliest_bit: int | None = None  # if it may be older than the first bit that a search saw
     value: int = 0  # what is stuck, or the side that a bias is on
+    min_entropy: Measurement | None = None  # of raw noise that broke its floor, in bits a sample
 
     @property
     def may_be_older(self) -> bool:

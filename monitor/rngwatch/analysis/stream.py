@@ -1,7 +1,5 @@
 """One stream's analysis: bytes in, alarm events out. It has no I/O and no clock."""
 
-from functools import partial
-
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.diagnosis import Diagnosis
 from rngwatch.analysis.alarms.lifecycle import Lifecycle
@@ -11,11 +9,11 @@ from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.cusum.suspicion import Suspicion
 from rngwatch.analysis.history import SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.baseline import Baseline
+from rngwatch.analysis.models.baseline.drift import Drift
 from rngwatch.analysis.models.baseline.entropy_loss import MeteredGroup
 from rngwatch.analysis.models.baseline.learning import Learning, Refusal, TrainingBuffer
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.boots import Boots, RepeatedBoot
-from rngwatch.analysis.predictors.repetition_count import STUCK
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.support.jit import Bytes, as_bytes
@@ -102,7 +100,7 @@ class Analysis:
         self._lifecycle.resume(alarm, self.bits)
         self._boot.resume(alarm, self.history)
         if self._training:
-            self._training.spoil("an earlier alarm is still active")
+            self._training.spoil(None)
 
     def close(self) -> None:
         self._repeats.leave(self.owner)
@@ -147,6 +145,11 @@ class Analysis:
         """The baseline in use, given or learned."""
         return self.expect if isinstance(self.expect, Baseline) else None
 
+    @property
+    def drift(self) -> Drift | None:
+        """What watches the stream's harmless drift from its baseline, if it has one."""
+        return next((each for each in self._detectors if isinstance(each, Drift)), None)
+
     def evidence(self) -> dict[str, float]:
         """Each family's evidence as a share of its threshold. Any thread may ask."""
         highest: dict[str, float] = {}
@@ -177,13 +180,12 @@ class Analysis:
         return {f"{family} {index}": pyramid for index, (family, pyramid) in enumerate(members)}
 
     def _diagnose(self, earlier: Alarm | None) -> Diagnosis:
-        review = partial(self.expect.review, self.history)
-        return Diagnosis(self.history, review, self.expect.advice, earlier)
+        return Diagnosis(self.history, self.expect, earlier)
 
     def _learn(self, training: TrainingBuffer, piece: Bytes) -> list[AlarmEvent]:
         training.add(piece, self.history)
         if self.alarm:
-            training.spoil("it is stuck" if self.alarm.predictor == STUCK else "it is replayed")
+            training.spoil(self.alarm)
         if training.room:
             return []
         outcome = training.outcome()
@@ -192,6 +194,7 @@ class Analysis:
         else:
             self.expect = outcome
             start = self.history.size
+            self.scouts.replace(outcome.scouts())
             self._detectors = [
                 *outcome.detectors(self.owner, self._repeats, start),
                 self._tree,

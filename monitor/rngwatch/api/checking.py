@@ -14,7 +14,6 @@ from rngwatch.api.options import (
     refuse_unknown,
 )
 from rngwatch.batch.check import CheckResult, InputCheck
-from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.formats.input import Chunk, ChunkedInput, Data, Input, OnProgress
 from rngwatch.support.errors import UserError
@@ -49,8 +48,7 @@ class Fleet:
     @errors_in_keywords()
     def __init__(self, **options: Unpack[CheckOptions]) -> None:
         refuse_unknown(options, CheckOptions)
-        self._form = read_settings(FormatSettings, options)
-        self._checker = make_checker(options, self._form)
+        self._checker, self._form = make_checker(options)
         self._report = read_settings(CommandSettings, options).report
         self._stack, self._reporter = ExitStack(), None
         labels = read_settings(Labels, options)
@@ -106,9 +104,9 @@ class Watch:
     @errors_in_keywords()
     def __init__(self, *, name: str = "stream", **options: Unpack[WatchOptions]) -> None:
         refuse_unknown(options, WatchOptions)
-        form = read_settings(FormatSettings, options)
+        checker, form = make_checker(options)
         self._source = ChunkedInput(name, form)
-        self._check = InputCheck(make_checker(options, form), self._source)
+        self._check = InputCheck(checker, self._source)
         self._result: CheckResult | None = None
         self._cut_short = False
 

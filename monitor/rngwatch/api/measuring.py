@@ -2,11 +2,13 @@
 
 from typing import Unpack
 
+from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.file import require_replaceable
 from rngwatch.api.options import (
     CommandSettings,
     EntropyOptions,
     LearnOptions,
+    make_checker,
     read_settings,
     refuse_unknown,
 )
@@ -29,14 +31,18 @@ def entropy(
 ) -> EntropyResult:
     """Return the entropy figures of an array, bytes, a path or an open file.
 
-    The keywords are the options of `rngwatch entropy`, such as `bits` and `limit`. Bad input or a
-    bad value raises UserError.
+    The keywords are the options of `rngwatch entropy`, such as `bits`, `limit` and `baseline`. Bad
+    input or a bad value raises UserError.
 
     >>> entropy(bytes(1000)).min_entropy.value
     0.0
     """
     refuse_unknown(options, EntropyOptions)
-    form = read_settings(FormatSettings, options)
+    form, usual = read_settings(FormatSettings, options), None
+    if options.get("baseline"):
+        checker, form = make_checker(options)
+        profile = checker.expect.samples if isinstance(checker.expect, Baseline) else None
+        usual = profile.summary if profile else None
     meter = EntropyMeter(form.sample_bits, limit=read_settings(EntropySettings, options).limit)
     source = Input(data, form, name, progress)
     for packed in source:
@@ -45,7 +51,7 @@ def entropy(
             break
     figures = meter.finish(source.spare, source.spare_bits)
     notes = [*source.notes, *filter(None, [source.doubt])]
-    return EntropyResult(**vars(figures), stream=source.name, notes=notes)
+    return EntropyResult(**vars(figures), stream=source.name, notes=notes, baseline=usual)
 
 
 @errors_in_keywords()
@@ -59,12 +65,14 @@ def learn(
     """
     refuse_unknown(options, LearnOptions)
     form = read_settings(FormatSettings, options)
-    if output := read_settings(CommandSettings, options).output:
+    own = read_settings(CommandSettings, options)
+    if output := own.output:
         require_replaceable(output)
     sources = [Input(each, form, progress=progress) for each in (data, *more)]
     names = [source.name for source in sources]
     for place, source in enumerate(sources, 1):
         if names.count(source.name) > 1:  # an error must tell which of two arrays it means
             source.name += f" {place}"
-    learned = learn_baseline(sources, form.sample_bits)
+    limit, force = read_settings(EntropySettings, options).limit, own.force
+    learned = learn_baseline(sources, form.sample_bits, limit, force)
     return learned.save(output) if output else learned

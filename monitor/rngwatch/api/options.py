@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
-from rngwatch.analysis.models.expectation import expectation, fits
+from rngwatch.analysis.models.expectation import expectation
 from rngwatch.batch.check import Checker
 from rngwatch.batch.learn import LearnedBaseline
-from rngwatch.config.analysis import AnalysisSettings
-from rngwatch.config.fields import SettingError, Settings, fields_by_key, setting
+from rngwatch.config.analysis import AnalysisSettings, VerdictSettings
+from rngwatch.config.fields import Settings, fields_by_key, setting
 from rngwatch.config.formats import FormatSettings
 
 Group = TypeVar("Group", bound=Settings)
@@ -34,9 +34,12 @@ class FormatOptions(TypedDict, total=False):
 
 class EntropyOptions(FormatOptions, total=False):
     limit: float | str | None
+    baseline: PathName | LearnedBaseline | None
 
 
 class LearnOptions(FormatOptions, total=False):
+    limit: float | str | None
+    force: bool
     output: PathName | None
 
 
@@ -46,6 +49,8 @@ class WatchOptions(FormatOptions, total=False):
     window: int | None
     min_entropy: float | None
     baseline: PathName | LearnedBaseline | None
+    drift: float | None
+    fail_on: str | None
     exact: bool
 
 
@@ -60,6 +65,7 @@ class CommandSettings(Settings):
     """The options that only one command has, and no config file."""
 
     exact: bool = setting(False)
+    force: bool = setting(False)
     report: Path | None = setting(None)
     output: Path | None = setting(None)
 
@@ -77,16 +83,17 @@ def read_settings(group: type[Group], options: Mapping[str, object]) -> Group:
     return group(**{key: value for key, value in given.items() if value is not None})
 
 
-def make_checker(options: Mapping[str, object], form: FormatSettings) -> Checker:
-    exact, learned = read_settings(CommandSettings, options).exact, options.get("baseline")
-    if not isinstance(learned, LearnedBaseline):
-        settings = read_settings(AnalysisSettings, options)
-        return Checker(settings, expectation(settings, form.bits), exact)
-    settings = read_settings(AnalysisSettings, {**options, "baseline": learned.path or "unsaved"})
-    if not fits(learned.model, form.sample_bits):
-        raise SettingError(
-            "baseline",
-            f"was learned with bits={learned.model.sample_bits}, and cannot judge input that is"
-            f" read with bits={form.bits}",
-        )
-    return Checker(settings, learned.model, exact)
+def make_checker(options: Mapping[str, object]) -> tuple[Checker, FormatSettings]:
+    """Return the checker that the keywords ask for, and how its input is read."""
+    learned = given if isinstance(given := options.get("baseline"), LearnedBaseline) else None
+    if learned:
+        options = {**options, "baseline": learned.path or "baseline"}
+    settings, own = (
+        read_settings(AnalysisSettings, options),
+        read_settings(CommandSettings, options),
+    )
+    form = read_settings(FormatSettings, options)
+    expect, form = expectation(settings, form, learned.model if learned else None)
+    return Checker(
+        settings, expect, own.exact, read_settings(VerdictSettings, options).fail_on
+    ), form

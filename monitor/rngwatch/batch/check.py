@@ -8,21 +8,21 @@ from typing import Any
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.case import alarm_for
 from rngwatch.analysis.cusum.suspicion import Suspicion
+from rngwatch.analysis.models.baseline.drift import drift_note
 from rngwatch.analysis.models.expectation import Expectation
+from rngwatch.analysis.predictors.ctw_exact import EXACT_BYTES
 from rngwatch.analysis.predictors.match import clone_finding
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.batch.verdict import Reason, Result
 from rngwatch.config.analysis import AnalysisSettings
-from rngwatch.daemon.redelivery import is_long
+from rngwatch.daemon.skipping import limit_skipping
 from rngwatch.formats.input import ChunkedInput, Input
 from rngwatch.formats.numbering import Break
 from rngwatch.formats.words import Packed
 from rngwatch.support.binomial import upper_tail
-from rngwatch.support.errors import UserError
 from rngwatch.support.shown import Shown
 
-EXACT_BYTES = 1 << 19  # that the exact tree sees, unless it is asked to see all
 CATCH_CHANCE = 0.9  # what "would have caught" means for a file
 _INTERRUPTED = "Interrupted before the end of the input."
 
@@ -33,6 +33,7 @@ class CheckResult(Shown, Result):
 
     exact_bits: int
     ctw_hits: int
+    drift: float | None = None  # from a baseline, as a share of the way to a warning
 
     @property
     def alarms(self) -> list[Alarm]:
@@ -48,6 +49,7 @@ class CheckResult(Shown, Result):
             "alarms": [alarm.to_dict() for alarm in self.alarms],
             "smallest_bias": self.smallest_bias,
             "more_bits_needed": self.more_bits_needed,
+            "drift": self.drift,
             "ctw": {
                 "bits": guesses,
                 "coverage": guesses / self.bits if self.bits else None,
@@ -75,8 +77,10 @@ class CheckResult(Shown, Result):
 class Checker:
     """Checks inputs one after another, and sees bytes that two of them share."""
 
-    def __init__(self, settings: AnalysisSettings, expect: Expectation, exact: bool) -> None:
-        self.settings, self.expect, self.exact = settings, expect, exact
+    def __init__(
+        self, settings: AnalysisSettings, expect: Expectation, exact: bool, fail_on: str = "warning"
+    ) -> None:
+        self.settings, self.expect, self.exact, self.fail_on = settings, expect, exact, fail_on
         self.repeats = SharedRepeats()
         self._checked: list[tuple[CheckResult, Owner]] = []
 
@@ -109,8 +113,9 @@ class InputCheck:
     def __init__(self, checker: Checker, source: ChunkedInput) -> None:
         self.analysis = Analysis(source.name, checker.settings, checker.expect, checker.repeats)
         self._source, self._exact = source, checker.exact
+        self._fail_on = checker.fail_on
         self._alarms: dict[int, Alarm] = {}
-        source.decoder.numbering.is_long = partial(is_long, self.analysis)
+        limit_skipping(source.decoder, self.analysis)
         source.on_break = partial(_note_break, self.analysis)
         self.analysis.boot(checker.expect, certain=True)
 
@@ -123,13 +128,7 @@ class InputCheck:
         return events
 
     def finish(self) -> CheckResult:
-        source, baseline = self._source, self.analysis.baseline
-        width = baseline.sample_bits if baseline else None
-        if source.decoder.doubt and width and width < 8:
-            raise UserError(
-                f"{source.name}: the baseline is for {width}-bit samples, and this seems to hold"
-                f" one in each byte: give --bits {width}"
-            )
+        source = self._source
         self._keep(self.analysis.finish(source.spare, source.spare_bits))
         return self.result(interrupted=False)
 
@@ -138,7 +137,7 @@ class InputCheck:
         sensitivity = analysis.expect.sensitivity(analysis.bits, analysis.budget, CATCH_CHANCE)
         alarms = [*self._alarms.values(), *self._decoding_alarms()]
         doubts = [*filter(None, [source.doubt])] + [_INTERRUPTED] * interrupted
-        reasons = [*map(Reason.from_alarm, alarms), *(Reason("inconclusive", d) for d in doubts)]
+        reasons = [*map(self._reason, alarms), *(Reason("inconclusive", d) for d in doubts)]
         if more := sensitivity.more_bits_needed:
             phrase = f"too few bits to rule out {sensitivity.serious_fault}: it needs {more:,} more"
             reasons.append(Reason("inconclusive", phrase))
@@ -149,13 +148,32 @@ class InputCheck:
             stream=source.name,
             bits=analysis.bits,
             reasons=reasons,
-            notes=source.notes + doubts,
+            notes=source.notes + doubts + self._drift_notes(),
+            counted_bits=analysis.expect.counted_bits,
+            drift=analysis.drift.furthest[0] if analysis.drift and not self._alarms else None,
             more_bits_needed=more,
             smallest_bias=sensitivity.smallest_bias,
             smallest_fault=sensitivity.smallest_fault,
             catch_chance=CATCH_CHANCE,
             exact_bits=analysis.exact_bits,
             ctw_hits=analysis.ctw_hits,
+        )
+
+    def _reason(self, alarm: Alarm) -> Reason:
+        reason = Reason.from_alarm(alarm)
+        is_let_pass = (reason.verdict, alarm.severity, self._fail_on) == (
+            "fail",
+            "warning",
+            "critical",
+        )
+        return replace(reason, verdict="pass") if is_let_pass else reason
+
+    def _drift_notes(self) -> list[str]:
+        drift = self.analysis.drift
+        return (
+            [drift_note(*drift.furthest)]
+            if drift and drift.furthest[0] and not self._alarms
+            else []
         )
 
     def _keep(self, events: list[AlarmEvent]) -> list[AlarmEvent]:

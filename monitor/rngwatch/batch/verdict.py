@@ -6,7 +6,7 @@ from typing import Literal
 
 from rngwatch.analysis.alarms.alarm import Alarm, Cause
 from rngwatch.batch.report.wording import percent, sentence
-from rngwatch.support.text import counted, printable
+from rngwatch.support.text import counted, place_of, printable
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
@@ -21,9 +21,9 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 @dataclass(frozen=True)
 class Reason:
-    """One thing that stands against a pass, and the alarm that it is, if any."""
+    """One thing that stands against a pass, unless the user allows it, and its alarm if any."""
 
-    verdict: Literal["fail", "inconclusive"]
+    verdict: Verdict
     phrase: str
     alarm: Alarm | None = None
 
@@ -46,6 +46,7 @@ class Result:
     bits: int
     reasons: Sequence[Reason]
     notes: Sequence[str] = ()
+    counted_bits: int = 1  # in the unit that positions are told in
     more_bits_needed: int = 0
     smallest_bias: float | None = None  # that would have been caught, with `catch_chance`
     smallest_fault: str | None = None  # the same, as the subject of "… would have been caught"
@@ -78,17 +79,17 @@ class Result:
         lines = [f"{self.stream}: {verdict.upper()} ({self.bits:,} bits)"]
         for reason in self.reasons:
             if (alarm := reason.alarm) and alarm.causes:
-                lines += [line for cause in alarm.causes for line in _lines("quality", cause)]
+                lines += [line for cause in alarm.causes for line in self._lines("quality", cause)]
             elif alarm:
-                lines += _lines(alarm.kind, replace(alarm, summary=reason.phrase))
+                lines += self._lines(alarm.kind, replace(alarm, summary=reason.phrase))
             elif reason.verdict == verdict:
                 lines.append(sentence(reason.phrase))
         if verdict == "pass":
-            lines.append(f"{self.reason} {self.assurance}".rstrip())
+            found = "No critical fault found." if self.reasons else self.reason
+            lines.append(f"{found} {self.assurance}".rstrip())
         lines += [note for note in self.notes if note not in lines]
         return "\n  ".join(map(printable, lines))
 
-
-def _lines(kind: str, found: Alarm | Cause) -> list[str]:
-    where = f"at bit {found.at_bit:,} ({found.predictor})"
-    return [f"{found.severity} {kind} alarm {where}:", f"  {found.summary}"]
+    def _lines(self, kind: str, found: Alarm | Cause) -> list[str]:
+        where = f"at {place_of(found.at_bit, self.counted_bits)} ({found.predictor})"
+        return [f"{found.severity} {kind} alarm {where}:", f"  {found.summary}"]

@@ -8,7 +8,7 @@ import typer
 from rngwatch.cli.options import JsonFlag, keywords, with_settings
 from rngwatch.cli.output import complain, progress_bar, show_result
 from rngwatch.cli.statuses import INTERRUPTED_STATUS, STATUS_OF, USAGE_STATUS, worst_status
-from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.config.analysis import AnalysisSettings, VerdictSettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.support.errors import UserError
@@ -19,6 +19,7 @@ def check(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="- is standard input.")],
     settings: AnalysisSettings,
     form: FormatSettings,
+    strictness: VerdictSettings,
     labels: Labels,
     as_json: JsonFlag = False,
     exact: Annotated[
@@ -32,7 +33,7 @@ def check(
     """Judge files as the daemon would. Exit 0 pass, 1 fail, 2 bad usage, 3 inconclusive."""
     from rngwatch.api.checking import Fleet
 
-    fleet = Fleet(**keywords(settings, form, labels), exact=exact, report=report)
+    fleet = Fleet(**keywords(settings, form, strictness, labels), exact=exact, report=report)
     statuses = set()
     with fleet:
         try:

@@ -1,5 +1,6 @@
 """`rngwatch entropy`: how much entropy a capture holds."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,12 +18,17 @@ def entropy(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="- is standard input.")],
     settings: EntropySettings,
     form: FormatSettings,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="<path>", help="Show this baseline's samples beside them."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Estimate entropy: nearest neighbour, CTW code length and min-entropy."""
     from rngwatch.api import measuring
 
     options, statuses = keywords(settings, form), set()
+    options["baseline"] = baseline
     for index, name in enumerate(files):
         if index and not as_json:
             show("")

@@ -7,6 +7,7 @@ import typer
 
 from rngwatch.cli.options import JsonFlag, keywords, with_settings
 from rngwatch.cli.output import progress_bar, show_result
+from rngwatch.config.analysis import EntropySettings
 from rngwatch.config.formats import FormatSettings
 
 
@@ -19,7 +20,12 @@ def learn(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="BASELINE", help="The file to write.")
     ],
+    settings: EntropySettings,
     form: FormatSettings,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Go on despite a stuck bit, a sudden change or an odd unit."),
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Learn what a raw noise source looks like when healthy, for --baseline.
@@ -29,5 +35,7 @@ def learn(
     from rngwatch.api import measuring
 
     with progress_bar() as progress:
-        learned = measuring.learn(*files, output=output, progress=progress, **keywords(form))
+        learned = measuring.learn(
+            *files, output=output, force=force, progress=progress, **keywords(settings, form)
+        )
     show_result(learned, as_json)

@@ -102,7 +102,7 @@ class Config:
         key = frozenset(values.items())
         if key not in self.resolved:
             analysis, form, watch = (build(group, values) for group in STREAM_GROUPS)
-            expect = expectation(analysis, form.bits)
+            expect, form = expectation(analysis, form)
             stored = analysis.baseline.read_bytes() if analysis.baseline else None
             self.resolved[key] = StreamSettings(analysis, form, watch, expect, stored)
         return self.resolved[key]

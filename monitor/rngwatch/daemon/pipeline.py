@@ -4,7 +4,6 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent, Cause, causes_of
 from rngwatch.analysis.models.baseline.learning import Learning
@@ -16,14 +15,12 @@ from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.decoding import Decoding
 from rngwatch.daemon.inbox import BOOT, END, PAUSE, RECONNECTED, Item
 from rngwatch.daemon.judged import JudgedBytes
-from rngwatch.daemon.redelivery import is_long
 from rngwatch.daemon.screen import MessageMemory, MessageScreen
 from rngwatch.daemon.search_allowance import SearchAllowance, StreamSearches
+from rngwatch.daemon.skipping import limit_skipping
 from rngwatch.daemon.state.record import Record
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.window import EntropyWindow
-from rngwatch.formats.interjections import INTERJECTIONS
-from rngwatch.formats.reader import word_shape
 from rngwatch.formats.words import Packed, join
 from rngwatch.status import Progress, TransportReason
 from rngwatch.support.errors import describe_crash
@@ -169,11 +166,7 @@ class Pipeline:
         analysis.scouts.allowance = self._searches
         if self._resume:
             analysis.resume(self._resume)
-        self._decoding.decoder.numbering.is_long = partial(is_long, analysis)
-        if banners := self._decoding.decoder.banners:
-            is_fair = isinstance(expect, Fair)
-            chance = 8 * INTERJECTIONS / analysis.budget
-            banners.expect(word_shape(settings.form, 8), is_fair, chance)
+        limit_skipping(self._decoding.decoder, analysis)
         self._record.boots.searches = True
         self._boot(analysis, certain=False)  # Even after a reload, it must seek the earlier starts.
         self.analysis, self._judged = analysis, JudgedBytes(analysis)

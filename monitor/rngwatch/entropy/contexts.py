@@ -1,15 +1,22 @@
-"""The context tree of a whole input: its code length, and its hits once trained and frozen."""
+"""The code length of a whole input, under whichever context tree suits it better."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import xlogy
 
-from rngwatch.analysis.ctw.grams import count_grams
-from rngwatch.analysis.ctw.weighting import code_length, frozen_hits, frozen_table
+from rngwatch.analysis.ctw.grams import Grams, count_grams
+from rngwatch.analysis.ctw.weighting import frozen_table
+from rngwatch.analysis.models.baseline.tree import (
+    CONTEXTS,
+    DEPTH,
+    count_places,
+    growing_cost,
+    periods,
+)
 from rngwatch.entropy.figures import Figure
-from rngwatch.entropy.folds import blocks
 from rngwatch.support.jit import Bytes
 
 # Two standard deviations of one bit's information, whose variance is below 1 in any context.
@@ -19,31 +26,40 @@ _NOISE = 2.0
 @dataclass(frozen=True)
 class TreeResult:
     code_length: Figure
-    hit_rate: float
     # Where the entropy lies if the tree is deep enough. The upper end holds even if it is not.
     low: float
     high: float
 
 
 class ContextCounts:
-    def __init__(self, depth: int) -> None:
-        self._depth = depth
-        self._grams = np.zeros((2, 1 << depth, 2), np.int64)
+    """The counts of one deep tree, and of a baseline's: a tree for each place in a sample."""
 
-    def add(self, segment: Bytes, bits: int) -> None:
-        for fold, start, stop in blocks(bits):
-            self._grams[fold] += count_grams(segment, self._depth, stop, start)
+    def __init__(self, depth: int, sample_bits: int | None) -> None:
+        self._depth, self._width = depth, max(periods(sample_bits))
+        self._deep = np.zeros((1, 1 << depth, 2), np.int64)
+        self._by_place = np.zeros((self._width, CONTEXTS, 2), np.int64)
+
+    def add(self, segment: Bytes, bits: int, position: int) -> None:
+        """Count the first bits of bytes that lie at a position of their input."""
+        self._deep[0] += count_grams(segment, self._depth, bits)
+        if self._width > 1:
+            self._by_place += count_places([(segment[: bits // 8], position)], self._width)
 
     def result(self) -> TreeResult:
-        bits = int(self._grams.sum())
-        length = code_length(self._grams.sum(axis=0)) / bits
+        length, note, trees = min(self._codes(), key=lambda code: code[0])
+        bits = int(trees.sum())
         # On fair bits the tree pays one bit for choosing its root, and the root's redundancy.
         ideal = 1 + (1 + math.log2(math.pi * bits / (2 * math.e)) / 2) / bits
-        tables = np.array([frozen_table(grams) for grams in self._grams])
-        hits = sum(map(frozen_hits, tables, self._grams[::-1]))
         # Coding the very bits that it learned from flatters the tree.
-        chances = np.stack([1 - tables, tables], axis=-1)
-        flattered = -float(xlogy(self._grams, chances).sum()) / math.log(2) / bits
+        ones = np.array([frozen_table(grams) for grams in trees])
+        flattered = -float(xlogy(trees, np.stack([1 - ones, ones], axis=-1)).sum()) / math.log(2)
         noise = _NOISE / math.sqrt(bits)
-        figure = Figure(length, ideal, note=f"depth {self._depth}")
-        return TreeResult(figure, hits / bits, flattered - noise, length + noise)
+        return TreeResult(
+            Figure(length, ideal, note=note), flattered / bits - noise, length + noise
+        )
+
+    def _codes(self) -> Iterator[tuple[float, str, Grams]]:
+        by_place = f"depth {DEPTH}, with a tree for each of {self._width} places"
+        for note, trees in (f"depth {self._depth}", self._deep), (by_place, self._by_place):
+            if trees.any():
+                yield growing_cost(trees), note, trees

@@ -8,22 +8,23 @@ from dataclasses import replace
 
 from rngwatch.entropy.contexts import TreeResult
 from rngwatch.entropy.figures import Figure
-from rngwatch.entropy.min_entropy import binary_entropy
 
 # An interval that is cut off at 1 is narrower than the estimate's error.
 _SLACK = 0.01
 
 
-def cross_check(estimate: Figure, tree: TreeResult, hit_rate: float, in_words: bool) -> Figure:
-    """Return the estimate, widened to take in the tree's range, or withheld if far too high."""
+def cross_check(estimate: Figure, tree: TreeResult, most: float, in_words: bool) -> Figure:
+    """Return the estimate, widened to take in the tree's range, or withheld if far too high.
+
+    The `most` entropy is what the best predictor's hit rate allows.
+    """
     if estimate.value is None or estimate.low is None or estimate.high is None:
         return estimate
-    # The entropy is at most a code's length, and at most that of any predictor's hits (Fano).
-    ceiling = min(tree.high, binary_entropy(hit_rate))
+    ceiling = min(tree.high, most)
     if estimate.low - (estimate.value - estimate.low) > ceiling + _SLACK:
         why = f"the predictors show the entropy to be at most {ceiling:.3f}"
         return Figure(None, estimate.ideal, note=f"{why}, by a memory too long for it to see")
     low = max(min(estimate.low, tree.low, ceiling), 0.0)
-    # The tree does not know a bit's place in a word, so on words it reads far too high.
+    # The tree knows only the places in a sample or a byte, so on other words it reads too high.
     high = estimate.high if in_words else min(max(estimate.high, tree.high), 1.0)
     return replace(estimate, low=low, high=high)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from rngwatch.analysis.models.samples.summary import SampleSummary
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -21,3 +23,4 @@ class EntropyFigures:
     nearest_neighbour: Figure
     ctw: Figure
     min_entropy: Figure
+    samples: SampleSummary | None = None  # if wider than a bit, and too many to be read back

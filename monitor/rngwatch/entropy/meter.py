@@ -3,14 +3,15 @@
 import sys
 
 from rngwatch.analysis.ctw.grams import Packed
+from rngwatch.analysis.models.claim.min_entropy import MinEntropyMeter
+from rngwatch.analysis.models.samples.splitter import samples_of
+from rngwatch.analysis.models.samples.summary import SampleSums
 from rngwatch.config.analysis import MAX_DEPTH
-from rngwatch.entropy.bit_guesses import BitPredictors, lane_bytes
 from rngwatch.entropy.contexts import ContextCounts
 from rngwatch.entropy.cross_check import cross_check
 from rngwatch.entropy.figures import EntropyFigures, Figure
-from rngwatch.entropy.min_entropy import Contest, min_entropy
+from rngwatch.entropy.min_entropy import as_figure, most_entropy
 from rngwatch.entropy.nearest import NeighbourEstimate
-from rngwatch.entropy.sample_guesses import WIDEST_SAMPLE, SamplePredictors
 from rngwatch.support.jit import as_bytes
 
 SEGMENT_BYTES = 2 << 20
@@ -20,25 +21,29 @@ LEAST_BITS = 256
 class EntropyMeter:
     """A meter for the three entropy figures of one input, which it takes a segment at a time.
 
-    Neighbours and repeats are sought within each segment.
+    Neighbours are sought within each segment. See `MinEntropyMeter` for what is `thorough`.
 
     Bits after the first `limit` are ignored. The figures do not depend on how the input is divided
     between calls.
     """
 
     def __init__(
-        self, sample_bits: int | None = None, depth: int = MAX_DEPTH, limit: int | None = None
+        self,
+        sample_bits: int | None = None,
+        depth: int = MAX_DEPTH,
+        limit: int | None = None,
+        thorough: bool = True,
     ) -> None:
         self._limit = limit or sys.maxsize
         self._sample_bits = sample_bits
         width = sample_bits or 1
-        self._segment_bytes = SEGMENT_BYTES - SEGMENT_BYTES % lane_bytes(width)
+        self._segment_bytes = SEGMENT_BYTES - SEGMENT_BYTES % width
         self._held = bytearray()
         self._bits = 0
         self._neighbours = NeighbourEstimate(width)
-        self._contexts = ContextCounts(depth)
-        self._bit_predictors = BitPredictors(width)
-        self._sample_predictors = SamplePredictors(width) if 1 < width <= WIDEST_SAMPLE else None
+        self._contexts = ContextCounts(depth, sample_bits)
+        self._guesses = MinEntropyMeter(width, thorough)
+        self._sums = SampleSums(width) if width > 1 else None
 
     @property
     def full(self) -> bool:
@@ -64,27 +69,26 @@ class EntropyMeter:
         if self._bits < LEAST_BITS:
             missing = Figure(None, note=f"too few bits; it needs {LEAST_BITS}")
             return EntropyFigures(self._bits, self._sample_bits, nearest, missing, missing)
-        tree = self._contexts.result()
-        contests = self._contests(tree.hit_rate)
-        best_rate = max(contests[0].hit_rates.values())
-        nearest = cross_check(nearest, tree, best_rate, self._neighbours.word_width > 1)
+        width, tree, guessed = (
+            self._sample_bits or 1,
+            self._contexts.result(),
+            self._guesses.finish(),
+        )
+        most = most_entropy(guessed.average, width)
         return EntropyFigures(
-            self._bits, self._sample_bits, nearest, tree.code_length, min_entropy(contests)
+            self._bits,
+            self._sample_bits,
+            cross_check(nearest, tree, most, self._neighbours.word_width > 1),
+            tree.code_length,
+            as_figure(guessed, self._bits // width, width, self._guesses.guesses),
+            self._sums.summary() if self._sums else None,
         )
 
     def _add(self, segment: bytearray, bits: int) -> None:
+        packed, position = as_bytes(segment), self._bits // 8
         self._bits += bits
-        for part in self._neighbours, self._contexts, self._bit_predictors, self._sample_predictors:
-            if part:
-                part.add(as_bytes(segment), bits)
-
-    def _contests(self, tree_rate: float) -> list[Contest]:
-        """Return the bit predictors' contest, and then the sample predictors' if there is one."""
-        rates = {"context tree": tree_rate, **self._bit_predictors.hit_rates()}
-        contests = [Contest(rates, self._bits, 1)]
-        if self._sample_predictors and self._sample_bits:
-            samples = self._bits // self._sample_bits
-            contests.append(
-                Contest(self._sample_predictors.hit_rates(), samples, self._sample_bits)
-            )
-        return contests
+        self._neighbours.add(packed, bits)
+        self._contexts.add(packed, bits, position)
+        self._guesses.feed(packed[: bits // 8])
+        if self._sums and self._sample_bits:
+            self._sums.add(samples_of(packed[: bits // 8], self._sample_bits))

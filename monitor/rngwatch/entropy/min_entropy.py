@@ -1,49 +1,36 @@
-"""Min-entropy from the hit rate of the best predictor."""
+"""The min-entropy as one of the three figures, beside what fair samples would score."""
 
 import math
-from dataclasses import dataclass
 
+import numpy as np
 from scipy.special import bdtrik, entr
 
+from rngwatch.analysis.models.claim.hit_rates import DOUBT, chance_bound
+from rngwatch.analysis.models.claim.min_entropy import MinEntropy
 from rngwatch.entropy.figures import Figure
 
-_AS_GOOD = 5e-5
 
-
-@dataclass(frozen=True)
-class Contest:
-    """Predictors that each made the same number of guesses, of `width` bits each."""
-
-    hit_rates: dict[str, float]
-    guesses: int
-    width: int
-
-    def entropy(self, hit_rate: float) -> float:
-        """Return the min-entropy in bits per bit that a hit rate shows, at most 1."""
-        return math.log2(1 / max(hit_rate, 2.0**-self.width)) / self.width
-
-    def ideal(self, predictors: int) -> float:
-        """Return the median min-entropy that the luckiest of so many predictors gives fair bits."""
-        # Beyond this many guesses the binomial's quantile loses accuracy, and it is normal anyway.
-        guesses, chance = min(self.guesses, 10**9), 2.0**-self.width
-        luck = (bdtrik(0.5 ** (1 / predictors), guesses, chance) + 0.5) / guesses - chance
-        few_hits = guesses * chance < 0.5
-        return 1.0 if few_hits else self.entropy(chance + luck * math.sqrt(guesses / self.guesses))
+def as_figure(found: MinEntropy, samples: int, width: int, guesses: int) -> Figure:
+    """Return the figure in bits per bit, of so many samples that so many guesses were tried on."""
+    ideal = _ideal(samples, width, guesses)
+    value, ideal, low, high = (bits / width for bits in (found.value, ideal, found.low, found.high))
+    return Figure(value, ideal, low, high, found.note)
 
 
 def binary_entropy(chance: float) -> float:
     return float(entr(chance) + entr(1 - chance)) / math.log(2)
 
 
-def min_entropy(contests: list[Contest]) -> Figure:
-    """Return the lowest figure of any predictor. Of equally good ones, the first is named."""
-    entries = [
-        (contest.entropy(rate), name, rate, "bits" if contest.width == 1 else "samples")
-        for contest in contests
-        for name, rate in contest.hit_rates.items()
-    ]
-    lowest = min(entries)[0]
-    value, name, rate, unit = next(entry for entry in entries if entry[0] <= lowest + _AS_GOOD)
-    ideal = min(contest.ideal(len(contest.hit_rates)) for contest in contests)
-    note = f"the best predictor ({name}) guessed {100 * rate:#.4g}% of the {unit}"
-    return Figure(value, ideal, note=note)
+def most_entropy(min_entropy: float, width: int) -> float:
+    """Return the most entropy, in bits per bit, of samples that can be guessed so well (Fano)."""
+    rate = 2**-min_entropy
+    return (binary_entropy(rate) + (1 - rate) * math.log2(2**width - 1)) / width
+
+
+def _ideal(samples: int, width: int, guesses: int) -> float:
+    """Return the median figure that the luckiest of the guesses gives fair samples."""
+    # Beyond this many samples the binomial's quantile loses accuracy, and it is normal anyway.
+    trials, chance = min(samples, 10**9), 2.0**-width
+    luck = (bdtrik(0.5 ** (1 / guesses), trials, chance) + 0.5) / trials - chance
+    rate = np.array([chance + luck * math.sqrt(trials / samples)])
+    return -math.log2(chance_bound(rate, np.array([-math.log(DOUBT) / samples]), 1)[0])

@@ -1,24 +1,27 @@
 """Entropy figures as text and as JSON."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from rngwatch.analysis.models.samples.summary import SampleSummary
 from rngwatch.entropy.figures import EntropyFigures, Figure
+from rngwatch.entropy.sketches import sketch
 from rngwatch.support.shown import Shown
 from rngwatch.support.text import printable
 
 _ADVICE = (
-    "Use min-entropy to size an extractor, and the other two to compare sources and track drift.\n"
-    "None of them is an SP 800-90B assessment."
+    "The min-entropy is what these predictors could prove, and a model of the source may give less."
+    "\nUse the other two to compare sources and track drift. None is an SP 800-90B assessment."
 )
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class EntropyResult(Shown, EntropyFigures):
     """The three entropy figures of one input, in bits per bit."""
 
     stream: str
     notes: list[str]
+    baseline: SampleSummary | None = None  # to show beside its own samples
 
     def to_dict(self) -> dict[str, Any]:
         """Return the line of `rngwatch entropy --json`."""
@@ -31,40 +34,47 @@ class EntropyResult(Shown, EntropyFigures):
         for key in ("nearest_neighbour", "ctw", "min_entropy"):
             figure: Figure = getattr(self, key)
             numbers = {"value": figure.value}
-            if figure is self.nearest_neighbour:
+            if key != "ctw":
                 numbers |= {"low": figure.low, "high": figure.high}
             numbers["ideal"] = figure.ideal
             if width:
-                numbers["per_sample"] = _times(figure.value, width)
+                numbers |= {_per_sample(name): _times(x, width) for name, x in numbers.items()}
             record[key] = {name: x and round(x, 7) for name, x in numbers.items()}
             record[key]["note"] = figure.note
+        for key, summary in ("samples", self.samples), ("baseline_samples", self.baseline):
+            record[key] = asdict(summary) if summary else None
         return record | {"notes": list(self.notes)}
 
     def __str__(self) -> str:
         width = _width(self)
-        per_sample = ["per sample", "ideal"] if width else []
-        rows = [["", "bits per bit", "95% interval", "ideal", *per_sample]]
+        rows = [["", f"bits per {'sample' if width else 'bit'}", "95% interval", "ideal"]]
         notes = []
         for name, figure in [
             ("Nearest neighbour", self.nearest_neighbour),
             ("CTW code length", self.ctw),
             ("Min-entropy", self.min_entropy),
         ]:
-            interval = "" if figure.low is None else f"{figure.low:.4f} to {figure.high:.4f}"
-            rows.append([name, _number(figure.value), interval, _number(figure.ideal)])
-            if width:
-                rows[-1] += [_number(_times(x, width), 3) for x in (figure.value, figure.ideal)]
+            value, low, high, best = (
+                _number(_times(x, width or 1), 3 if width else 4)
+                for x in (figure.value, figure.low, figure.high, figure.ideal)
+            )
+            rows.append([name, value, "" if figure.low is None else f"{low} to {high}", best])
             verdict = " does not apply" if figure.value is None else ""
             notes.append(f"{name}{verdict}: {figure.note}.")
         sizes = [max(map(len, column)) for column in zip(*rows, strict=True)]
         table = ["   ".join(map(str.ljust, row, sizes)).rstrip() for row in rows]
         ideal = "Ideal is what a perfect source of this length typically scores."
+        pictures = [*sketch(self.samples, self.baseline), ""] if self.samples else []
         heading = map(printable, [f"{self.stream}: {self.bits:,} bits", *self.notes])
-        return "\n".join([*heading, "", *table, "", *notes, ideal, _ADVICE])
+        return "\n".join([*heading, "", *table, "", *pictures, *notes, ideal, _ADVICE])
 
 
 def _width(figures: EntropyFigures) -> int | None:
     return figures.sample_bits if figures.sample_bits != 1 else None
+
+
+def _per_sample(name: str) -> str:
+    return "per_sample" if name == "value" else f"{name}_per_sample"
 
 
 def _times(value: float | None, factor: int) -> float | None:

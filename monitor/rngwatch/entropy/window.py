@@ -38,6 +38,6 @@ class EntropyWindow:
         if 8 * len(latest) < LEAST_BITS:
             return None
         depth = min((len(latest) // _BYTES_A_CONTEXT).bit_length(), _MOST_DEPTH)
-        meter = EntropyMeter(self._sample_bits, depth)
+        meter = EntropyMeter(self._sample_bits, depth, thorough=False)
         meter.feed(latest)
         return meter.finish()

@@ -30,6 +30,6 @@ def errors_in_keywords() -> Iterator[None]:
 
 def _keyword(flag: re.Match[str]) -> str:
     key, value = flag[1].replace("-", "_"), flag[2] or ""
-    if key == "mask":
-        return "mask=True"
+    if key in ("mask", "force"):
+        return f"{key}=True"
     return f"{key}={value!r}" if value.isalpha() else f"{key}={value}"

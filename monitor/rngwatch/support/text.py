@@ -13,3 +13,8 @@ def encodable(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def place_of(bit: int, sample_bits: int | None) -> str:
+    """Return a position in words: in samples if they are wider than a bit."""
+    return f"sample {bit // sample_bits:,}" if sample_bits and sample_bits > 1 else f"bit {bit:,}"

@@ -118,7 +118,8 @@ def block_trees(_, bits, start, stop):
     scores = {}
     for column, depth in enumerate(ctw_blocks.DEPTHS):
         part = 16384 * ctw_blocks.REFRESH_BLOCKS[column]
-        end = start - start % part
+        young = 16384 << (start // 16384).bit_length() >> 1 if start >= 16384 else 0
+        end = start - start % part or young
         padded = bytes(1) + np.packbits(bits[:end]).tobytes()
         grams = count_grams(padded, depth, start=8 + max(0, end - ctw_blocks.PARTS * part))
         chances = frozen_table(grams)[_contexts(bits, start, stop, depth)]

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from rngwatch.analysis.models.claim.rules import against_claim
+from rngwatch.analysis.models.claim.floor import Floor
+from rngwatch.analysis.models.claim.rules import against_floor
 from rngwatch.analysis.scouts.conditioner import Conditioner, Crc
 from rngwatch.analysis.scouts.echo import Echo
 from rngwatch.analysis.scouts.far_parity import FarParity
@@ -27,7 +28,7 @@ def _conditioner(name, phase, usual, **ways):
 
 
 def _claimed(name, min_entropy, width, twin):
-    return (lambda: against_claim(min_entropy, width, RULES[name][0]())), twin
+    return (lambda: against_floor(Floor(min_entropy, width), RULES[name][0]())), twin
 
 
 RULES = {

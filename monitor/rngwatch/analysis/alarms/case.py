@@ -3,11 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from rngwatch.analysis.alarms.alarm import Alarm, Cause, Severity, quality_alarm
+from rngwatch.analysis.alarms.narration import Narrate, Narration, Narrator
 from rngwatch.analysis.alarms.symptoms import GROSS, LONGEST_BY_CHANCE, accounts_for
 from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import PAST_BYTES, SPAN_BITS, History
+from rngwatch.support.text import place_of
 
 Advice = Callable[[Finding, int], str]
 """Words to end the sentence with, given the explanation and the fault's onset."""
@@ -18,6 +21,7 @@ QUIET_WAITS = 6  # times the longest wait for a detection, before a cause is ove
 _BETTER, _SHARPER = 1.25, 3
 _AS_GOOD = 1.05  # times a shorter register's size, up to which a longer one adds nothing
 _BURST = 4  # times its usual size that a vague finding may measure, in the burst that gave it away
+_FALLEN = 0.93  # times the min-entropy that was told, from where on it is told anew
 _CREDIBLE_NATS = 20  # under which a review's finding may be mere chance
 _EDGE_BITS = 2**14  # from the oldest bit in sight, within which an onset may lie before that
 _GUESS_BITS = 64  # by which a copy must have stopped, to be over
@@ -39,6 +43,7 @@ class Case:
         self._is_critical = False
         self._recurs = False  # a copy or a run has come again, so its length says little
         self._recovered_bit: int | None = None
+        self._narrator = Narrator()
         self._cycle_bits = 0  # if far copies come again at one distance, which it must outlast
 
     @property
@@ -101,6 +106,9 @@ class Case:
             self.best = max(self.best, rival, key=lambda each: (each.at_bit, each.merit))
         elif rival.merit > _SHARPER * self.best.merit if same else _outranks(rival, self.best):
             self._adopt(rival, history)
+        for finding in findings:
+            if _shows_less(finding, self.best):
+                self._adopt(finding, history)
         self._is_critical |= any(finding.criticality > SURELY for finding in findings)
 
     def absorb(self, other: "Case", history: History) -> None:
@@ -129,18 +137,25 @@ class Case:
             self._recurs = run in history.between(end, history.size).tobytes()
             self._recovered_bit = None if self._recurs else best.at_bit
 
-    def cause(self, advice: Advice) -> Cause:
-        told = self._told or self.best
+    def narrate(self, narrate: Narrate) -> None:
+        """Look at the samples in which it was last seen."""
+        if not (self.best.is_outright or self.best.scouted):
+            self._narrator.look(narrate, self.onset_bit, max(self._seen_bit, self.best.at_bit))
+
+    def cause(self, advice: Advice, sample_bits: int = 1) -> Cause:
+        """Return the cause as it stands. Its sentence counts samples if they are wide."""
+        told = _narrated(self._told or self.best, self._narrator.narration)
+        place = partial(place_of, sample_bits=sample_bits)
         end_bit = self._recovered_bit or (self._last_bit if self.is_over else None)
         statement = told.statement if end_bit is None else told.past_statement or told.statement
-        when = f"since about bit {self.onset_bit:,}"
+        when = f"since about {place(self.onset_bit)}"
         if self._start_bit < self.onset_bit:
             when += " or earlier"
             if self._start_bit > 0:
-                when += f", perhaps from bit {self._start_bit:,}"
+                when += f", perhaps from {place(self._start_bit)}"
         if end_bit is not None:
             ending = "recovered at" if self._recovered_bit else "was over by"
-            when += f", and {ending} about bit {end_bit:,}"
+            when += f", and {ending} about {place(end_bit)}"
         severity: Severity = "critical" if self._is_critical else "warning"
         summary = f"{statement}, {when}{advice(told, self.onset_bit)}"
         size = float(f"{min(told.size.divergence / math.log(2), 1):.3g}")
@@ -247,6 +262,25 @@ def _lengthened(finding: Finding, history: History, at_bit: int) -> Finding:
     return stretched(finding, finding.onset_bit, 8 * end) if 8 * end > finding.at_bit else finding
 
 
+def _narrated(finding: Finding, narration: Narration | None) -> Finding:
+    if not narration or finding.is_outright or finding.scouted:
+        return finding
+    statement = f"{narration}; {finding.statement}"
+    if not (naming := narration.naming):
+        return replace(finding, statement=statement)
+    statement = statement if finding.min_entropy else str(narration)  # or it adds a mere symptom
+    return replace(
+        finding, statement=statement, predictor=naming.name, period_bits=naming.period_bits
+    )
+
+
+def _shows_less(new: Finding, old: Finding) -> bool:
+    """Return whether the min-entropy has surely fallen well under the figure that was told."""
+    if not (new.min_entropy and old.min_entropy) or old.is_outright or old.scouted:
+        return False
+    return new.min_entropy.value + SURELY * new.min_entropy.error < _FALLEN * old.min_entropy.value
+
+
 def _is_by_chance(outright: Finding, other: Finding) -> bool:
     """Return whether runs or repeats are no more than the other fault would bring about."""
     is_fainter = not outright.scouted and other.size.divergence > max(
@@ -264,6 +298,8 @@ def _outranks(new: Finding, old: Finding, margin: float = _BETTER) -> bool:
     """Return whether one explanation of a cause is better than another."""
     if new.is_outright and old.is_outright and new.weight != old.weight:
         return new.weight > old.weight
+    if not (new.is_outright or old.is_outright) and bool(new.min_entropy) != bool(old.min_entropy):
+        return bool(new.min_entropy)  # a broken floor says more than a change does
     if not (new.scouted or old.scouted):
         return new.merit > margin * old.merit
     if min(new.nats, old.nats) < _CREDIBLE_NATS:

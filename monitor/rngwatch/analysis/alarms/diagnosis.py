@@ -1,27 +1,43 @@
 """One alarm's distinct causes, out of all that the detectors have found."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Protocol
 
 from rngwatch.analysis.alarms.alarm import Alarm, Cause, causes_of, quality_alarm
-from rngwatch.analysis.alarms.case import SURELY, Advice, Case, quiet_bit, stretched
+from rngwatch.analysis.alarms.case import SURELY, Case, quiet_bit, stretched
+from rngwatch.analysis.alarms.narration import Narration
 from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import SPAN_BITS, History
 
-Review = Callable[[int, int], list[Finding]]
-"""Rival explanations of the bits between two positions."""
-
 _REVIEW_EVERY = 64 * SPAN_BITS  # in case the fault changes while the same predictors see it
-_LEAST_NATS = 30  # for a review's finding to be a cause: about what an alarm takes
+LEAST_NATS = 30  # for a review's finding to be a cause: about what an alarm takes
+
+
+class Explainer(Protocol):
+    """What a model of healthy output adds to the explanation of an alarm."""
+
+    @property
+    def counted_bits(self) -> int:
+        """The bits in the unit that positions are told in."""
+
+    def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
+        """Return rival explanations of a stretch in which something fired."""
+
+    def narrate(self, history: History, start_bit: int, stop_bit: int) -> Narration | None:
+        """Return what stands out in the samples of such a stretch."""
+
+    def advice(self, finding: Finding, onset_bit: int) -> str:
+        """Return the words to add to an alarm's sentence."""
 
 
 class Diagnosis:
     """The explanation of one alarm. Reviews are costly, so they stop once nothing is new."""
 
     def __init__(
-        self, history: History, review: Review, advice: Advice, earlier: Alarm | None = None
+        self, history: History, explainer: Explainer, earlier: Alarm | None = None
     ) -> None:
-        self._history, self._review, self._advice = history, review, advice
+        self._history, self._explainer = history, explainer
         self._cases: list[Case] = []
         self._earlier = earlier  # from before a restart, so with positions of its own
         causes = causes_of(earlier) if earlier else ()
@@ -39,7 +55,9 @@ class Diagnosis:
         if self._earlier and not self._cases:
             return self._earlier
         cases = sorted(self._cases, key=lambda case: (case.is_over, -case.best.weight))
-        causes = [case.cause(self._advice) for case in cases]
+        causes = [
+            case.cause(self._explainer.advice, self._explainer.counted_bits) for case in cases
+        ]
         if self._earlier:
             causes = _after_restart(causes_of(self._earlier), causes)
         alarm = quality_alarm(causes)
@@ -98,7 +116,7 @@ class Diagnosis:
         for rival in self._rivals(at_bit) if review else []:
             if known := self._case_of(rival):
                 offers.setdefault(known, []).append(rival)
-            elif rival.nats >= _LEAST_NATS:
+            elif rival.nats >= LEAST_NATS:
                 offers[self._open(rival, at_bit)] = [rival]
         for case, findings in offers.items():
             if len(self._cases) > 1 and case.best.effect is not Effect.OTHER:
@@ -107,6 +125,8 @@ class Diagnosis:
             if findings:
                 case.weigh(findings, self._history)
         self._merge()
+        for case in self._cases:
+            case.narrate(partial(self._explainer.narrate, self._history))
 
     def _case_of(self, finding: Finding) -> Case | None:
         cases = sorted(
@@ -140,7 +160,8 @@ class Diagnosis:
         if self._suspect_bit is None:
             return []
         self._reviewed_bit = at_bit
-        return sorted(self._review(self._suspect_bit, at_bit), key=lambda each: -each.merit)
+        rivals = self._explainer.review(self._history, self._suspect_bit, at_bit)
+        return sorted(rivals, key=lambda each: -each.merit)
 
     def _traced_back(self, finding: Finding) -> Finding:
         """Return a run from its true start, which may lie where its detector rested."""

@@ -48,7 +48,10 @@ def review(
 def _top_scores(
     predictor: Predictor, sums: Floats, onset_bit: int, at_bit: int
 ) -> Iterator[tuple[bool, Score]]:
-    """Yield the best column and then, if that is a value which is too rare, the commonest."""
+    """Yield the best column, and then any graver one.
+
+    That is the commonest value beside one that is too rare, or the guess with the least entropy.
+    """
     columns, (excess, trials) = predictor.columns, sums
     nats = columns.nats(excess, trials)
     with np.errstate(divide="ignore"):
@@ -56,10 +59,24 @@ def _top_scores(
     tops = [int(merits.argmax())]
     if predictor.guessed_bits > 1 and excess[tops[0]] < 0:
         tops.append(int(np.where(excess > 0, merits, -np.inf).argmax()))
+    elif (least := _least_entropy(predictor, sums, merits > 0)) is not None:
+        tops.append(least)
     for index, column in enumerate(tops):
         figures = float(excess[column]), float(trials[column]), float(nats[column])
         if columns.share[column]:
             yield bool(index), Score(column, *figures, onset_bit, at_bit)
+
+
+def _least_entropy(predictor: Predictor, sums: Floats, credible: NDArray[np.bool_]) -> int | None:
+    """Return the column that surely shows the least min-entropy, if the predictor shows any."""
+    bounds = {}
+    for column in np.flatnonzero(credible).tolist():
+        excess, trials = sums[:, column]
+        rate = min(predictor.columns.chance[column] + excess / trials, 1)
+        if not (shown := predictor.min_entropy(column, rate, trials)):
+            return None
+        bounds[column] = shown.value + 2 * shown.error
+    return min(bounds, key=bounds.__getitem__, default=None)
 
 
 def short_cycle(history: History, at_bit: int) -> list[Finding]:

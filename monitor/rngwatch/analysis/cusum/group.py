@@ -14,7 +14,7 @@ class PredictorGroup:
     def __init__(self, predictors: Sequence[Predictor], start: int = 0) -> None:
         self._size = predictors[0].block_bytes
         self._members = [(each, Pyramid(each.columns, 8 * self._size)) for each in predictors]
-        self._position = start
+        self._position = start - start % self._size
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         findings = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from rngwatch.analysis.blocks import LONG_BLOCK, Blocks
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Columns, Floats, Tally, divergence
-from rngwatch.analysis.finding import Effect, Finding, Nature, Size
+from rngwatch.analysis.finding import Effect, Finding, Measurement, Nature, Size
 from rngwatch.analysis.history import History
 
 CRITICAL_ENTROPY = 0.98
@@ -50,6 +50,10 @@ class Guesser(ABC):
         # From the likelihood, since rare hits are far from normal.
         rate, critical = chance + score.excess / trials, chance**CRITICAL_ENTROPY
         return math.copysign(math.sqrt(2 * trials * divergence(rate, critical)), rate - critical)
+
+    def min_entropy(self, column: int, rate: float, trials: float) -> Measurement | None:
+        """Return the min-entropy that a hit rate shows, if the column guesses every sample."""
+        return None
 
     def effect_of(self, column: int) -> Effect:
         return self.effect
@@ -99,6 +103,7 @@ def explain(predictor: Guesser, score: Score) -> Finding:
         criticality=predictor.criticality(score),
         sporadic=predictor.sporadic,
         value=int(score.excess > 0),
+        min_entropy=predictor.min_entropy(column, rate, score.trials),
     )
 
 

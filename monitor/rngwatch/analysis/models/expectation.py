@@ -1,10 +1,11 @@
 """What healthy means for a stream, and so what watches it."""
 
+from dataclasses import replace
 from typing import Protocol
 
+from rngwatch.analysis.alarms.diagnosis import Explainer
 from rngwatch.analysis.cusum.power import Sensitivity
-from rngwatch.analysis.finding import Detector, Finding
-from rngwatch.analysis.history import History
+from rngwatch.analysis.finding import Detector
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.file import load
 from rngwatch.analysis.models.baseline.learning import Learning
@@ -15,11 +16,11 @@ from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
 from rngwatch.analysis.scouts.scouts import Scouts
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.fields import SettingError
-from rngwatch.config.formats import MAX_SAMPLE_BITS
+from rngwatch.config.formats import MAX_SAMPLE_BITS, FormatSettings
 from rngwatch.support.errors import UserError
 
 
-class Expectation(Protocol):
+class Expectation(Explainer, Protocol):
     """What healthy means. It holds nothing of any one stream, so streams and threads share it."""
 
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
@@ -31,11 +32,8 @@ class Expectation(Protocol):
     def scouts(self) -> Scouts:
         """Return new scouts for one stream, with those searches that this model can judge."""
 
-    def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
-        """Return explanations of a stretch in which something fired."""
-
-    def advice(self, finding: Finding, onset_bit: int) -> str:
-        """Return the words to add to an alarm's sentence."""
+    def block_sizes(self) -> set[int]:
+        """Return the numbers of bytes that its detectors take at a time."""
 
     def surprise(self, message: bytes) -> float:
         """−ln of the highest chance that healthy output gives these packed bytes next."""
@@ -44,23 +42,27 @@ class Expectation(Protocol):
         """What so many bits would have caught with the given chance."""
 
 
-def expectation(settings: AnalysisSettings, sample_bits: int | None) -> Expectation:
-    """Return the model that the settings ask for. Words wider than a sample are plain bits."""
-    if settings.min_entropy:
-        return _claim(settings.min_entropy, sample_bits)
-    if sample_bits and sample_bits > MAX_SAMPLE_BITS:
-        sample_bits = None
-    if settings.baseline:
-        baseline = load(settings.baseline)
-        if not fits(baseline, sample_bits):
+def expectation(
+    settings: AnalysisSettings, form: FormatSettings, baseline: Baseline | None = None
+) -> tuple[Expectation, FormatSettings]:
+    """Return the model that the settings ask for, and how its input is read.
+
+    A `baseline` stands for the settings' file. It gives the samples' width if `form` has none.
+    """
+    baseline = baseline or (load(settings.baseline) if settings.baseline else None)
+    if baseline and not form.bits:
+        form = replace(form, bits=baseline.sample_bits)
+    claim = _claim(settings.min_entropy, form.bits) if settings.min_entropy else None
+    if baseline:
+        if not fits(baseline, form.sample_bits):
             raise UserError(
                 f"{settings.baseline}: was learned {_with_width(baseline.sample_bits)}, and cannot"
-                f" judge input that is read {_with_width(sample_bits)}"
+                f" judge input that is read {_with_width(form.bits)}"
             )
-        return baseline
-    return (
-        Learning(settings.learn, sample_bits) if settings.learn is not None else Fair(sample_bits)
-    )
+        return replace(baseline, claim=claim, drift=settings.drift), form
+    if settings.learn is not None:
+        return Learning(settings.learn, form.sample_bits, claim, settings.drift), form
+    return claim or Fair(form.sample_bits), form
 
 
 def fits(baseline: Baseline, sample_bits: int | None) -> bool:

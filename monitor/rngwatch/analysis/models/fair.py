@@ -10,7 +10,7 @@ from rngwatch.analysis.cusum.predictor import CRITICAL_BIAS, Predictor
 from rngwatch.analysis.finding import Detector, Finding
 from rngwatch.analysis.history import History
 from rngwatch.analysis.predictors import shares
-from rngwatch.analysis.predictors.adaptive_proportion import AdaptiveProportion
+from rngwatch.analysis.predictors.adaptive_proportion import AdaptiveProportion, window_bytes
 from rngwatch.analysis.predictors.context import Context
 from rngwatch.analysis.predictors.ctw_blocks import BlockTrees
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
@@ -57,6 +57,7 @@ class Fair:
     """The model of whitened output: every bit is a fair coin."""
 
     sample_bits: int | None = None
+    counted_bits = 1
 
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
         share = shares.HEALTH / 4
@@ -80,6 +81,13 @@ class Fair:
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
         predictors = [*fair_predictors(self.sample_bits), Spread()]
         return review(predictors, history, onset_bit, at_bit) + short_cycle(history, at_bit)
+
+    def narrate(self, history: History, start_bit: int, stop_bit: int) -> None:
+        return None
+
+    def block_sizes(self) -> set[int]:
+        predictors = fair_predictors(self.sample_bits)
+        return {window_bytes(self.sample_bits or 1), *(each.block_bytes for each in predictors)}
 
     def surprise(self, message: bytes) -> float:
         return 8 * len(message) * math.log(2)

@@ -21,12 +21,16 @@ def proportion_cutoff(window: int, min_entropy: float, alpha: float) -> int:
     return 2 + quantile(window - 1, 2**-min_entropy, alpha)
 
 
+def window_bytes(width: int) -> int:
+    return (BIT_WINDOW if width == 1 else SAMPLE_WINDOW * width) // 8
+
+
 class AdaptiveProportion:
-    def __init__(self, width: int, min_entropy: float, share: float) -> None:
+    def __init__(self, width: int, min_entropy: float, share: float, start: int = 0) -> None:
         self._width, self._min_entropy, self._share = width, min_entropy, share
         self._window = BIT_WINDOW if width == 1 else SAMPLE_WINDOW
-        self._size = self._window * width // 8
-        self._position = 0
+        self._size = window_bytes(width)
+        self._position = start - start % self._size
         self._evidence = 0.0
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:

@@ -69,8 +69,11 @@ def _guess_and_learn(
         leaves, refresh = np.uint64(1 << DEPTHS[tree]), REFRESH_BLOCKS[tree]
         for row in range(len(tally)):
             part = (seen + row) // refresh % PARTS
-            if seen + row and (seen + row) % refresh == 0:
+            # A young tree is refreshed whenever its blocks double, so that it soon guesses.
+            is_due = (seen + row) % refresh == 0
+            if seen + row and (is_due or (seen + row) & (seen + row - 1) == 0):
                 _refresh(windows, tree, 1 << DEPTHS[tree], nodes, guesses)
+            if is_due:
                 for leaf in range(leaves):
                     windows[tree, part, EXCESS, leaf] = windows[tree, part, TRIALS, leaf] = 0
             excess = trials = np.float32(0)  # halves of small numbers: exact in any order

@@ -16,6 +16,7 @@ from rngwatch.config.analysis import MAX_DEPTH
 from rngwatch.support.jit import Bytes, kernel
 from rngwatch.support.simd import popcount
 
+EXACT_BYTES = 1 << 19  # of a file that the tree sees, unless it is asked to see all
 _BLOCK_BITS = 8 * SHORT_BLOCK
 
 

@@ -19,5 +19,6 @@ SHORT_REPEAT = 0.008
 SCOUTS = 0.024
 HEALTH = 0.02
 REDELIVERY = 0.069  # the daemon's, for skipping a message that equals an earlier one
-BANNERS = 0.03  # left unspent, since skipping text at a start may raise every other chance by 3%
+# Skipping text at a start may raise every other chance by nearly 3%; the rest is `INTERJECTIONS`.
+BANNERS = 0.03
 BOOTS = 0.001  # the daemon's, for first bytes that equal those of an earlier boot

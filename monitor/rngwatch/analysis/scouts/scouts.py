@@ -105,6 +105,13 @@ class Scouts:
                 self._plan()
         return findings
 
+    def replace(self, other: "Scouts") -> None:
+        """Make the other's searches from here on, as on a new stream, and drop all bets."""
+        self._turns = [_Turn(turn.scout, self._position + turn.due) for turn in other._turns]
+        self.families, self._waiting, self._adapt = other.families, other._waiting, other._adapt
+        self._bets, self._dropped = [], None
+        self._plan()
+
     def alert(self, at_bit: int) -> None:
         """Search the bytes after another detector's finding, for a deeper cause of it."""
         position = max(self._position, at_bit // 8 + -(at_bit // 8) % BLOCK)

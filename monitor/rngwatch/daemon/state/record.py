@@ -57,7 +57,7 @@ class Record:
             learned = from_text(self.baseline)
             if fits(learned, configured.sample_bits):
                 self._learning = False
-                return learned
+                return configured.applied(learned)
         return configured
 
     def keep_baseline(self, analysis: Analysis) -> None:

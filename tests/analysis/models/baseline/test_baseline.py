@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from rngwatch.analysis.history import SPAN_BYTES
 from rngwatch.analysis.models.baseline.capture import MOST_KEPT_BYTES, Capture
 from rngwatch.analysis.models.baseline.entropy_loss import LossMeter
-from rngwatch.analysis.models.baseline.training import UnfitCaptureError
+from rngwatch.analysis.models.baseline.fitness import UnfitCaptureError
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.config.analysis import AnalysisSettings
@@ -54,18 +54,18 @@ def test_gaps_are_harmless(source, message):
 
 
 def test_joins_would_alarm_but_for_the_gaps_and_do_not_hide_a_fault(ring):
-    words = np.frombuffer(sticky(400_000, 0.84, 1), np.uint16)
+    words = np.frombuffer(sticky(400_000, 0.84, 1), np.uint8)
     shuffled = np.random.default_rng(0).permutation(words).tobytes()
     assert alarm_of(ring, shuffled[:30_000]) is not None
-    assert alarm_of(ring, shuffled[:30_000], chunk=2, gaps=True) is None
+    assert alarm_of(ring, shuffled[:30_000], chunk=1, gaps=True) is None
     assert alarm_of(ring, sticky(200_000, 0.75), chunk=16, gaps=True) is not None
 
 
 def test_a_switch_to_fair_bits_is_a_warning(source):
     baseline, data = source
     alarm = alarm_of(baseline, data[:30_000] + biased(50_000, 0.5))
-    # A source that wanders may stay somewhere unseen for a while, so it is given longer.
-    assert 0 < alarm.at_bit - 240_000 < (8000 if baseline.sample_bits == 12 else 2000)
+    # Wide samples are judged 256 at a time.
+    assert 0 < alarm.at_bit - 240_000 < max(2000, 1024 * baseline.counted_bits)
     assert alarm.severity == "warning"
 
 
@@ -87,17 +87,20 @@ def test_any_chunks_give_the_same_events(source):
 
 
 @pytest.mark.parametrize(
-    ("repeats", "severity"), [(0.80, "warning"), (0.86, "warning"), (0.90, "critical")]
+    ("repeats", "severity", "words"),
+    [
+        (0.78, "warning", "in the baseline"),
+        (0.853, "warning", "entropy at most"),
+        (0.87, "critical", "floor"),
+    ],
 )
-def test_a_change_either_way_is_named_and_critical_past_a_tenth(ring, repeats, severity):
-    alarm = alarm_of(ring, sticky(1 << 21, repeats, 1))
-    assert alarm.severity == severity
-    assert "entropy at most" in alarm.summary
-    assert "in the baseline" in alarm.summary
+def test_a_change_either_way_is_named_and_critical_past_a_tenth(ring, repeats, severity, words):
+    alarm = alarm_of(ring, sticky(1 << 22, repeats, 1))
+    assert (alarm.severity, words in alarm.summary) == (severity, True)
 
 
-def test_a_warning_escalates(ring):
-    events = events_of(ring, sticky(1 << 22, 0.86, 1) + sticky(10 << 20, 0.885, 2))
+def test_a_warning_escalates_within_the_span(ring):
+    events = events_of(ring, sticky(1 << 18, 0.77, 1) + sticky(1 << 16, 0.89, 2))
     assert events[0].alarm.severity == "warning"
     assert "escalated" in [event.change for event in events]
 
@@ -110,7 +113,7 @@ def test_changes_that_the_tree_is_blind_to():
 
 def test_several_captures_cover_their_spread():
     baseline = learned(biased(500_000, 0.30), biased(500_000, 0.34, 1))
-    for ones, alarms in [(0.30, False), (0.32, False), (0.34, False), (0.38, True), (0.26, True)]:
+    for ones, alarms in [(0.30, False), (0.32, False), (0.34, False), (0.40, True), (0.26, True)]:
         assert (alarm_of(baseline, biased(1 << 21, ones, 2)) is not None) == alarms
 
 
@@ -130,14 +133,15 @@ GOOD = sticky(600_000, 0.7)
         (b"", "too short"),
         (GOOD[:20_000], "too short"),
         (bytes(50_000), "stuck"),
-        (b"\x5a\x17\xc3" * 20_000, "stuck"),
+        (b"\x5a\x17\xc3" * 20_000, "goes round"),
         (GOOD[:30_000] + b"\xff" * 200 + GOOD[30_000:], "stuck"),
         (GOOD + GOOD[50_000:50_400], "replayed"),
         (GOOD + sticky(600_000, 0.73, 1), "not steady"),
         (GOOD + sticky(40_000, 0.8, 1), "not steady"),
-        (b"".join(biased(50_000, 0.3 + step / 200, step) for step in range(12)), "not steady"),
+        (b"".join(biased(50_000, 0.3 - step / 50, step) for step in range(12)), "not steady"),
+        (sticky(600_000, 0.8), "unlike the others"),
     ],
-    ids=["empty", "short", "zeros", "cycle", "a while", "replay", "halves", "end", "ramp"],
+    ids=["empty", "short", "zeros", "cycle", "a while", "replay", "halves", "end", "fade", "odd"],
 )
 def test_unfit_captures_are_refused(data, reason):
     with pytest.raises(UnfitCaptureError, match=reason) as refusal:

@@ -6,6 +6,7 @@ import pytest
 from rngwatch.analysis.models.baseline.file import digest, from_text, load, save, to_text
 from rngwatch.analysis.models.expectation import expectation
 from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.config.formats import FormatSettings
 from rngwatch.support.errors import UserError
 from tests.noise import alarm_of, gaussian, learned
 
@@ -35,7 +36,7 @@ def test_a_file_that_an_editor_saved_again(encoding):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"format": "other"}, "not a baseline"),
         ({"tree": ""}, "damaged"),
         ({"tree": 7}, "damaged"),
@@ -61,6 +62,6 @@ def test_only_a_baseline_is_overwritten(tmp_path):
 
 def test_another_sample_width_is_an_error():
     settings = AnalysisSettings(baseline=VERSION_1)
-    assert expectation(settings, None).sample_bits == 8
+    assert expectation(settings, FormatSettings())[1].bits == 8
     with pytest.raises(UserError, match="--bits 8"):
-        expectation(settings, 4)
+        expectation(settings, FormatSettings(bits=4))

@@ -6,10 +6,11 @@ from rngwatch.analysis.models.expectation import expectation
 from rngwatch.analysis.stream import Analysis
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.fields import SettingError
+from rngwatch.config.formats import FormatSettings
 from tests.noise import alarm_of, biased, events_of, sticky
 
 SETTINGS = AnalysisSettings(learn=1 << 19)
-LEARNING = expectation(SETTINGS, None)
+LEARNING, _ = expectation(SETTINGS, FormatSettings())
 GOOD = sticky(1 << 21, 0.84)
 
 
@@ -62,7 +63,7 @@ def test_any_chunks_give_the_same_events(data):
 
 def test_too_few_bits_to_learn_from_are_refused_at_once():
     with pytest.raises(SettingError, match="at least"):
-        expectation(AnalysisSettings(learn=1000), None)
+        expectation(AnalysisSettings(learn=1000), FormatSettings())
 
 
 @pytest.mark.parametrize(("message", "adopted"), [(8, True), (3, False)])

@@ -11,6 +11,7 @@ from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.fields import SettingError
+from rngwatch.config.formats import FormatSettings
 from tests.false_alarms import count_findings
 from tests.noise import alarm_of, biased, events_of, gaussian, pack, sticky
 
@@ -162,9 +163,9 @@ def test_the_extreme_claims_catch_a_stuck_source(claim):
 
 def test_a_claim_above_the_width_names_the_option():
     with pytest.raises(SettingError, match="--bits"):
-        expectation(AnalysisSettings(min_entropy=4), None)
+        expectation(AnalysisSettings(min_entropy=4), FormatSettings())
     with pytest.raises(SettingError, match="1 to 16"):
-        expectation(AnalysisSettings(min_entropy=0.5), 24)
+        expectation(AnalysisSettings(min_entropy=0.5), FormatSettings(bits=24))
 
 
 def test_surprise_counts_whole_samples_only():

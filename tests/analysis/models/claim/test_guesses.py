@@ -9,8 +9,9 @@ from rngwatch.analysis.alarms.review import totals
 from rngwatch.analysis.history import History
 from rngwatch.analysis.models.claim.bit_guesses import bit_predictors
 from rngwatch.analysis.models.claim.commonest import Commonest, rules
+from rngwatch.analysis.models.claim.floor import Floor
 from rngwatch.analysis.models.claim.sample_lag import SampleLag
-from rngwatch.analysis.models.claim.samples import BLOCK_SAMPLES, PAST_SAMPLES
+from rngwatch.analysis.models.samples.splitter import BLOCK_SAMPLES, PAST_SAMPLES
 from rngwatch.support.jit import as_bytes
 from tests.noise import pack
 
@@ -51,13 +52,13 @@ def test_sample_lag(width):
     samples = skewed(width)
     padded = np.concatenate([np.zeros(PAST_SAMPLES, int), samples])
     slow = [np.sum(samples == padded[PAST_SAMPLES - lag : -lag]) for lag in range(1, 65)]
-    assert hits_of(SampleLag(width, 1, 0.1), samples, width) == slow
+    assert hits_of(SampleLag(Floor(1, width), 0.1), samples, width) == slow
 
 
 @pytest.mark.parametrize("width", [2, 3, 4, 5, 8])
 def test_commonest_where_no_pairs_share_a_count(width):
     samples = skewed(width)
-    fast = hits_of(Commonest(width, 1, 0.1), samples, width)
+    fast = hits_of(Commonest(Floor(1, width), 0.1), samples, width)
     for column, rule in enumerate(rules(width).values()):
         if (rule.order + 1) * width == rule.count_bits:
             assert fast[column] == slow_commonest(samples.tolist(), width, rule)
@@ -65,21 +66,24 @@ def test_commonest_where_no_pairs_share_a_count(width):
 
 @pytest.mark.parametrize(("width", "column", "order"), [(8, 4, 2), (12, 3, 1)])
 def test_commonest_where_the_pairs_are_too_many_to_count(width, column, order):
-    samples, reward = [0, 0, *skewed(width).tolist()], 4
+    samples, rate, counted = [0, 0, *skewed(width).tolist()], 0, 0
     guesses, hits = defaultdict(lambda: (0, 0)), 0
     for index, sample in enumerate(samples[2:], 2):
+        if (index - 2) % BLOCK_SAMPLES == 0:
+            rate, counted = rate + ((hits - counted) / BLOCK_SAMPLES - rate) / 16, hits
+            reward = int(2 / max(rate, 2 / 64))
         context = tuple(samples[index - order : index])
         guess, credit = guesses[context]
         hits += sample == guess
         credit = min(credit + reward, 16 * reward) if sample == guess else credit - 1
         guesses[context] = (guess, credit) if credit >= 0 else (sample, 2)
-    assert hits_of(Commonest(width, 1, 0.1), samples[2:], width)[column] == hits
+    assert hits_of(Commonest(Floor(1, width), 0.1), samples[2:], width)[column] == hits
 
 
 @pytest.mark.parametrize("width", [8, 12, 16])
 def test_commonest_does_not_see_the_sample_that_it_guesses(width):
     samples = np.random.default_rng(0).integers(1 << width, size=1 << 15)
-    hits = hits_of(Commonest(width, width, 0.1), samples, width)[:5]
+    hits = hits_of(Commonest(Floor(width, width), 0.1), samples, width)[:5]
     assert max(hits) < 1.4 * len(samples) / 2**width + 12
 
 
@@ -87,4 +91,4 @@ def test_bits_are_guessed_both_ways():
     bits = (np.random.default_rng(0).random(4096) < 0.3).astype(int)
     repeats = np.sum(bits == np.concatenate([[0], bits[:-1]]))
     slow = [bits.sum(), len(bits) - bits.sum(), repeats, len(bits) - repeats]
-    assert hits_of(bit_predictors(0.3, 0.1)[0], bits, 1) == slow
+    assert hits_of(bit_predictors(Floor(0.3, 1), 0.1)[0], bits, 1) == slow

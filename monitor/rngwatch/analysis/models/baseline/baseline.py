@@ -2,89 +2,147 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
+from rngwatch.analysis.alarms.diagnosis import LEAST_NATS
+from rngwatch.analysis.alarms.narration import Narration
 from rngwatch.analysis.alarms.review import review
 from rngwatch.analysis.cusum.group import groups
 from rngwatch.analysis.cusum.power import Sensitivity
 from rngwatch.analysis.finding import Detector, Finding
 from rngwatch.analysis.history import History
+from rngwatch.analysis.models.baseline.drift import Drift
 from rngwatch.analysis.models.baseline.entropy_loss import LossMeter, MeteredGroup
-from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, counters
+from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, Counter, bit_counters
+from rngwatch.analysis.models.baseline.leeway import with_leeway
 from rngwatch.analysis.models.baseline.range_check import DOWN, UP, RangeCheck
 from rngwatch.analysis.models.baseline.ranges import HealthyRange
+from rngwatch.analysis.models.baseline.sample_gauges import SampleProfile, sample_counters
+from rngwatch.analysis.models.baseline.stuck_bits import StuckBits
 from rngwatch.analysis.models.baseline.tree import MOST_COST, FrozenTree
-from rngwatch.analysis.models.claim.claim import PREDICTOR_SHARE, SERIOUS_LOSS
-from rngwatch.analysis.models.claim.repeats import Floor
+from rngwatch.analysis.models.claim.claim import PREDICTOR_SHARE, SERIOUS_LOSS, Claim
+from rngwatch.analysis.models.claim.floor import Floor
+from rngwatch.analysis.models.samples.changes import narrate
+from rngwatch.analysis.models.samples.windows import reaches
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
 from rngwatch.analysis.scouts.scouts import Scouts
+from rngwatch.config.analysis import DEFAULT_DRIFT
 
 _SMALLEST_SERIOUS_LOSS = 0.05  # bits a bit that a pass must rule out, even at a low entropy
+_MOST_MARGIN = 0.5  # bits a sample, between a baseline's min-entropy and its floor
+_MOST_LEAD = (
+    1.0  # bits by which the best guess may lead the linear one, and that still speak for it
+)
+_GAUGE_SHARE, _STUCK_SHARE, _FLOOR_SHARE = (PREDICTOR_SHARE * part for part in (0.75, 0.01, 0.24))
+
+
+def floor_under(min_entropy: float, margins: float = 1) -> float:
+    """Return the floor of a source with this min-entropy. A margin is a tenth, or half a bit."""
+    return min_entropy - margins * min(SERIOUS_LOSS * min_entropy, _MOST_MARGIN)
 
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
+    """What was learned, and last the two settings that say how it is applied.
+
+    One of format version 1 has no `min_entropy` and no `samples`, and its limits are final.
+    """
+
     tree: FrozenTree
-    limits: Mapping[str, HealthyRange]  # by gauge
+    limits: Mapping[str, HealthyRange]  # by gauge, without their leeway
     sample_bits: int | None
     bits: int  # that it was learned from
     captures: int
+    min_entropy: float | None = None  # in bits a sample: the lowest capture's figure
+    samples: SampleProfile | None = None  # if they are wider than a bit
+    claim: Claim | None = None
+    drift: float | None = None  # in percent
 
     @property
-    def entropy(self) -> float:
-        """The usual code length, which estimates the entropy, in bits a bit."""
-        return MOST_COST * self.limits[CODE_LENGTH].usual
+    def counted_bits(self) -> int:
+        return self.sample_bits or 1
 
     @cached_property
-    def min_entropy(self) -> float:
-        return self.tree.min_entropy()
-
-    @cached_property
-    def floor(self) -> Floor:
-        """The floor: half the tree's min-entropy or less, for memory that the tree does not see.
+    def repeat_floor(self) -> Floor:
+        """The floor for runs and copies: half the least min-entropy of any string, or less.
 
         It is rounded down to one of few values, so that like devices look for clones alike.
         """
-        width = self.sample_bits or 1
-        return Floor(width * 2 ** (math.floor(2 * math.log2(self.min_entropy)) / 2 - 1), width)
+        width = self.counted_bits
+        least = min(self.tree.min_entropy(), (self.min_entropy or math.inf) / width)
+        floor = Floor(width * 2 ** (math.floor(2 * math.log2(least)) / 2 - 1), width, False)
+        return self.claim.floor if self.claim else floor
 
     @cached_property
-    def predictors(self) -> list[RangeCheck]:
-        """The range checks, with the code length first and the share of ones second."""
-        found = counters(self.tree)
-        return [RangeCheck(each, self.limits, PREDICTOR_SHARE / len(found)) for each in found]
+    def floor(self) -> Claim:
+        """The claim that the samples are held to: the user's, or else the baseline's own."""
+        if self.claim:
+            return replace(self.claim, share=_FLOOR_SHARE)
+        floor = floor_under(self.min_entropy) if self.min_entropy else self.repeat_floor.min_entropy
+        return Claim(floor, self.counted_bits, False, self._near_chances(floor), _FLOOR_SHARE)
+
+    @cached_property
+    def checks(self) -> list[RangeCheck]:
+        """The range checks. For bits, the code length is first and the share of ones second."""
+        found = counters(self.tree, self.samples)
+        return [RangeCheck(each, self._limits(each), _GAUGE_SHARE / len(found)) for each in found]
 
     def detectors(
         self, owner: Owner, shared: SharedRepeats | None, start: int = 0
     ) -> list[Detector]:
-        meter = LossMeter(self.tree, self.limits)
+        meter, floor = self._meter(), self.floor.predictors()
+        if meter:
+            metered = [MeteredGroup(group, meter) for group in groups(self.checks, start)]
+            judges: list[Detector] = [*metered, *groups(floor, start)]
+        else:
+            judges = [*groups([*self.checks, *self._stuck_bits, *floor], start)]
         return [
-            *self.floor.detectors(owner, shared, start),
-            *(MeteredGroup(group, meter) for group in groups(self.predictors, start)),
+            *self.repeat_floor.detectors(owner, shared, start),
+            self.floor.proportion(start),
+            *judges,
+            Drift(self.checks, self.narrate, self.bits, start),
         ]
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
+        """Its depth and window are settings, so only a claim can say what it may hit."""
+        if self.claim:
+            return self.claim.exact_tree(depth, window)
         return ExactTree(depth, window, judged=False)
 
     def scouts(self) -> Scouts:
-        return Scouts([])
+        return self.floor.scouts()
+
+    def block_sizes(self) -> set[int]:
+        return self.floor.block_sizes() | {check.block_bytes for check in self.checks}
 
     def review(self, history: History, onset_bit: int, at_bit: int) -> list[Finding]:
-        rivals = review(self.predictors, history, onset_bit, at_bit)
-        meter = LossMeter(self.tree, self.limits)
-        return [meter.with_entropy(rival, history) for rival in rivals]
+        changes = review(self.checks, history, onset_bit, at_bit)
+        if meter := self._meter():
+            changes = [meter.with_entropy(change, history) for change in changes]
+        proved = self.floor.review(history, onset_bit, at_bit)
+        return changes + [finding for finding in proved if finding.nats > LEAST_NATS]
+
+    def narrate(self, history: History, start_bit: int, stop_bit: int) -> Narration | None:
+        if not self.samples:
+            return self.floor.narrate(history, start_bit, stop_bit)
+        return narrate(history, start_bit, stop_bit, self.counted_bits, self.samples.summary)
 
     def advice(self, finding: Finding, onset_bit: int) -> str:
-        return ""
+        return self.floor.advice(finding, onset_bit)
 
     def surprise(self, message: bytes) -> float:
-        return self.floor.surprise(len(message))
+        return self.repeat_floor.surprise(len(message))
 
     def sensitivity(self, bits: int, budget: float, chance: float) -> Sensitivity:
-        code_length, ones, *_ = self.predictors
-        loss = max(SERIOUS_LOSS * self.entropy, min(_SMALLEST_SERIOUS_LOSS, self.entropy / 2))
+        if self.samples:
+            return self.floor.sensitivity(bits, budget, chance)
+        code_length, ones, *_ = self.checks
+        entropy = MOST_COST * self.limits[CODE_LENGTH].usual
+        loss = max(SERIOUS_LOSS * entropy, min(_SMALLEST_SERIOUS_LOSS, entropy / 2))
         needed = code_length.bits_needed(DOWN, loss / MOST_COST, budget, chance)
         bias, cost = (
             min(max(each.smallest_change(side, bits, budget, chance) for side in (UP, DOWN)), 1)
@@ -94,6 +152,39 @@ class Baseline:
             bias,
             f"A change of {100 * bias:.2g} percentage points in the share of ones, or of"
             f" {MOST_COST * cost:.2g} bit a bit in the code length,",
-            max(0, needed - bits),
+            max(0, needed - bits, self._claim_needs(bits, budget, chance)),
             f"a fall of {loss:.2g} bit a bit in the code length",
         )
+
+    def _claim_needs(self, bits: int, budget: float, chance: float) -> int:
+        return self.floor.sensitivity(bits, budget, chance).more_bits_needed if self.claim else 0
+
+    def _limits(self, counter: Counter) -> Mapping[str, HealthyRange]:
+        if self.min_entropy is None and self.drift is None:
+            return self.limits
+        percent = DEFAULT_DRIFT if self.drift is None else self.drift
+        return with_leeway(counter.gauges, self.limits, percent / 100)
+
+    def _near_chances(self, floor: float) -> tuple[float, ...]:
+        """Return what the floor allows each window of the linear predictor: its own margin.
+
+        Wide codes let one value hit more often than its window does for each of its values. So a
+        window would otherwise break the floor long after the noise had.
+        """
+        if not (self.samples and self.min_entropy):
+            return ()
+        allowed = np.array(self.samples.near_rates) * 2 ** (self.min_entropy - floor)
+        most = (2 * np.array(reaches(self.counted_bits)) + 1) * 2**-floor
+        return tuple(allowed.clip(most * 2**-_MOST_LEAD, most).tolist())
+
+    def _meter(self) -> LossMeter | None:
+        return None if self.samples else LossMeter(self.tree, self.limits, decides=not self.claim)
+
+    @cached_property
+    def _stuck_bits(self) -> list[StuckBits]:
+        watch = StuckBits(self.samples, _STUCK_SHARE) if self.samples else None
+        return [watch] if watch and watch.is_of_use else []
+
+
+def counters(tree: FrozenTree, samples: SampleProfile | None) -> list[Counter]:
+    return sample_counters(samples) if samples else bit_counters(tree)

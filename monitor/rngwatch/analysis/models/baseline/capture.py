@@ -46,6 +46,11 @@ class Capture:
                 self._joins[-1][offset // 8] |= joined << offset % 8
             self.size, joined = self.size + len(piece), False
 
+    def stretches(self) -> Iterator[tuple[Bytes, int]]:
+        """Yield the kept stretches, with positions that count kept bytes."""
+        for packed, position, _ in self._with_joins():
+            yield packed, position
+
     def pieces(self) -> Iterator[tuple[Bytes, int]]:
         """Yield the kept bytes, cut at each join, with positions that count kept bytes."""
         for packed, position, joins in self._with_joins():

@@ -40,6 +40,7 @@ class LossMeter:
 
     tree: FrozenTree
     limits: Mapping[str, HealthyRange]
+    decides: bool  # whether a loss is critical; under a claim, only the claim decides
     _stretch: tuple[int, int] | None = None
     _last: _Figures | None = None
 
@@ -72,7 +73,9 @@ class LossMeter:
         }
         critical = min((1 - SERIOUS_LOSS) * usual, MOST_COST * code.low)
         error = MOST_COST * math.sqrt(code.variance / grams.sum())
-        return _Figures(phrases, (critical - entropy) / error - _SURELY)
+        return _Figures(
+            phrases, (critical - entropy) / error - _SURELY if self.decides else -math.inf
+        )
 
 
 class MeteredGroup:

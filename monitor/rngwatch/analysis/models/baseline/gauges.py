@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 
+import numpy as np
+
 from rngwatch.analysis.blocks import LONG_BLOCK, SHORT_BLOCK, Blocks
-from rngwatch.analysis.cusum.tallies import Tally
+from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Floats, Tally
 from rngwatch.analysis.finding import Nature
 from rngwatch.analysis.models.baseline.code_length import COST, SURPRISES, code_length_tally
 from rngwatch.analysis.models.baseline.tree import MOST_COST, FrozenTree
@@ -16,8 +19,22 @@ from rngwatch.analysis.predictors.sign_runs import RUNS, SIGN, SignRuns
 from rngwatch.analysis.predictors.value import ByteValue
 
 CODE_LENGTH, SURPRISING, ONES, REPEATS = "code length", "surprises", "ones", "runs"
+LOW_TAIL, HIGH_TAIL = "low values", "high values"
 LONGEST_LAG = 1024
 _DEEPEST_CONTEXT = 5
+
+
+class Leeway(Enum):
+    """Which way a gauge's rate may go far, since the source is no easier to guess for it."""
+
+    NONE = auto()
+    TO_CHANCE = auto()  # toward what fair bits give
+    LAG = auto()  # the same, and up to what other lags give
+    RARE_VALUE = auto()
+    UP = auto()
+    DOWN = auto()
+    RANGE = auto()  # down, and up to the density of the fullest range
+    TAIL = auto()  # down, and far up
 
 
 @dataclass(frozen=True)
@@ -28,10 +45,13 @@ class Gauge:
     chance: float = 0.5  # from which the tally's excess is counted
     coverage: float = 1  # trials a bit
     reach: int = 0  # trials that one join can spoil
+    leeway: Leeway = Leeway.TO_CHANCE
+    values: int = 1  # that count as a hit
 
     def says(self, rate: float, usual: float, where: str = "the baseline") -> str:
         scale, unit = (MOST_COST, "") if self.name == CODE_LENGTH else (100, "%")
-        now, then = (f"{scale * each:#.3g}{unit}" for each in (min(max(rate, 0), 1), usual))
+        shown = (round(scale * min(max(each, 0), 1), 4) for each in (rate, usual))
+        now, then = (f"{each:#.3g}".rstrip(".") + unit for each in shown)
         return self.wording.format(now) + f" ({then} in {where})"
 
 
@@ -43,14 +63,22 @@ class Counter:
     gauges: list[Gauge]
     nature: Nature = Nature.FIXED_RULE  # less for those that a plain bias moves too
 
+    def hits_and_trials(self, blocks: Blocks) -> tuple[Floats, Floats]:
+        """Return both by [block, gauge]."""
+        tally = self.count(blocks)[:, :, [gauge.column for gauge in self.gauges]].astype(float)
+        chances = np.array([gauge.chance for gauge in self.gauges])
+        return tally[:, EXCESS] + chances * tally[:, TRIALS], tally[:, TRIALS]
 
-def counters(tree: FrozenTree) -> list[Counter]:
-    cost = Gauge(CODE_LENGTH, COST, "the baseline's context tree needs {} bits to encode a bit", 0)
+
+def bit_counters(tree: FrozenTree) -> list[Counter]:
+    needs = "the baseline's context tree needs {} bits to encode a bit"
+    cost = Gauge(CODE_LENGTH, COST, needs, 0, leeway=Leeway.UP)
     rare = Gauge(
         SURPRISING,
         SURPRISES,
         "{} of the bits complete a pattern that the baseline finds unlikely",
         0,
+        leeway=Leeway.NONE,
     )
     sign = Gauge(ONES, SIGN, "the share of ones is {}")
     runs = Gauge(REPEATS, RUNS, "each bit repeats the bit before it {} of the time", reach=1)
@@ -60,6 +88,7 @@ def counters(tree: FrozenTree) -> list[Counter]:
             column,
             f"each bit repeats the bit {lag} before it {{}} of the time",
             reach=lag,
+            leeway=Leeway.LAG,
         )
         for column, lag in enumerate(LAGS)
         if 1 < lag <= LONGEST_LAG
@@ -71,6 +100,7 @@ def counters(tree: FrozenTree) -> list[Counter]:
             f"a byte is 0x{value:02X} {{}} of the time",
             1 / 256,
             1 / 8,
+            leeway=Leeway.RARE_VALUE,
         )
         for value in range(256)
     ]

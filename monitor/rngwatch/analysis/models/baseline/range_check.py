@@ -6,6 +6,7 @@ with the same variance. By Bennett's inequality no sum of such bursts has a heav
 
 import math
 from collections.abc import Mapping
+from dataclasses import astuple
 
 import numpy as np
 
@@ -30,7 +31,11 @@ class RangeCheck(Predictor):
     def __init__(self, counter: Counter, limits: Mapping[str, HealthyRange], share: float) -> None:
         self.family, self.block_bytes = counter.family, counter.block_bytes
         self.nature = counter.nature
-        self._count = counter.count
+        self.counter = counter
+        # By gauge: the usual rate, its limits, a trial's variance, and the trials a bit.
+        self.figures = np.transpose(
+            [(*astuple(limits[each.name])[:4], each.coverage) for each in counter.gauges]
+        )
         self._sides = [
             (gauge, limits[gauge.name], side) for gauge in counter.gauges for side in SIDES
         ]
@@ -54,7 +59,7 @@ class RangeCheck(Predictor):
         )
 
     def tally(self, blocks: Blocks) -> Tally:
-        return self._map(self._count(blocks), blocks)
+        return self._map(self.counter.count(blocks), blocks)
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         gauge, limits, _ = self._sides[column]
@@ -62,7 +67,7 @@ class RangeCheck(Predictor):
         return gauge.name, f"the source has changed: {gauge.says(seen, limits.usual)}"
 
     def criticality(self, score: Score) -> float:
-        return -math.inf  # only the entropy decides
+        return -math.inf  # that is for the floor to decide
 
     def smallest_change(self, side: int, bits: int, budget: float, chance: float) -> float:
         """Return the least change from the first gauge's usual rate that `bits` would show."""

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from rngwatch.analysis.cusum.tallies import Floats
-from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, ONES, Gauge
+from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, HIGH_TAIL, LOW_TAIL, ONES, Gauge
 from rngwatch.analysis.models.baseline.tree import MOST_COST
 
 STANDARD_ERRORS = 6  # of the estimate, that the range covers
-DRIFT = 0.01  # that is always allowed: of the code length, or of one trial's standard deviation
+PARTS = 16
+_WANDERS = 3  # standard deviations of the rate from part to part, beyond chance, that it covers
 _LEAST_CODE_VARIANCE = 0.01 / MOST_COST**2
 _UNSEEN_EVENTS = 25  # expected, of a kind that a capture could still lack by luck
+_PLACES = (ONES, "lane", LOW_TAIL, HIGH_TAIL)  # gauges of where the source stands
 _LEAST_GROUPS = 32
 
 
@@ -36,14 +38,11 @@ class Reading:
     """One gauge's measurement over one capture."""
 
     gauge: Gauge
-    halves: tuple[float, float]
+    parts: Floats  # its rate in each of `PARTS` equal parts
+    rate: float
     trials: float
     variance: float
     joins: int
-
-    @property
-    def rate(self) -> float:
-        return sum(self.halves) / 2
 
     @property
     def unseen(self) -> float:
@@ -55,38 +54,29 @@ class Reading:
         return max(1, self.variance / (self.rate * (1 - self.rate) + self.unseen))
 
     @property
-    def tolerance(self) -> float:
-        rate = self.rate
-        error = STANDARD_ERRORS * math.sqrt(self.variance / self.trials)
-        drift = DRIFT * (rate if self.gauge.name == CODE_LENGTH else math.sqrt(rate * (1 - rate)))
-        return error + self.unseen + drift + self.gauge.reach * self.joins / self.trials
+    def part_error(self) -> float:
+        return math.sqrt(self.variance * PARTS / self.trials)
 
     @property
-    def unsteadiness(self) -> float:
-        """The distance of a half's rate from the whole's, as a multiple of the tolerance."""
-        return abs(self.halves[0] - self.rate) / self.tolerance
+    def tolerance(self) -> float:
+        """The distance from the rate to its limits: for its error, and for how it wandered."""
+        error = STANDARD_ERRORS * math.sqrt(self.variance / self.trials)
+        wander = math.sqrt(max(self.parts.var() - 2 * self.part_error**2, 0))
+        return error + _WANDERS * wander + self.unseen + self.gauge.reach * self.joins / self.trials
 
 
 def readings(gauges: Sequence[Gauge], hits: Floats, trials: Floats, joins: int) -> list[Reading]:
     """Return each gauge's reading, from counts by [row, gauge] of consecutive stretches."""
-    middle, totals = len(hits) // 2, np.maximum(trials.sum(axis=0), 1)
-    halves = [
-        (hits[rows].sum(axis=0) / np.maximum(trials[rows].sum(axis=0), 1)).clip(0, 1)
-        for rows in (slice(middle), slice(middle, None))
-    ]
-    rates = sum(halves) / 2
+    totals, starts = np.maximum(trials.sum(axis=0), 1), np.arange(PARTS) * len(hits) // PARTS
+    parts = np.add.reduceat(hits, starts) / np.maximum(np.add.reduceat(trials, starts), 1)
+    rates = (hits.sum(axis=0) / totals).clip(0, 1)
     least = np.where(
         [gauge.name == CODE_LENGTH for gauge in gauges], _LEAST_CODE_VARIANCE, rates * (1 - rates)
     )
     measured = _long_run_variance(hits - rates * trials) * len(hits) / totals
     variances = np.maximum(measured, least) + _UNSEEN_EVENTS / totals
-    columns = zip(
-        gauges, np.transpose(halves).tolist(), totals.tolist(), variances.tolist(), strict=True
-    )
-    return [
-        Reading(gauge, (one, other), count, variance, joins)
-        for gauge, (one, other), count, variance in columns
-    ]
+    columns = zip(gauges, parts.T, rates.tolist(), totals.tolist(), variances.tolist(), strict=True)
+    return [Reading(*column, joins) for column in columns]
 
 
 def limits(captures: Sequence[Reading], memory: float, optimism: float) -> HealthyRange:
@@ -112,7 +102,7 @@ def memory_of(measured: Iterable[Reading]) -> float:
 
     Independent samples give 1.
     """
-    bursts = [each.burst for each in measured if each.gauge.name.startswith((ONES, "lane"))]
+    bursts = [each.burst for each in measured if each.gauge.name.startswith(_PLACES)]
     return max(1, max(bursts) / 2)
 
 

@@ -1,86 +1,129 @@
-"""The training of a baseline from captures, and the checks that they are known-good material."""
+"""The training of a baseline from captures."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
 from rngwatch.analysis.blocks import LONG_BLOCK, cut
 from rngwatch.analysis.ctw.grams import Grams
-from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS
-from rngwatch.analysis.finding import Detector, Nature
-from rngwatch.analysis.history import History
-from rngwatch.analysis.models.baseline.baseline import Baseline
+from rngwatch.analysis.models.baseline import fitness
+from rngwatch.analysis.models.baseline.baseline import Baseline, counters
 from rngwatch.analysis.models.baseline.capture import Capture
-from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, LONGEST_LAG, SURPRISING, counters
-from rngwatch.analysis.models.baseline.ranges import Reading, limits, memory_of, readings
+from rngwatch.analysis.models.baseline.fitness import OddCaptureError, UnfitCaptureError
+from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, LONGEST_LAG, SURPRISING, Counter
+from rngwatch.analysis.models.baseline.ranges import (
+    HealthyRange,
+    Reading,
+    limits,
+    memory_of,
+    readings,
+)
+from rngwatch.analysis.models.baseline.sample_gauges import QUANTILES, SampleProfile
+from rngwatch.analysis.models.baseline.stuck_bits import longest_runs
 from rngwatch.analysis.models.baseline.tree import (
     CONTEXT_BYTES,
     MOST_COST,
     FrozenTree,
     count_places,
     growing_cost,
+    periods,
 )
+from rngwatch.analysis.models.claim.min_entropy import MinEntropy, MinEntropyMeter
+from rngwatch.analysis.models.samples.splitter import samples_of
+from rngwatch.analysis.models.samples.summary import SampleSums
 from rngwatch.analysis.predictors.shared_repeats import Owner
-from rngwatch.config.analysis import DEFAULT_BUDGET
-from rngwatch.support.errors import UserError
 
-LEAST_BITS = 1 << 18
-LEAST_MIN_ENTROPY = 0.01  # bits a bit
-_LEAST_MIN_ENTROPY_SHARE = 0.05  # of the entropy; independent bits with 1% ones have 0.18
 _LEAST_ROW, _MOST_ROWS = LONGEST_LAG // 8, 2048
 _FOLD_BYTES = 1024
-_LOST_AT_A_JOIN = CONTEXT_BYTES + 1
+
+OnOdd = Callable[[int, str], None]
+"""Told which capture looks faulty, and why, in place of a refusal."""
 
 
-class UnfitCaptureError(UserError):
-    """A capture is unfit to learn from. The message says why, and `index` which one it is."""
-
-    def __init__(self, reason: str, index: int | None = None) -> None:
-        super().__init__(reason)
-        self.index = index
-
-
-def train(captures: Sequence[Capture], sample_bits: int | None) -> Baseline:
+def train(
+    captures: Sequence[Capture], sample_bits: int | None, on_odd: OnOdd | None = None
+) -> Baseline:
     """Return the baseline of the captures, which together widen its limits.
 
-    Each must make a sound baseline by itself.
+    Raises UnfitCaptureError for the first that is not known-good material.
     """
-    alone = []
+    width, blaming = sample_bits or 1, partial(_blaming, on_odd)
+    figures, near_rates = [], []
     for index, capture in enumerate(captures):
-        try:
-            alone.append(_train_alone(capture, sample_bits))
-        except UnfitCaptureError as error:
-            raise UnfitCaptureError(str(error), index) from None
-    return alone[0] if len(alone) == 1 else _fit(captures, sample_bits)[0]
-
-
-def _train_alone(capture: Capture, sample_bits: int | None) -> Baseline:
-    if 8 * capture.size < LEAST_BITS:
-        raise UnfitCaptureError(
-            f"it is too short: {8 * capture.size:,} bits, where at least {LEAST_BITS:,} are needed"
-        )
-    unbroken = sum(max(0, len(packed) - _LOST_AT_A_JOIN) for packed, _ in capture.pieces())
-    if 8 * unbroken < LEAST_BITS // 2:
-        raise UnfitCaptureError("it has too many gaps: too few of its bits follow one another")
-    baseline, [measured] = _fit([capture], sample_bits)
-    if baseline.min_entropy < max(LEAST_MIN_ENTROPY, _LEAST_MIN_ENTROPY_SHARE * baseline.entropy):
-        raise UnfitCaptureError(
-            "it is stuck, or goes round a short cycle, for all or part of the time: the"
-            f" min-entropy there is {baseline.min_entropy:.2g} bit a bit"
-        )
-    worst = max(measured, key=lambda each: each.unsteadiness)
-    if worst.unsteadiness > 1:
-        change = worst.gauge.says(worst.halves[1], worst.halves[0], "the first")
-        raise UnfitCaptureError(f"it is not steady: in the second half {change}")
-    _require_no_alarm(baseline, capture)
+        with blaming(index):
+            figure, near = _guess(capture, width)
+            figures.append(figure)
+            near_rates.append(near)
+            if width > 1:
+                fitness.require_live_bits(_profile([capture], width, near).summary)
+    most_near = np.max(near_rates, axis=0).tolist()
+    samples = _profile(captures, width, most_near) if width > 1 else None
+    tree, optimism = _grow(captures, sample_bits)
+    measured = [list(_measure(capture, counters(tree, samples))) for capture in captures]
+    baseline = Baseline(
+        tree,
+        _ranges(measured, optimism, tree.period),
+        sample_bits,
+        sum(8 * capture.size for capture in captures),
+        len(captures),
+        min(figure.value for figure in figures),
+        samples,
+    )
+    for index, capture in enumerate(captures):
+        with blaming(index):
+            detectors = baseline.detectors(Owner(0, ""), None)
+            for history in capture.replay():
+                fitness.require_quiet(detectors, history, sample_bits, capture.position_of)
+            fitness.require_even(figures[index])
+            fitness.require_no_jump(measured[index])
+            fitness.require_like_the_rest(figures[index], figures)
     return baseline
 
 
-def _fit(
+@contextmanager
+def _blaming(on_odd: OnOdd | None, index: int) -> Iterator[None]:
+    try:
+        yield
+    except UnfitCaptureError as error:
+        if not (on_odd and isinstance(error, OddCaptureError)):
+            error.index = index
+            raise
+        on_odd(index, str(error))
+
+
+def _guess(capture: Capture, width: int) -> tuple[MinEntropy, list[float]]:
+    """Return a capture's min-entropy, and the rates of the linear predictor's windows."""
+    fitness.require_enough(capture)
+    meter = MinEntropyMeter(width)
+    for packed, _ in capture.stretches():
+        meter.feed(packed)
+    figure = meter.finish()
+    fitness.require_entropy(capture, figure, width)
+    return figure, meter.near_rates()
+
+
+def _profile(captures: Sequence[Capture], width: int, near_rates: list[float]) -> SampleProfile:
+    sums, runs = SampleSums(width), []
+    for capture in captures:
+        pieces = [samples_of(packed, width, position) for packed, position in capture.stretches()]
+        runs.append(longest_runs(np.concatenate(pieces), width))
+        for piece in pieces:
+            sums.add(piece)
+    summary = sums.summary()
+    assert summary  # a capture that is long enough has many more samples than a summary needs
+    below = sums.counts.cumsum() / summary.count
+    edges = np.unique(np.searchsorted(below, QUANTILES) + (QUANTILES[0] < QUANTILES))
+    edges = edges[(edges > 0) & (edges < 1 << width)]
+    return SampleProfile(summary, edges.tolist(), near_rates, np.max(runs, axis=0).tolist())
+
+
+def _grow(
     captures: Sequence[Capture], sample_bits: int | None
-) -> tuple[Baseline, list[list[Reading]]]:
-    # Without a declared width, bytes may still be samples. The shorter description tells.
-    candidates = (_folds(captures, period) for period in ([sample_bits] if sample_bits else [1, 8]))
+) -> tuple[FrozenTree, dict[str, float]]:
+    """Return the tree, and how much higher its gauges may read on bits that did not train it."""
+    candidates = (_folds(captures, period) for period in periods(sample_bits))
     even, odd = min(candidates, key=lambda folds: growing_cost(folds[0] + folds[1]))
     tree = FrozenTree.trained(even + odd)
     # A tree flatters the bits that trained it. One trained on half errs the other way.
@@ -89,22 +132,24 @@ def _fit(
     def flattery(rate: Callable[[FrozenTree, Grams], float]) -> float:
         return max(0, sum(rate(*pair) for pair in crossed) / 2 - rate(tree, even + odd))
 
-    optimism = {
+    return tree, {
         CODE_LENGTH: flattery(FrozenTree.cost) / MOST_COST,
         SURPRISING: flattery(FrozenTree.surprises),
     }
-    measured = [list(_measure(capture, tree)) for capture in captures]
+
+
+def _ranges(
+    measured: list[list[Reading]], optimism: dict[str, float], period: int
+) -> dict[str, HealthyRange]:
     memory = max(map(memory_of, measured))
     # In a state that the tree has never seen, many bits of each sample surprise it.
-    memories = dict.fromkeys(optimism, 1 + (memory - 1) * max(1, tree.period / 2))
-    ranges = {
+    memories = dict.fromkeys(optimism, 1 + (memory - 1) * max(1, period / 2))
+    return {
         (name := each[0].gauge.name): limits(
             each, memories.get(name, memory), optimism.get(name, 0)
         )
         for each in zip(*measured, strict=True)
     }
-    bits = sum(8 * capture.size for capture in captures)
-    return Baseline(tree, ranges, sample_bits, bits, len(captures)), measured
 
 
 def _folds(captures: Sequence[Capture], period: int) -> tuple[Grams, Grams]:
@@ -125,45 +170,14 @@ def _folds(captures: Sequence[Capture], period: int) -> tuple[Grams, Grams]:
     return even, odd
 
 
-def _measure(capture: Capture, tree: FrozenTree) -> Iterator[Reading]:
+def _measure(capture: Capture, found: Sequence[Counter]) -> Iterator[Reading]:
     size = min(max(_LEAST_ROW, 1 << (capture.kept_bytes // _MOST_ROWS).bit_length()), LONG_BLOCK)
     joins = sum(1 for _ in capture.pieces()) - 1
-    for counter in counters(tree):
+    for counter in found:
         rows, position = [], _LEAST_ROW  # where every lag has bits to reach back to
-        columns = [gauge.column for gauge in counter.gauges]
         for history in capture.replay():
             for blocks in cut(history, position, history.size, size, partial=False):
-                rows.append(counter.count(blocks)[:, :, columns].astype(float))
+                rows.append(counter.hits_and_trials(blocks))
                 position += blocks.count * size
-        excess, trials = (np.concatenate(rows)[:, part] for part in (EXCESS, TRIALS))
-        chances = np.array([gauge.chance for gauge in counter.gauges])
-        yield from readings(counter.gauges, excess + chances * trials, trials, joins)
-
-
-def _require_no_alarm(baseline: Baseline, capture: Capture) -> None:
-    """Refuse a capture that would raise an alarm against the baseline."""
-    detectors = baseline.detectors(Owner(0, ""), None)
-    for history in capture.replay():
-        require_quiet(detectors, history, capture.position_of)
-
-
-def require_quiet(
-    detectors: Sequence[Detector], history: History, position_of: Callable[[int], int] = int
-) -> None:
-    found = [
-        finding for each in detectors for finding in each.watch(history, DEFAULT_BUDGET, False)
-    ]
-    if found:
-        first = min(
-            found,
-            key=lambda each: (
-                each.family != "health",
-                each.nature is not Nature.EXACT_REPEAT,
-                each.at_bit,
-            ),
-        )
-        where = f"from about bit {position_of(first.onset_bit):,}"
-        if first.family == "match":
-            raise UnfitCaptureError(f"it is replayed: {where} the output repeats itself")
-        kind = "stuck" if first.family == "health" else "not steady"
-        raise UnfitCaptureError(f"it is {kind}: {where} {first.statement}")
+        hits, trials = np.concatenate(rows, axis=1)
+        yield from readings(counter.gauges, hits, trials, joins)

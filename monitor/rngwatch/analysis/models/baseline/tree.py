@@ -78,6 +78,11 @@ class FrozenTree:
         return np.array(np.round(by_nibble), np.uint16)
 
 
+def periods(sample_bits: int | None) -> list[int]:
+    """Return the widths that a tree's places may have. Undeclared bytes may still be samples."""
+    return [sample_bits] if sample_bits else [1, 8]
+
+
 def count_places(pieces: Iterable[tuple[Bytes, int]], period: int) -> Grams:
     """Return the counts by [place, context, bit] of pieces of a stream.
 

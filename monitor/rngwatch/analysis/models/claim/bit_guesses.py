@@ -7,7 +7,9 @@ and since p₀ is at least ½, its bet stays fair.
 from rngwatch.analysis.blocks import Blocks
 from rngwatch.analysis.cusum.predictor import Predictor
 from rngwatch.analysis.cusum.tallies import Tally
-from rngwatch.analysis.models.claim.claimed import Claimed
+from rngwatch.analysis.models.claim.claimed import Claimed, Guess
+from rngwatch.analysis.models.claim.floor import Floor
+from rngwatch.analysis.models.claim.places import PLACES, Places
 from rngwatch.analysis.models.claim.tally_map import TallyMap
 from rngwatch.analysis.predictors.ctw_blocks import DEPTHS, BlockTrees
 from rngwatch.analysis.predictors.follower import MEMORY, Follower
@@ -15,15 +17,15 @@ from rngwatch.analysis.predictors.lag import LAGS, Lag
 from rngwatch.analysis.predictors.sign_runs import RUNS, SIGN, SignRuns
 
 # A column of the fair predictor; 1, or −1 to guess the opposite; a name; what is guessed.
-Guess = tuple[int, int, str, str]
+BitGuess = tuple[int, int, str, str]
 
 
 class BitGuesses(Claimed):
     def __init__(
-        self, fair: Predictor, guesses: list[Guess], min_entropy: float, share: float
+        self, fair: Predictor, guesses: list[BitGuess], floor: Floor, share: float
     ) -> None:
-        words = [(name, guess) for _, _, name, guess in guesses]
-        super().__init__(min_entropy, words, share, 8 * fair.block_bytes)
+        words = [Guess(name, guess) for _, _, name, guess in guesses]
+        super().__init__(floor, words, share, 8 * fair.block_bytes)
         self._fair = fair
         self.family, self.block_bytes = fair.family, fair.block_bytes
         self.nature = fair.nature
@@ -31,7 +33,7 @@ class BitGuesses(Claimed):
             [guess[0] for guess in guesses],
             len(self.columns.share),
             excess_per_excess=[guess[1] for guess in guesses],
-            excess_per_bit=0.5 - 2**-min_entropy,
+            excess_per_bit=0.5 - floor.chance,
             trials_per_bit=1,
         )
 
@@ -42,7 +44,7 @@ class BitGuesses(Claimed):
         self._fair.forget()
 
 
-def bit_predictors(min_entropy: float, share: float) -> list[Predictor]:
+def bit_predictors(floor: Floor, share: float) -> list[Claimed]:
     simplest = [(SIGN, 1, "sign", "1"), (SIGN, -1, "sign", "0")]
     simplest += _both_ways(RUNS, "runs", "the last bit")
     lags = [
@@ -58,14 +60,16 @@ def bit_predictors(min_entropy: float, share: float) -> list[Predictor]:
         (column, 1, f"ctw depth {depth}", f"with a context tree, from the last {depth} bits,")
         for column, depth in enumerate(DEPTHS)
     ]
+    places = [(column, 1, *words) for column, words in enumerate(PLACES)]
     families = [
         (SignRuns(), simplest),
         (Follower(), followers),
         (Lag(), lags),
         (BlockTrees(), trees),
+        (Places(), places),
     ]
-    return [BitGuesses(*family, min_entropy, share / len(families)) for family in families]
+    return [BitGuesses(*family, floor, share / len(families)) for family in families]
 
 
-def _both_ways(column: int, name: str, guess: str) -> list[Guess]:
+def _both_ways(column: int, name: str, guess: str) -> list[BitGuess]:
     return [(column, 1, name, guess), (column, -1, name, f"the opposite of {guess}")]

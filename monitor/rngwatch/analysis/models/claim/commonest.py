@@ -11,8 +11,11 @@ import numpy as np
 from rngwatch.analysis.blocks import Blocks
 from rngwatch.analysis.cusum.tallies import Tally, scratch_tally
 from rngwatch.analysis.finding import Nature
+from rngwatch.analysis.models.claim.claimed import Guess
+from rngwatch.analysis.models.claim.floor import Floor
 from rngwatch.analysis.models.claim.leaders import TABLE_BITS, guess_and_learn
-from rngwatch.analysis.models.claim.samples import BLOCK_SAMPLES, SampleGuesses
+from rngwatch.analysis.models.claim.sample_guesses import SampleGuesses
+from rngwatch.analysis.models.samples.splitter import BLOCK_SAMPLES
 
 
 class Rule(NamedTuple):
@@ -50,14 +53,15 @@ class Commonest(SampleGuesses):
     family = "value"
     nature = Nature.LEARNED_RULE
 
-    def __init__(self, width: int, min_entropy: float, share: float) -> None:
-        named = rules(width)
-        super().__init__(width, min_entropy, list(named), share)
-        self._width, self._rules = width, list(named.values())
+    def __init__(self, floor: Floor, share: float) -> None:
+        named = rules(floor.width)
+        super().__init__(floor, [Guess(*words) for words in named], share)
+        self._width, self._rules = floor.width, list(named.values())
         self.forget()
 
     def forget(self) -> None:
         self._seen = 0
+        self._recent_rates = np.zeros((len(self._rules), 1))
         self._tables = [
             (
                 np.zeros(1 << rule.count_bits, np.uint32),
@@ -79,7 +83,8 @@ class Commonest(SampleGuesses):
                 rule.training,
                 self._seen,
                 *tables,
-                self._chance,
+                self._recent_rates[column],
+                self.floor.chance,
                 tally,
                 column,
             )

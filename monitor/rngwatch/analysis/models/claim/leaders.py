@@ -3,14 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Tally
-from rngwatch.analysis.models.claim.samples import BLOCK_SAMPLES, Values
+from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Floats, Tally
+from rngwatch.analysis.models.samples.splitter import BLOCK_SAMPLES, Values
 from rngwatch.support.jit import inline, kernel
 
 Counts = NDArray[np.uint32]
 
 TABLE_BITS = 16
 _FIRST_CREDIT, _MOST_REWARDS = 2, 16
+_LARGEST_REWARD, _RATE_BLOCKS = 64, 16
 
 
 @kernel
@@ -25,12 +26,11 @@ def guess_and_learn(
     seen: int,
     counts: Counts,
     leaders: Values,
+    recent_rate: Floats,
     chance: float,
     tally: Tally,
     column: int,
 ) -> None:
-    # Enough for a guess to be kept if it hits half as often as the claim allows.
-    reward = min(int(2 / chance), 256)
     # Two samples of over 8 bits do not fit a context, so there they overlap.
     shift = np.uint64(min(width, TABLE_BITS // order) if order > 1 else TABLE_BITS)
     for row in range(len(tally)):
@@ -39,7 +39,10 @@ def guess_and_learn(
                 counts[index] >>= 1
         start, stop = bounds[row], bounds[row + 1]
         if order and (order + 1) * width > TABLE_BITS:
+            # Enough for a guess to be kept if it hits half as often as the others have lately.
+            reward = int(2 / max(recent_rate[0], 2 / _LARGEST_REWARD))
             hits = _by_credit(values, start, stop, shift, order, reward, counts, leaders)
+            recent_rate[0] += (hits / BLOCK_SAMPLES - recent_rate[0]) / _RATE_BLOCKS
         elif order:
             hits = _by_context(values, start, stop, width, order, counts, leaders)
         else:

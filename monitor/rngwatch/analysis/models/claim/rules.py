@@ -4,7 +4,6 @@ A claim bounds the chance of guessing a whole sample from those before it, on av
 must guess every sample, in the order in which they came.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +11,10 @@ import numpy as np
 from rngwatch.analysis.blocks import Blocks
 from rngwatch.analysis.cusum.predictor import Score
 from rngwatch.analysis.cusum.tallies import EXCESS, NARROW, TRIALS, Tally, scratch_tally
-from rngwatch.analysis.finding import Effect, Finding
+from rngwatch.analysis.finding import Effect, Finding, Measurement, Nature
 from rngwatch.analysis.history import History
+from rngwatch.analysis.models.claim.claimed import AgainstFloor
+from rngwatch.analysis.models.claim.floor import Floor
 from rngwatch.analysis.scouts.generators import WINDOW, KnownGenerator
 from rngwatch.analysis.scouts.order import AS_WRITTEN
 from rngwatch.analysis.scouts.rule import BLOCK, OutrightRule, Rule, rule_columns
@@ -25,11 +26,11 @@ from rngwatch.support.simd import low_bits, shift_in
 FAMILIES = ("generator", "linear", "far_parity", "echo", "tone")
 
 
-class ClaimedRule(OutrightRule):
+class ClaimedRule(AgainstFloor, OutrightRule):
     """A rule whose trials hit with at most another `chance`."""
 
-    def __init__(self, rule: Rule, min_entropy: float, chance: float, trials: float) -> None:
-        self.rule, self.min_entropy, self._chance = rule, min_entropy, chance
+    def __init__(self, rule: Rule, floor: Floor, chance: float, trials: float) -> None:
+        self.rule, self.floor, self._chance = rule, floor, chance
         self.family, self.nature, self.reach = rule.family, rule.nature, rule.reach
         self.learns = rule.learns
         self.effect = rule.effect if rule.effect is Effect.DETERMINED else Effect.OTHER
@@ -46,7 +47,12 @@ class ClaimedRule(OutrightRule):
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         name, statement = self.rule.describe(column, rate)
         statement = statement.removesuffix(" (expected 50%)")  # of fair bits, not of a claim
-        return name, f"{statement}; that breaks the claimed min-entropy of {self.min_entropy:g}"
+        return name, f"{statement}; that leaves too little min-entropy ({self.floor})"
+
+    def min_entropy(self, column: int, rate: float, trials: float) -> Measurement:
+        if self.nature is Nature.KNOWN_GENERATOR:
+            return Measurement(0, 0)
+        return super().min_entropy(column, rate, trials)
 
     def finding(self, score: Score, history: History) -> Finding:
         period_bits = self.rule.finding(score, history).period_bits
@@ -56,9 +62,9 @@ class ClaimedRule(OutrightRule):
 class ClaimedSamples(ClaimedRule):
     """An XOR rule that hits where it gets every bit of a sample right, as one value would."""
 
-    def __init__(self, rule: XorRule, min_entropy: float, width: int) -> None:
-        super().__init__(rule, min_entropy, 2**-min_entropy, 8 * BLOCK / width)
-        self._relation, self._width = rule.relation, width
+    def __init__(self, rule: XorRule, floor: Floor) -> None:
+        super().__init__(rule, floor, floor.chance, 8 * BLOCK / floor.width)
+        self._relation, self._width = rule.relation, floor.width
 
     def tally(self, blocks: Blocks) -> Tally:
         misses = self._relation.misses(blocks)
@@ -73,25 +79,22 @@ class ClaimedSamples(ClaimedRule):
             return name, statement
         lags = self._relation.lags
         guess = f"the bit {lags[0]:,} before" if len(lags) == 1 else f"{len(lags)} earlier ones"
-        return name, (
-            f"the min-entropy is only {-math.log2(rate):.2g} bits a sample (claimed"
-            f" {self.min_entropy:g}): guessing each bit from {guess} gets a whole sample right"
-            f" {100 * rate:.3g}% of the time"
-        )
+        return name, self.broken(column, rate, f"a whole sample, each bit from {guess},")
 
 
-def against_claim(min_entropy: float, width: int, rule: Rule) -> Rule | None:
-    """Return the rule as a claim can judge it, if it can."""
+def against_floor(floor: Floor, rule: Rule) -> Rule | None:
+    """Return the rule as a floor can judge it, if it can."""
+    width = floor.width
     match rule:
         case XorRule() if (rule.relation.order, rule.relation.lanes) != (AS_WRITTEN, EVERY_LANE):
             return None
         case XorRule() if width > 1:
-            return ClaimedSamples(rule, min_entropy, width)
+            return ClaimedSamples(rule, floor)
         case XorRule() | Tone() if width == 1:
-            return ClaimedRule(rule, min_entropy, 2**-min_entropy, 8 * BLOCK)
+            return ClaimedRule(rule, floor, floor.chance, 8 * BLOCK)
         case KnownGenerator() if 8 % width == 0:
-            chance = WINDOW * 2 ** -(min_entropy * 8 / width)  # it guesses so many values of a byte
-            return ClaimedRule(rule, min_entropy, chance, BLOCK) if chance < 0.9 else None
+            chance = WINDOW * floor.chance ** (8 / width)  # it guesses so many values of a byte
+            return ClaimedRule(rule, floor, chance, BLOCK) if chance < 0.9 else None
     return None
 
 

@@ -5,7 +5,10 @@ from numpy.typing import NDArray
 
 from rngwatch.analysis.blocks import Blocks
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Tally, scratch_tally
-from rngwatch.analysis.models.claim.samples import PAST_SAMPLES, SampleGuesses, Values
+from rngwatch.analysis.models.claim.claimed import Guess
+from rngwatch.analysis.models.claim.floor import Floor
+from rngwatch.analysis.models.claim.sample_guesses import SampleGuesses
+from rngwatch.analysis.models.samples.splitter import PAST_SAMPLES, Values
 from rngwatch.support.jit import kernel
 from rngwatch.support.simd import convert, load, pick, select, splat, store
 
@@ -15,16 +18,16 @@ _LAST_LANE = PAST_SAMPLES - 1
 class SampleLag(SampleGuesses):
     family = "lag"
 
-    def __init__(self, width: int, min_entropy: float, share: float) -> None:
+    def __init__(self, floor: Floor, share: float) -> None:
         guesses = [
-            (f"lag {lag}", f"the sample {lag} before" if lag > 1 else "the last sample")
+            Guess(f"lag {lag}", f"the sample {lag} before" if lag > 1 else "the last sample")
             for lag in range(1, PAST_SAMPLES + 1)
         ]
-        super().__init__(width, min_entropy, guesses, share)
+        super().__init__(floor, guesses, share)
 
     def tally(self, blocks: Blocks) -> Tally:
         tally = scratch_tally(blocks.count, PAST_SAMPLES)
-        _count(*blocks.shared(self._unpack), self._chance, tally)
+        _count(*blocks.shared(self._unpack), self.floor.chance, tally)
         return tally
 
 

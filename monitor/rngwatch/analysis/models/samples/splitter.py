@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rngwatch.analysis.blocks import Blocks
-from rngwatch.analysis.models.claim.claimed import Claimed
-from rngwatch.support.jit import Bytes, kernel
+from rngwatch.support.jit import Bytes, as_bytes, kernel
 from rngwatch.support.scratch import scratch
 from rngwatch.support.simd import word_at
 
@@ -32,6 +31,10 @@ class SampleSplitter:
 
     width: int
 
+    @property
+    def block_bytes(self) -> int:
+        return BLOCK_SAMPLES * self.width // 8
+
     def __call__(self, blocks: Blocks) -> Samples:
         edges = 8 * (blocks.position + blocks.size * np.arange(blocks.count + 1)) // self.width
         first = int(edges[0]) - PAST_SAMPLES
@@ -41,14 +44,12 @@ class SampleSplitter:
         return Samples(values, edges - first)
 
 
-class SampleGuesses(Claimed):
-    def __init__(
-        self, width: int, min_entropy: float, guesses: list[tuple[str, str]], share: float
-    ) -> None:
-        super().__init__(min_entropy, guesses, share, BLOCK_SAMPLES)
-        self.block_bytes = BLOCK_SAMPLES * width // 8
-        self._unpack = SampleSplitter(width)
-        self._chance = 2**-min_entropy
+def samples_of(packed: Bytes, width: int, position: int = 0) -> Values:
+    """Return the whole samples in bytes that lie at a position of their stream."""
+    skip = -8 * position % width
+    values = np.empty(max(8 * len(packed) - skip, 0) // width, np.uint16)
+    _unpack(as_bytes(np.pad(packed, (0, 8))), skip, width, values)
+    return values
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Stuck output, replays and clones in raw noise, from a floor under its min-entropy."""
+"""A floor under the min-entropy of raw noise, and the detectors of repeats that it allows."""
 
 import math
 from dataclasses import dataclass
@@ -20,6 +20,17 @@ class Floor:
 
     min_entropy: float
     width: int
+    is_claimed: bool = True  # or else it comes from a baseline
+
+    def __str__(self) -> str:
+        return (
+            f"claimed {self.min_entropy:g}" if self.is_claimed else f"floor {self.min_entropy:.3g}"
+        )
+
+    @property
+    def chance(self) -> float:
+        """The highest chance that a guess of one value may have."""
+        return 2**-self.min_entropy
 
     def surprise(self, size: int) -> float:
         """Return the least surprise of `size` bytes, in nats. Partial samples count nothing."""

@@ -1,0 +1,163 @@
+"""The rates that a baseline of wide samples records.
+
+They show the samples' mean, their spread, their correlation and each of their low bits.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rngwatch.analysis.blocks import LONG_BLOCK, Blocks
+from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, WIDE, Tally, scratch_tally
+from rngwatch.analysis.finding import Nature
+from rngwatch.analysis.models.baseline.gauges import HIGH_TAIL, LOW_TAIL, Counter, Gauge, Leeway
+from rngwatch.analysis.models.samples.splitter import Samples, SampleSplitter, Values
+from rngwatch.analysis.models.samples.summary import SampleSummary
+from rngwatch.analysis.models.samples.windows import Windows, reaches
+from rngwatch.analysis.predictors.lane import Lane
+from rngwatch.support.jit import kernel
+from rngwatch.support.scratch import scratch
+from rngwatch.support.simd import as_mask, load, low_bits, popcount
+
+# The shares of the samples below each edge: sixteenths, within two ranges of rare values.
+QUANTILES = np.linspace(0, 1, 17).clip(0.001, 0.999)
+LAGS = WIDE
+_WORD = 64  # samples whose rises are compared at once
+
+
+@dataclass(frozen=True)
+class SampleProfile:
+    """What a baseline knows of its samples, besides its gauges' rates."""
+
+    summary: SampleSummary
+    edges: list[int]  # at the `QUANTILES`, counted from the lowest value
+    near_rates: list[float]  # at which the linear predictor's windows hit
+    longest_runs: list[int]  # the most samples for which each bit, the lowest first, stood still
+
+
+def sample_counters(profile: SampleProfile) -> list[Counter]:
+    summary = profile.summary
+    unpack = SampleSplitter(len(summary.ones))
+    counters = [
+        _ranges(unpack, profile.edges, summary.flip),
+        _steps(unpack),
+        _rises(unpack, summary),
+    ]
+    # The higher bits follow the mean and the spread, and are only watched for sticking.
+    if low := [bit for bit in range(unpack.width) if 2 << bit <= summary.noise]:
+        counters.append(_bits(unpack.width, low))
+    return counters
+
+
+def _ranges(unpack: SampleSplitter, edges: Sequence[int], flip: int) -> Counter:
+    """Return the counter of the samples in each range, and in the two tails that show the mean."""
+    cuts = [cut - flip for cut in (0, *edges, 1 << unpack.width)]
+    ranges = [(low, high - 1) for low, high in pairwise(cuts)]
+    tails = {
+        LOW_TAIL: (cuts[0], ranges[:2][-1][1]),
+        HIGH_TAIL: (ranges[-2:][0][0], cuts[-1] - 1),
+    }
+    named = {f"values {low} to {high}": (low, high) for low, high in ranges} | tails
+    ends = list(named.values())
+    gauges = [
+        Gauge(
+            name,
+            column,
+            f"{{}} of the samples lie from {low:,} to {high:,}",
+            chance=0,
+            coverage=1 / unpack.width,
+            leeway=Leeway.TAIL if name in tails else Leeway.RANGE,
+            values=high - low + 1,
+        )
+        for column, (name, (low, high)) in enumerate(named.items())
+    ]
+    windows = Windows(ends, unpack.width, np.zeros(WIDE))
+    return Counter(
+        "histogram", lambda blocks: windows.tally(blocks.shared(unpack)), unpack.block_bytes, gauges
+    )
+
+
+def _steps(unpack: SampleSplitter) -> Counter:
+    gauges = [
+        Gauge(
+            f"steps within {reach}",
+            column,
+            f"{{}} of the samples lie within {reach:,} of the one before",
+            chance=0,
+            coverage=1 / unpack.width,
+            reach=1,
+            leeway=Leeway.DOWN,
+        )
+        for column, reach in enumerate(reaches(unpack.width))
+    ]
+    windows = Windows.around_zero(unpack.width, np.zeros(WIDE))
+
+    def count(blocks: Blocks) -> Tally:
+        values, bounds = blocks.shared(unpack)
+        steps = scratch(values.shape, np.uint16, "steps")
+        np.subtract(values[1:], values[:-1], out=steps[1:])
+        return windows.tally(Samples(steps, bounds))
+
+    return Counter("spread", count, unpack.block_bytes, gauges)
+
+
+def _rises(unpack: SampleSplitter, summary: SampleSummary) -> Counter:
+    """Return the counter of correlation. Whether samples rise depends on no offset and no gain."""
+    gauges = [
+        Gauge(
+            f"correlation {lag}",
+            lag - 1,
+            f"a sample rises or falls as the one {lag} before it did {{}} of the time",
+            coverage=1 / unpack.width,
+            reach=lag + 1,
+            leeway=Leeway.LAG,
+        )
+        for lag in range(1, LAGS + 1)
+    ]
+    count = partial(_tally_rises, unpack, summary.flip)
+    return Counter("correlation", count, unpack.block_bytes, gauges)
+
+
+def _bits(width: int, bits: list[int]) -> Counter:
+    gauges = [
+        Gauge(
+            f"bit {bit}",
+            width - 1 - bit,
+            f"bit {bit} is a one {{}} of the time",
+            coverage=1 / width,
+        )
+        for bit in bits
+    ]
+    return Counter("lane", Lane((width,)).tally, LONG_BLOCK, gauges, Nature.FIXED_RULE)
+
+
+def _tally_rises(unpack: SampleSplitter, flip: int, blocks: Blocks) -> Tally:
+    values, bounds = blocks.shared(unpack)
+    ordered = scratch((len(values) + 2 * _WORD,), np.uint16, "ordered")  # whole words are read
+    np.bitwise_xor(values, flip, out=ordered[1 : len(values) + 1])
+    tally = scratch_tally(blocks.count, LAGS)
+    _count_rises(ordered, bounds, tally)
+    return tally
+
+
+@kernel
+def _count_rises(ordered: Values, bounds: NDArray[np.int64], tally: Tally) -> None:
+    """Sample i is `ordered[i + 1]`. A word of rises has its first sample in the lowest place."""
+    for row in range(len(tally)):
+        start, stop = bounds[row], bounds[row + 1]
+        for lag in range(LAGS):
+            tally[row, EXCESS, lag], tally[row, TRIALS, lag] = (stop - start) / 2, stop - start
+        older = as_mask(
+            load(ordered, start - _WORD + 1, _WORD) > load(ordered, start - _WORD, _WORD)
+        )
+        for first in range(start, stop, _WORD):
+            rises = as_mask(load(ordered, first + 1, _WORD) > load(ordered, first, _WORD))
+            counted = low_bits(min(stop - first, _WORD))
+            for lag in range(LAGS):
+                earlier = rises << np.uint64(lag + 1) | older >> np.uint64(_WORD - 1 - lag)
+                tally[row, EXCESS, lag] -= np.float32(popcount((rises ^ earlier) & counted))
+            older = rises
