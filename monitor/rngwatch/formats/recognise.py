@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.base64 import find_base64
 from rngwatch.formats.binary import is_stuck, unprintable_share
 from rngwatch.formats.counts import DecodeCounts
-from rngwatch.formats.dieharder import find_dieharder
-from rngwatch.formats.digits import DigitReader
 from rngwatch.formats.head import Head
-from rngwatch.formats.layout import find_layout
 from rngwatch.formats.reader import FormatReader
+from rngwatch.formats.text.base64 import find_base64
+from rngwatch.formats.text.dieharder import find_dieharder
+from rngwatch.formats.text.digits import DigitReader
+from rngwatch.formats.text.layout import find_layout
 from rngwatch.support.errors import UserError
 
 _EXAMINED = 2**15  # bytes at the end of a long head that its layout is learned from

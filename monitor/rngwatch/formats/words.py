@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rngwatch.formats.counts import DecodeCounts, SkipReason
-from rngwatch.formats.packing import (
+from rngwatch.formats.samples.packing import (
     FIRST_REFUSED,
     REFUSED,
     STUCK_WORDS,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rngwatch.config.formats import MAX_WORD_BITS, FormatSettings
 from rngwatch.formats.counts import DecodeCounts
-from rngwatch.formats.digits import DigitReader, Layout
+from rngwatch.formats.text.digits import DigitReader, Layout
 from rngwatch.support.errors import UserError
 
 _HEADER = re.compile(

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import replace
 
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.columns import Column, Label, find_column, find_labels
-from rngwatch.formats.digits import SEPARATORS, Layout
-from rngwatch.formats.scan_state import MAX_DIGITS, PIECE, SHORT_WORD
-from rngwatch.formats.tables import Rows, counts_up, is_one_stream, refuse_formatted_numbers
+from rngwatch.formats.text.columns import Column, Label, find_column, find_labels
+from rngwatch.formats.text.digits import SEPARATORS, Layout
+from rngwatch.formats.text.scan_state import MAX_DIGITS, PIECE, SHORT_WORD
+from rngwatch.formats.text.tables import Rows, counts_up, is_one_stream, refuse_formatted_numbers
 
 # What must be seen before a live stream's layout is trusted. Fair hex shows no letter in so many
 # digits, and fair numbers miss their top bit in so many words, less than once in 10⁷ streams.

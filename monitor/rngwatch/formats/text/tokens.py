@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rngwatch.formats.scan_state import (
+from rngwatch.formats.text.scan_state import (
     DIGITS,
     FINE,
     FULL_WORDS,

@@ -7,7 +7,7 @@ pieces, counted from its start, which are taken or skipped in the same way.
 import numpy as np
 
 from rngwatch.formats.counts import FIRST_KEPT
-from rngwatch.formats.scan_state import (
+from rngwatch.formats.text.scan_state import (
     AFTER_GAP,
     AFTER_SKIP,
     CLEAN,
@@ -45,7 +45,7 @@ from rngwatch.formats.scan_state import (
     Ints,
     Rules,
 )
-from rngwatch.formats.tokens import fit_word, read_digits, restores_zeros, store_number
+from rngwatch.formats.text.tokens import fit_word, read_digits, restores_zeros, store_number
 from rngwatch.support.jit import Bytes, inline, kernel
 
 _U = np.uint64

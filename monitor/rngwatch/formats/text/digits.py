@@ -7,13 +7,13 @@ from itertools import groupby
 import numpy as np
 
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats import scan_state
-from rngwatch.formats.columns import MAX_ROW, Column, Label
 from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.lines import Lines
 from rngwatch.formats.reader import word_shape
-from rngwatch.formats.scan import scan
-from rngwatch.formats.scan_state import MAX_DIGITS, MAX_UNITS_A_PIECE, SHORT_WORD
+from rngwatch.formats.text import scan_state
+from rngwatch.formats.text.columns import MAX_ROW, Column, Label
+from rngwatch.formats.text.scan import scan
+from rngwatch.formats.text.scan_state import MAX_DIGITS, MAX_UNITS_A_PIECE, SHORT_WORD
 from rngwatch.formats.words import Packed, WordShape, join
 from rngwatch.support.jit import Bytes, as_bytes
 

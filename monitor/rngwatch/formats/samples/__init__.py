@@ -1,0 +1,1 @@
+"""Numbers in, bits out, whatever format the numbers came in."""

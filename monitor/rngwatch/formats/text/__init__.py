@@ -1,0 +1,1 @@
+"""Text in, digits or bytes out: finds the data in each line, and reads it."""
