@@ -56,12 +56,11 @@ def test_a_generator_that_starts_stuck_is_read_properly_once_it_recovers(form):
         "Съешь же ещё этих мягких французских булок.\n" * 500,
         lines(f"This is line {number}" for number in range(2000)),
         lines(["apple", "banana", "cherry", "Date"] * 500),
-        lines(np.random.default_rng(0).random(2000)),
         "".join(map(str, DATA)),
         "hello world\n",
         lines(f"{16 * at:07x} {row.hex(' ', 2)}" for at, row in enumerate(groups(DATA, 16))),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_other_text_is_refused(text, finite):
     with pytest.raises(UserError, match="--column"):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rngwatch.formats.counts import DecodeCounts, SkipReason
-from rngwatch.formats.words import WordShape
+from rngwatch.formats.samples.shape import WordShape
 from rngwatch.support.jit import Bytes
 
 WORDS_TO_TRUST = 32
@@ -28,13 +28,14 @@ class Aligner:
         self._checked = 0  # bytes of `held` in which no more is looked for
         self._misfits = 0  # words that have had no alignment, up to the latest look for one
         self._fitting = 0  # words that have fitted since
-        spare = (1 << shape.word_bits) - (1 << shape.sample_bits)
+        spare = (1 << shape.word_bits) - (1 << shape.sample_bits + shape.shift)
         self._spare = spare.to_bytes(self._size, "little" if shape.swap_bytes else "big")
 
     @staticmethod
     def suits(shape: WordShape) -> bool:
         """Whether a word has several bytes, and bits that must be zero."""
-        return shape.units > 1 and shape.sample_bits < shape.word_bits and not shape.mask
+        has_spare = shape.sample_bits + shape.shift < shape.word_bits
+        return shape.units > 1 and has_spare and not (shape.mask or shape.bounds)
 
     def feed(self, chunk: bytes) -> bytes:
         data, size = self.held + chunk, self._size

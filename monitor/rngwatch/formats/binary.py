@@ -3,7 +3,7 @@
 import operator
 import re
 
-from rngwatch.config.formats import FormatSettings
+from rngwatch.config.formats import FormatSettings, Range
 from rngwatch.formats.alignment import Aligner
 from rngwatch.formats.banner import TEXT, Banners
 from rngwatch.formats.counts import DecodeCounts, SkipReason
@@ -76,7 +76,13 @@ class BinaryReader:
 
 
 def describe_bytes(name: str, settings: FormatSettings) -> str:
+    if settings.bounds:
+        return f"{name}, {describe_range(settings.bounds, settings.bits)}"
     return f"{name}, {settings.bits}-bit samples" if settings.bits else f"{name}, 8 bits a byte"
+
+
+def describe_range(bounds: Range, bits: int | None) -> str:
+    return f"numbers from {bounds.low} to {bounds.high}" + f", scaled to {bits} bits" * bool(bits)
 
 
 def is_plain_text(data: bytes) -> bool:

@@ -33,10 +33,12 @@ class SkipReason(IntEnum):
     TOO_DEEP = 9
     BAD_FIELD = 10
     STRAY_ID = 11
+    BAD_NUMBER = 12
+    BAD_CHECKSUM = 13
     # From here on a fault has a name of its own in an alarm.
-    DUPLICATE = 12
-    NUMBER_REUSED = 13
-    MISALIGNED = 14
+    DUPLICATE = 14
+    NUMBER_REUSED = 15
+    MISALIGNED = 16
 
 
 _WORDING = {
@@ -52,6 +54,8 @@ _WORDING = {
     SkipReason.TOO_DEEP: "JSON nested too deeply",
     SkipReason.BAD_FIELD: "unreadable data field",
     SkipReason.STRAY_ID: "device id not confirmed",
+    SkipReason.BAD_NUMBER: "a fraction or NaN",
+    SkipReason.BAD_CHECKSUM: "wrong checksum",
     SkipReason.DUPLICATE: "sent twice",
     SkipReason.NUMBER_REUSED: "sequence number used before",
     SkipReason.MISALIGNED: "out of step after lost bytes",

@@ -6,7 +6,7 @@ byte-order mark → JSON records, if any → the format's reader → packer
 from dataclasses import replace
 from itertools import pairwise, zip_longest
 
-from rngwatch.config.formats import FormatSettings
+from rngwatch.config.formats import MAX_SCALED_BITS, FormatSettings, Range
 from rngwatch.formats.banner import Banners
 from rngwatch.formats.binary import BinaryReader
 from rngwatch.formats.counts import DecodeCounts
@@ -101,12 +101,13 @@ class Decoder:
     def doubt(self) -> str | None:
         """A sentence on why the input may have been misread, and which option settles it."""
         packer = self._payload.packer
-        if not packer or not (used := packer.used_bits):
-            return None
-        return (
-            f"Only the low {used} of each {packer.shape.word_bits} bits are ever set: if these are "
-            f"{used}-bit samples, give --bits {used}; if not, the generator is broken."
-        )
+        return packer.watch.doubt if packer and packer.watch else None
+
+    @property
+    def distortion(self) -> str | None:
+        """A sentence on why this reading would make unfair bits of fair numbers, and what to do."""
+        packer = self._payload.packer
+        return packer.watch.distortion if packer and packer.watch else None
 
     @property
     def mixes_devices(self) -> bool:
@@ -173,15 +174,26 @@ class Decoder:
             raise problem
         if self._records and self._records.gives_no_data:
             raise self._records.why_no_data()
-        if self._finite and self.tally.too_wide and (bits := self.settings.bits):
-            raise UserError(
-                f"a sample is wider than --bits {bits}; give its true width, or --mask to keep "
-                f"only the low {bits}, or no --bits if the bits are packed"
-                + ("; also check --byte-order" if bits > 8 else "")
-            )
+        if self._finite and self.tally.too_wide and (self.settings.bits or self.settings.range):
+            raise UserError(_why_too_wide(self.settings, self.is_binary))
         return self._with_breaks(packed)
 
     def _with_breaks(self, packed: Packed) -> Packed:
         """Note this output's breaks. They wait for bytes, since callers pass over no output."""
         self._breaks = self.numbering.take_breaks() if packed else {}
         return packed
+
+
+def _why_too_wide(settings: FormatSettings, is_binary: bool) -> str:
+    bits = settings.bits or 0
+    order = "; also check --byte-order" * (is_binary and (settings.value_bits or 0) > 8)
+    if settings.range:
+        return f"a value is outside --range {settings.range}; give the true range{order}"
+    advice = f"give its true width, or --mask to keep only the low {bits}"
+    if is_binary and not settings.shift:
+        advice += ", or no --bits if the bits are packed"
+        if spare := -bits % 8:
+            signed = Range(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+            advice += f"; add --shift {spare} if samples are left-justified"
+            advice += f", or --range {signed} if they are signed" * (1 < bits <= MAX_SCALED_BITS)
+    return f"a sample is wider than --bits {bits}; {advice}{order}"

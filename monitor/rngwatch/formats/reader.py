@@ -2,8 +2,9 @@
 
 from typing import Protocol
 
-from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.words import Packed, WordShape
+from rngwatch.config.formats import MAX_WORD_BITS, FormatSettings
+from rngwatch.formats.samples.shape import WordShape
+from rngwatch.formats.words import Packed
 
 
 class FormatReader(Protocol):
@@ -28,12 +29,13 @@ def word_shape(
     settings: FormatSettings, unit_bits: int, word_bits: int | None = None, little: bool = False
 ) -> WordShape:
     """Return how units group into words. `word_bits` is the width of a printed word, if any."""
-    bits = settings.bits
+    bits, bounds = settings.value_bits, settings.bounds
+    widest = MAX_WORD_BITS if settings.mask or bounds else max(16, bits or 0)
     if settings.word_bits:
         word_bits = settings.word_bits
-    elif bits and not (word_bits and bits <= word_bits <= (64 if settings.mask else max(16, bits))):
+    elif bits and not (word_bits and bits <= word_bits <= widest):
         word_bits = bits if unit_bits == 1 else -(-bits // 8) * 8
-    sample_bits = bits or word_bits or 8
+    sample_bits = settings.bits or word_bits or 8
     word_bits = -(-(word_bits or 8) // unit_bits) * unit_bits
     order = settings.byte_order or ("little" if little and bits and bits <= 16 else "big")
     return WordShape(
@@ -43,5 +45,9 @@ def word_shape(
         swap_bytes=order == "little" and word_bits > 8 and word_bits % 8 == 0,
         reverse_bits=settings.bit_order == "lsb",
         mask=settings.mask,
+        shift=settings.shift or 0,
+        bounds=bounds,
+        scales=bool(bounds and settings.bits),
+        kind="float" if settings.holds_floats else "signed" if bounds and bounds.low < 0 else None,
         width_assumed=not (bits or settings.word_bits) and unit_bits > 1,
     )

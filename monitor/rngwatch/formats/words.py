@@ -1,15 +1,11 @@
-"""Digits or bytes in, packed samples out.
-
-Every reader yields units, one to a byte: bits, hex digits or whole bytes. A group of units is a
-word, and a word holds one sample in its low bits.
-"""
+"""Digits or bytes in, packed samples out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from rngwatch.formats.counts import DecodeCounts, SkipReason
+from rngwatch.formats.samples.doubts import watch_for
 from rngwatch.formats.samples.packing import (
     FIRST_REFUSED,
     REFUSED,
@@ -18,35 +14,17 @@ from rngwatch.formats.samples.packing import (
     pack_digits,
     pack_words,
     refuse_run,
-    stays_narrow,
 )
+from rngwatch.formats.samples.ranges import RangePacker
+from rngwatch.formats.samples.shape import WordShape
 from rngwatch.support.jit import as_bytes
 
 Packed = bytes | memoryview
-
-_WORDS_TO_DOUBT = 32
 
 
 def join(parts: Sequence[Packed]) -> Packed:
     """Return the parts as one, without a copy if there is only one."""
     return parts[0] if len(parts) == 1 else b"".join(parts)
-
-
-@dataclass(frozen=True)
-class WordShape:
-    """How units group into words, and where the sample lies in a word."""
-
-    unit_bits: int
-    units: int
-    sample_bits: int
-    swap_bytes: bool = False
-    reverse_bits: bool = False
-    mask: bool = False
-    width_assumed: bool = False
-
-    @property
-    def word_bits(self) -> int:
-        return self.unit_bits * self.units
 
 
 class Packer:
@@ -67,8 +45,9 @@ class Packer:
             and not (shape.swap_bytes or shape.reverse_bits)
             and spare[1] % shape.unit_bits == 0
         )
-        self._narrow = shape.width_assumed
-        self._seen = np.array([0, 2**64 - 1], np.uint64)  # the OR and the AND of the words
+        self._is_offset = shape.kind == "signed" and shape.shift > 0 and not shape.mask
+        self._range = RangePacker(shape, shape.bounds) if shape.bounds else None
+        self.watch = watch_for(shape)
 
     def pack(self, units: Packed) -> Packed:
         shape = self.shape
@@ -79,8 +58,10 @@ class Packer:
         if not units:
             return b""
         self._words += len(units) // shape.units
-        if self._narrow:
-            self._narrow = stays_narrow(as_bytes(units), shape.unit_bits, shape.units, self._seen)
+        if self.watch:
+            self.watch.add(as_bytes(units))
+        if self._range:
+            return self._pack_range(self._range, units)
         if self._plain:
             return self._pack_digits(units, shape.unit_bits)
         if self._are_digits(units):
@@ -88,8 +69,8 @@ class Packer:
         out = np.empty(len(units) * shape.unit_bits // 8 + 8 * STUCK_WORDS + 8, np.uint8)
         size = pack_words(
             as_bytes(units),
-            (shape.unit_bits, shape.units, shape.sample_bits),
-            (shape.swap_bytes, shape.reverse_bits, shape.mask),
+            (shape.unit_bits, shape.units, shape.sample_bits, shape.shift),
+            (shape.swap_bytes, shape.reverse_bits, shape.mask, self._is_offset),
             self._words - len(units) // shape.units,
             self._state,
             out,
@@ -100,6 +81,8 @@ class Packer:
     def end_word(self) -> None:
         """Drop an unfinished word, so that what follows starts a new one."""
         self._held = b""
+        if self._range:
+            self._range.restart()
 
     def finish(self) -> Packed:
         """Return the digits that fill no last word as bits, unless samples were declared."""
@@ -115,18 +98,22 @@ class Packer:
         spare, bits = map(int, self._state[:2])
         return (spare << 8 - bits) & 0xFF, bits
 
-    @property
-    def used_bits(self) -> int | None:
-        """How many low bits the words use, if the width was assumed and they never fill it."""
-        ever, always = map(int, self._seen)
-        if self._narrow and self._words >= _WORDS_TO_DOUBT and ever != always:
-            return ever.bit_length()
-        return None
+    def _pack_range(self, packer: RangePacker, units: Packed) -> Packed:
+        values = self.shape.values(as_bytes(units))
+        fits = packer.fits(values)
+        if refused := values.size - np.count_nonzero(fits):
+            first = self._words - values.size + int(fits.argmin()) + 1
+            self._state[REFUSED] = refused
+            self._state[FIRST_REFUSED] = self._state[FIRST_REFUSED] or first
+            self._count_refused()
+            values = values[fits]
+        return packer.pack(values, self._state)
 
     def _are_digits(self, units: Packed) -> bool:
         """Whether these are many 1-bit or 4-bit samples, one a byte, that all fit."""
         bits = self.shape.sample_bits
-        simple = self.shape.units == 1 and bits in (1, 4) and not self.shape.reverse_bits
+        moved = self.shape.reverse_bits or self.shape.shift
+        simple = self.shape.units == 1 and bits in (1, 4) and not moved
         aligned = not self._state[WIDE_RUN] and self.spare[1] % bits == 0
         return simple and len(units) > 1024 and aligned and not as_bytes(units).max() >> bits
 

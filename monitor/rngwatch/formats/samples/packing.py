@@ -27,7 +27,7 @@ def _word(units: Bytes, index: int, unit_bits: int, count: int, swap: bool) -> n
 
 
 @inline
-def _reversed(word: np.uint64, bits: int) -> np.uint64:
+def reversed_bits(word: np.uint64, bits: int) -> np.uint64:
     for shift, pattern in (
         (1, 0x5555555555555555),
         (2, 0x3333333333333333),
@@ -41,7 +41,7 @@ def _reversed(word: np.uint64, bits: int) -> np.uint64:
 
 
 @inline
-def _push(
+def push(
     value: np.uint64, bits: int, spare: np.uint64, held: int, out: Bytes, size: int
 ) -> tuple[np.uint64, int, int]:
     """Append a value to the spare bits, and move whole bytes out."""
@@ -64,19 +64,20 @@ def refuse_run(state: NDArray[np.uint64], words_before: int) -> None:
 @kernel
 def pack_words(
     units: Bytes,
-    sizes: tuple[int, int, int],
-    options: tuple[bool, bool, bool],
+    sizes: tuple[int, int, int, int],
+    options: tuple[bool, bool, bool, bool],
     words_before: int,
     state: NDArray[np.uint64],
     out: Bytes,
 ) -> int:
-    unit_bits, count, bits = sizes
-    swap, reverse, mask = options
+    unit_bits, count, bits, shift = sizes
+    swap, reverse, mask, offset = options
+    sign = _U(offset) << _U(bits - 1)
     largest = ~_U(0) >> _U(64 - bits)
     spare, held, size = state[SPARE], int(np.int64(state[SPARE_BITS])), 0
     in_run = state[WIDE_RUN] > 0
     for index in range(units.size // count):
-        word = _word(units, index, unit_bits, count, swap)
+        word = _word(units, index, unit_bits, count, swap) >> _U(shift) ^ sign
         copies = 1
         if in_run and word != state[WIDE_WORD]:
             refuse_run(state, words_before + index)
@@ -86,11 +87,19 @@ def pack_words(
             state[WIDE_RUN] += _U(1)
             if state[WIDE_RUN] <= STUCK_WORDS:
                 copies = STUCK_WORDS if state[WIDE_RUN] == STUCK_WORDS else 0
-        sample = _reversed(word, bits) if reverse else word & largest
+        sample = reversed_bits(word, bits) if reverse else word & largest
         for _ in range(copies):
-            spare, held, size = _push(sample, bits, spare, held, out, size)
+            spare, held, size = push(sample, bits, spare, held, out, size)
     state[SPARE], state[SPARE_BITS] = spare, held
     return size
+
+
+@kernel
+def unpack_words(
+    units: Bytes, unit_bits: int, count: int, swap: bool, words: NDArray[np.uint64]
+) -> None:
+    for index in range(words.size):
+        words[index] = _word(units, index, unit_bits, count, swap)
 
 
 @kernel
@@ -101,7 +110,7 @@ def pack_digits(units: Bytes, unit_bits: int, state: NDArray[np.uint64], out: By
     while at < units.size:
         whole = 0 if held else (units.size - at) * unit_bits // 8
         if not whole:
-            spare, held, size = _push(_U(units[at]), unit_bits, spare, held, out, size)
+            spare, held, size = push(_U(units[at]), unit_bits, spare, held, out, size)
             at += 1
             continue
         source, target = units[at:], out[size:]

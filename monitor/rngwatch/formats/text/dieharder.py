@@ -9,7 +9,8 @@ from rngwatch.formats.text.digits import DigitReader, Layout
 from rngwatch.support.errors import UserError
 
 _HEADER = re.compile(
-    rb"^[ \t]*type:[ \t]*(\w+)\s+count:[ \t]*\d+\s+numbit:[ \t]*(\d{1,9})[ \t\r]*\n", re.MULTILINE
+    rb"^[ \t]*type:[ \t]*(\w+)\s+(?:count:[ \t]*\d+\s+)?numbit:[ \t]*(\d{1,9})[ \t\r]*\n",
+    re.MULTILINE,
 )
 
 
@@ -21,9 +22,9 @@ def find_dieharder(
     if not header:
         return None
     bits = int(header[2])
-    if header[1] not in (b"d", b"u") or not (settings.bits or 1) <= bits <= MAX_WORD_BITS:
+    if header[1] not in (b"d", b"u") or not (settings.value_bits or 1) <= bits <= MAX_WORD_BITS:
         raise UserError(
-            f"a dieharder file must have type: d, and numbit from {settings.bits or 1} to 64"
+            f"a dieharder file must have type: d, and numbit from {settings.value_bits or 1} to 64"
         )
     # Some writers print unsigned words, as the header asks, through a signed conversion.
     signed = len(re.findall(rb"^ *-\d+\r?$", text, re.MULTILINE)) > 1

@@ -7,14 +7,16 @@ from itertools import groupby
 import numpy as np
 
 from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.binary import describe_range
 from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.lines import Lines
 from rngwatch.formats.reader import word_shape
+from rngwatch.formats.samples.shape import WordShape
 from rngwatch.formats.text import scan_state
 from rngwatch.formats.text.columns import MAX_ROW, Column, Label
 from rngwatch.formats.text.scan import scan
 from rngwatch.formats.text.scan_state import MAX_DIGITS, MAX_UNITS_A_PIECE, SHORT_WORD
-from rngwatch.formats.words import Packed, WordShape, join
+from rngwatch.formats.words import Packed, join
 from rngwatch.support.jit import Bytes, as_bytes
 
 SEPARATORS = b" \t\r\n\f,;[](){}\"'"
@@ -23,7 +25,7 @@ _ZEROS = {
     "printed": scan_state.ZEROS_PRINTED,
     "omitted": scan_state.ZEROS_OMITTED,
 }
-_TOKEN = (string.ascii_letters + string.digits + "-").encode()
+_TOKEN = (string.ascii_letters + string.digits + "-+.").encode()
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Layout:
     digits: int = 0  # in a word; 0 where digits simply follow each other, and for decimal
     number_bits: int = 0  # in a decimal number
     signed: bool = False
+    floats: bool = False
     omits_zeros: bool = False  # known already; otherwise it is learned while reading
     wary: bool = False  # learned from only the start of the input
     prefix: bytes = b""
@@ -43,12 +46,6 @@ class Layout:
     part: Label | Column | None = None
     provisional: bool = False
 
-    def __str__(self) -> str:
-        name = {2: "ASCII bits", 10: "decimal", 16: "hex"}[self.radix]
-        bits = self.number_bits or self.digits * (4 if self.radix == 16 else 1)
-        words = f", {'signed ' * self.signed}{bits}-bit words" if 0 < bits <= 64 else ""
-        return name + words + (f" {self.part}" if self.part else "")
-
 
 class DigitReader:
     """Reads the digits of lines that fit a layout, and skips the others."""
@@ -57,14 +54,14 @@ class DigitReader:
         self, layout: Layout, settings: FormatSettings, counts: DecodeCounts, line: int = 1
     ):
         self.shape = _shape(layout, settings)
-        self.description = str(layout)
+        self.description = _description(layout, settings)
         self.provisional = layout.provisional
         self._layout = layout
         self._counts = counts
         self._rows = Lines(layout.newline, MAX_ROW)
         self._held = b""
         self._classes = _classes(layout)
-        self._rules = np.zeros(8, np.int64)
+        self._rules = np.zeros(9, np.int64)
         self._rules[scan_state.DIGITS] = layout.digits or layout.number_bits
         self._rules[scan_state.PREFIX] = layout.prefix[-1] if layout.prefix else 0
         self._rules[scan_state.SINGLE] = layout.single
@@ -75,6 +72,7 @@ class DigitReader:
         self._rules[scan_state.SIGNED] = layout.signed
         self._rules[scan_state.MASK] = settings.mask
         self._rules[scan_state.WARY] = layout.wary
+        self._rules[scan_state.FLOATS] = layout.floats
         self._state = np.zeros(scan_state.STATE_SIZE, np.int64)
         self._state[scan_state.LINE] = line
 
@@ -166,16 +164,31 @@ def _classes(layout: Layout) -> Bytes:
     return classes
 
 
+def _description(layout: Layout, settings: FormatSettings) -> str:
+    name = {2: "ASCII bits", 10: "decimal", 16: "hex"}[layout.radix]
+    bits = layout.number_bits or layout.digits * (4 if layout.radix == 16 else 1)
+    part = f" {layout.part}" if layout.part else ""
+    if settings.bounds:
+        return f"{name}{part}, {describe_range(settings.bounds, settings.bits)}"
+    return name + f", {'signed ' * layout.signed}{bits}-bit words" * (0 < bits <= 64) + part
+
+
 def _shape(layout: Layout, settings: FormatSettings) -> WordShape:
+    guessed = not (settings.value_bits or settings.word_bits)
     if layout.radix == 10:
-        shape = word_shape(
-            replace(settings, word_bits=max(layout.number_bits, settings.bits or 1)), 8
+        bits = max(layout.number_bits, settings.value_bits or 1)
+        shape = word_shape(replace(settings, word_bits=bits), 8)
+        return replace(
+            shape,
+            swap_bytes=shape.swap_bytes and not settings.range,
+            kind="float" if layout.floats else "signed" if layout.signed else None,
+            width_assumed=guessed,
+            is_padded=True,
         )
-        stated = settings.bits or settings.word_bits
-        return replace(shape, width_assumed=not stated)
     if layout.radix == 2:
         ordered = settings.bit_order == "lsb" or settings.byte_order == "little"
-        return word_shape(settings, 1, layout.digits or (None if ordered or settings.bits else 1))
+        shape = word_shape(settings, 1, layout.digits or (None if ordered or not guessed else 1))
+        return replace(shape, width_assumed=guessed and layout.omits_zeros, is_padded=True)
     if 0 < layout.digits <= SHORT_WORD:
         return word_shape(settings, 4, 4 * layout.digits)
     return word_shape(settings, 4)

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from decimal import Decimal
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.text.columns import Column, Label, find_column, find_labels
 from rngwatch.formats.text.digits import SEPARATORS, Layout
 from rngwatch.formats.text.scan_state import MAX_DIGITS, PIECE, SHORT_WORD
 from rngwatch.formats.text.tables import Rows, counts_up, is_one_stream, refuse_formatted_numbers
+from rngwatch.support.errors import UserError
 
 # What must be seen before a live stream's layout is trusted. Fair hex shows no letter in so many
 # digits, and fair numbers miss their top bit in so many words, less than once in 10⁷ streams.
@@ -18,9 +20,10 @@ _WORDS_TO_TRUST = 96  # a device that prints leading zeros shows none in so many
 _USUAL_DIGITS = (1, 2, 3, 4, 8, 16)
 
 _RADIX = {"bits": 2, "decimal": 10, "hex": 16}
-_TOKEN = re.compile(rb"(?:0x)?[0-9a-f]+|-\d+")
+_NUMBER = re.compile(rb"[+-]?(?:\d{1,40}\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?")
+_TOKEN = re.compile(rb"(?:0x)?[0-9a-f]+|" + _NUMBER.pattern)
 _JOINED_PAIRS = re.compile(rb"\s*[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){2,}[0-9a-f]{0,2}\s*")
-_PIECE = re.compile(rb".{1,%d}[\w-]{0,%d}" % (2 * PIECE, MAX_DIGITS + 2), re.DOTALL)
+_PIECE = re.compile(rb".{1,%d}[\w.+-]{0,%d}" % (2 * PIECE, MAX_DIGITS + 2), re.DOTALL)
 
 
 def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | None:
@@ -85,7 +88,9 @@ def _describe(rows: Rows, listed: bool, settings: FormatSettings, final: bool) -
     prefix = _prefix(tokens, settings)
     if prefix:
         tokens = [token[2:] for token in tokens if token.startswith(prefix)]
-    radix = _RADIX.get(settings.format or "") or _radix(rows, prefix, listed)
+    radix = _RADIX.get(settings.format or "") or _radix(
+        rows, prefix, listed or bool(settings.range)
+    )
     digits = b"".join(tokens)
     if not radix or (not final and len(digits) < _ENOUGH_DIGITS[radix]):
         return None
@@ -97,9 +102,13 @@ def _describe(rows: Rows, listed: bool, settings: FormatSettings, final: bool) -
     )
     if radix == 10:
         return _describe_numbers(layout, tokens, settings, final)
-    width = (
-        _bit_word(tokens, settings) if radix == 2 else _hex_word(tokens, layout, settings, final)
-    )
+    tokens = [token for token in tokens if not _is_real(token)]
+    if not tokens:
+        return None
+    if radix == 2:
+        width = _bit_word(tokens, settings, final)
+    else:
+        width = _hex_word(tokens, layout, settings, final)
     if width is None:
         return None
     longest = max(map(len, tokens))
@@ -121,6 +130,9 @@ def _radix(rows: Rows, prefix: bytes, listed: bool) -> int | None:
     if prefix:
         return 16 if prefix == b"0x" else 2
     tokens = [token for row in rows for token in row]
+    if 2 * sum(map(_is_real, tokens)) > len(tokens):
+        return 10
+    tokens = [token for token in tokens if not _is_real(token)]
     digits = b"".join(tokens)
     not_bits = [token for token in tokens if token.strip(b"01")]
     if 10 * len(b"".join(not_bits)) < len(digits) and len(set(not_bits)) <= 3:
@@ -128,7 +140,7 @@ def _radix(rows: Rows, prefix: bytes, listed: bool) -> int | None:
         if set(tokens) <= {b"00", b"01"}:
             return 16
         return 10 if listed and len(digits) == len(tokens) else 2
-    lettered = [token for token in tokens if not token.lstrip(b"-").isdigit()]
+    lettered = [token for token in tokens if not token.lstrip(b"-+").isdigit()]
     varied = len(set(lettered)) > 2 and 10 * len(b"".join(lettered)) > len(digits)
     if varied or 2 * sum(not set(lettered[:8]).isdisjoint(row) for row in rows) > len(rows):
         return 16
@@ -144,10 +156,20 @@ def _radix(rows: Rows, prefix: bytes, listed: bool) -> int | None:
 def _describe_numbers(
     layout: Layout, tokens: list[bytes], settings: FormatSettings, final: bool
 ) -> Layout | None:
-    numbers = [int(token) for token in tokens if re.fullmatch(rb"-?\d{1,20}", token)]
-    stated = settings.word_bits or settings.bits
-    if len(numbers) < (1 if final else _ENOUGH_NUMBERS):
+    values = [Decimal(token.decode()) for token in tokens if _NUMBER.fullmatch(token)]
+    if len(values) < (1 if final else _ENOUGH_NUMBERS):
         return None
+    numbers = [int(v) for v in values if v == v.to_integral_value() and abs(v) < 10**20]
+    if settings.bounds and settings.bits:
+        return replace(layout, number_bits=64, signed=True, floats=True)
+    if 2 * len(numbers) < len(values):
+        if not any(map(_is_real, tokens)):
+            return None
+        raise UserError(_advice_on_fractions(values, settings))
+    if bounds := settings.bounds:
+        # Signed, so that a negative number is out of range, and is not taken for other text.
+        return replace(layout, number_bits=64, signed=bounds.high < 2**63)
+    stated = settings.word_bits or settings.value_bits
     negatives = [number for number in numbers if number < 0]
     # A lone negative value, however often it comes, is an error code.
     signed = len(set(negatives)) > 1 or 2 * len(negatives) > len(numbers)
@@ -158,14 +180,35 @@ def _describe_numbers(
     return replace(layout, number_bits=bits, signed=signed)
 
 
-def _bit_word(tokens: list[bytes], settings: FormatSettings) -> int:
-    """The digits in a word if its leading zeros are omitted, and otherwise 0."""
-    lengths = set(map(len, tokens))
+def _is_real(token: bytes) -> bool:
+    """Whether a token is written with a point or an exponent, as no hex is."""
+    return b"." in token or b"e-" in token or b"e+" in token
+
+
+def _advice_on_fractions(values: list[Decimal], settings: FormatSettings) -> str:
+    if settings.range:
+        return "the numbers are fractions; add --bits, the width to scale them to, such as --bits 8"
+    if min(values) >= 0 and max(values) <= 1 < 2 * max(values):
+        return "the numbers are fractions; give --range 0..1 --bits 8 if they should be uniform"
+    return "the numbers are fractions; give their full scale as --range LOW..HIGH, and --bits"
+
+
+def _bit_word(tokens: list[bytes], settings: FormatSettings, final: bool) -> int | None:
+    """The digits in a word if its leading zeros are omitted, else 0; None if it is too early."""
+    lengths = Counter(map(len, tokens))
     unpadded = all(token[:1] == b"1" or token == b"0" for token in tokens)
     omitted = unpadded and len(tokens) >= 8 and len(lengths) > 2 and max(lengths) <= 64
-    if settings.leading_zeros == "omitted" or (omitted and not settings.leading_zeros):
-        return settings.word_bits or settings.bits or min(64, -(-max(lengths) // 8) * 8)
-    return 0
+    if settings.leading_zeros != "omitted" and (settings.leading_zeros or not omitted):
+        return 0
+    if stated := settings.word_bits or settings.value_bits:
+        return stated
+    if not final and len(tokens) < _ENOUGH_NUMBERS:
+        return None
+    # Half of fair words have the full length, so a rare longer token is two that ran together.
+    common = [n for n, count in lengths.items() if 16 * count >= len(tokens)]
+    longest = max(n for n in lengths if n <= max(common or lengths) + 2)
+    # One short of a usual width may be a dead top bit, so it is doubted.
+    return min(64, longest + (longest + 1 in (8, 16, 32, 64)))
 
 
 def _hex_word(
@@ -189,7 +232,7 @@ def _hex_word(
     ragged = max(lengths) - min(lengths) > 2 or 4 * lengths[width] < 3 * lengths.total()
     if not final and ragged and width > 4 and len(tokens) < _WORDS_TO_TRUST and size < 2048:
         return None
-    stated = -(-(settings.word_bits or settings.bits or 0) // 4)
+    stated = -(-(settings.word_bits or settings.value_bits or 0) // 4)
     if settings.leading_zeros == "omitted":
         return max(width, stated)
     if padded or settings.leading_zeros or width > SHORT_WORD:

@@ -7,9 +7,11 @@ pieces, counted from its start, which are taken or skipped in the same way.
 import numpy as np
 
 from rngwatch.formats.counts import FIRST_KEPT
+from rngwatch.formats.text.numbers import read_number
 from rngwatch.formats.text.scan_state import (
     AFTER_GAP,
     AFTER_SKIP,
+    BAD_NUMBER,
     CLEAN,
     DIGITS,
     EARLY,
@@ -35,7 +37,6 @@ from rngwatch.formats.text.scan_state import (
     SEPARATOR,
     SHORT_WORD,
     SHORT_WORDS,
-    SIGNED,
     SINGLE,
     SKIPS,
     UNPRINTABLE,
@@ -45,7 +46,7 @@ from rngwatch.formats.text.scan_state import (
     Ints,
     Rules,
 )
-from rngwatch.formats.text.tokens import fit_word, read_digits, restores_zeros, store_number
+from rngwatch.formats.text.tokens import fit_word, read_digits, restores_zeros
 from rngwatch.support.jit import Bytes, inline, kernel
 
 _U = np.uint64
@@ -92,14 +93,11 @@ def _read_words(
         if tokens and rules[SINGLE]:
             return OTHER_TEXT, at, size
         tokens += 1
-        negative = rules[SIGNED] != 0 and text[_U(at)] == ord("-")
-        verdict, at, count = read_digits(text, at + negative, classes, rules[PREFIX], out, size)
+        verdict, at, count = read_digits(text, at, classes, rules[PREFIX], out, size)
         if verdict != FINE:
             return verdict, at, size
         first = out[_U(size)]
-        if rules[NUMBER_BITS]:
-            verdict, size = store_number(count, negative, rules, out, size)
-        elif count == digits:
+        if count == digits:
             full, size = full + 1, size + digits
             led_by_zero, led_by_one = led_by_zero + (first == 0), led_by_one + (first == 1)
         else:
@@ -109,6 +107,50 @@ def _read_words(
         if verdict != FINE:
             return verdict, at, size
     return INCOMPLETE, at, size
+
+
+@inline
+def _read_numbers(
+    text: Bytes, at: int, classes: Bytes, rules: Rules, out: Bytes, size: int
+) -> tuple[int, int, int]:
+    """Read a piece of decimal numbers. A fraction is damage only if no prose follows it."""
+    stop, tokens, has_bad = at + PIECE, 0, False
+    while at < text.size:
+        kind = classes[text[_U(at)]]
+        if kind == NEWLINE or (kind == SEPARATOR and at >= stop):
+            end = LINE_END if kind == NEWLINE else PIECE_END
+            return BAD_NUMBER if has_bad else end, at + 1, size
+        if kind == SEPARATOR:
+            at += 1
+            continue
+        if tokens and rules[SINGLE]:
+            return OTHER_TEXT, at, size
+        tokens += 1
+        verdict, at, size = read_number(text, at, classes, rules, out, size)
+        if verdict == BAD_NUMBER:
+            has_bad = True
+        elif verdict != FINE:
+            return verdict, at, size
+    return INCOMPLETE, at, size
+
+
+@inline
+def _read_piece(
+    text: Bytes,
+    at: int,
+    classes: Bytes,
+    rules: Rules,
+    state: Ints,
+    ended: int,
+    out: Bytes,
+    size: int,
+) -> tuple[int, int, int]:
+    """Return how the piece ends, where, and how much of `out` is then filled."""
+    if rules[NUMBER_BITS]:
+        return _read_numbers(text, at, classes, rules, out, size)
+    if rules[DIGITS]:
+        return _read_words(text, at, classes, rules, state, ended, out, size)
+    return _read_run(text, at, classes, out, size)
 
 
 @inline
@@ -151,17 +193,25 @@ def _pass_over(text: Bytes, at: int, classes: Bytes, reason: int) -> tuple[int, 
 
 
 @inline
-def _is_prose(text: Bytes, start: int, end: int, classes: Bytes) -> bool:
+def _is_prose(line: Bytes, classes: Bytes) -> bool:
     """Whether a line has other words than numbers, or like `face` only letters that differ."""
     letters = 0
     has_numeral = False
-    for place in range(start, end):
-        kind = classes[text[_U(place)]]
-        if kind > NEWLINE and text[_U(place)] | 0x20 != ord("x") and text[_U(place)] != ord("-"):
+    for byte in line:
+        kind = classes[byte]
+        if kind > NEWLINE and byte | 0x20 != ord("x") and byte != ord("-"):
             return True
         has_numeral |= kind < 10
         letters |= 1 << kind if kind < SEPARATOR else 0
     return not has_numeral and letters & (letters - 1) != 0
+
+
+@inline
+def _reconsider(reason: int, line: Bytes, classes: Bytes) -> int:
+    """Return why a line is skipped. A dump's lone `*` stands for data, and prose for none."""
+    if line[0] == ord("*") and 2 <= line.size <= 3 and SEPARATOR <= classes[line[1]] <= NEWLINE:
+        return WRONG_LENGTH
+    return OTHER_TEXT if reason == WRONG_LENGTH and _is_prose(line, classes) else reason
 
 
 @inline
@@ -205,6 +255,7 @@ def scan(
         settings[5],
         settings[6],
         settings[7],
+        settings[8],
     )
     may_be_plain = rules[DIGITS] <= SHORT_WORD and not (rules[PREFIX] or rules[NUMBER_BITS])
     done = size = 0
@@ -218,16 +269,12 @@ def scan(
         start = done if mode == CLEAN else _drop_cut_token(text, done, classes, rules, state)
         if start < 0:
             break
-        if rules[DIGITS]:
-            end, at, filled = _read_words(text, start, classes, rules, state, ended, out, size)
-        else:
-            end, at, filled = _read_run(text, start, classes, out, size)
+        end, at, filled = _read_piece(text, start, classes, rules, state, ended, out, size)
         mode_next = CLEAN
         if end >= 0:
             end, at, reason = _pass_over(text, start, classes, end)
             if end != INCOMPLETE:
-                is_prose = reason == WRONG_LENGTH and _is_prose(text, start, at, classes)
-                _count_skip(OTHER_TEXT if is_prose else reason, state)
+                _count_skip(_reconsider(reason, text[start:at], classes), state)
             mode_next = AFTER_SKIP if end == PIECE_END else CLEAN
         elif end == PIECE_END or (end == LINE_END and mode != AFTER_SKIP):
             # The short end of a skipped line could be a banner's last word, so it is left too.

@@ -14,7 +14,7 @@ MAX_UNITS_A_PIECE = (PIECE // 2 + 2) * MAX_DIGITS
 SEPARATOR, NEWLINE, OTHER, UNPRINTABLE = range(16, 20)
 
 # Places in `rules`. DIGITS is 0 for a run of digits, and NUMBER_BITS is 0 unless it is decimal.
-DIGITS, PREFIX, SINGLE, ZEROS, NUMBER_BITS, SIGNED, MASK, WARY = range(8)
+DIGITS, PREFIX, SINGLE, ZEROS, NUMBER_BITS, SIGNED, MASK, WARY, FLOATS = range(9)
 ZEROS_UNKNOWN, ZEROS_PRINTED, ZEROS_OMITTED = range(3)
 
 # Places in `state`; then a count for each reason; then the first skips, as line and reason.
@@ -30,7 +30,7 @@ CLEAN, AFTER_GAP, AFTER_SKIP = range(3)
 LINE_END, PIECE_END, INCOMPLETE, FINE = range(-4, 0)
 OTHER_TEXT, GARBLED = int(SkipReason.OTHER_TEXT), int(SkipReason.GARBLED)
 WRONG_LENGTH, TOO_WIDE = int(SkipReason.WRONG_LENGTH), int(SkipReason.TOO_WIDE)
-TOO_SHORT = int(SkipReason.TOO_SHORT)
+TOO_SHORT, BAD_NUMBER = int(SkipReason.TOO_SHORT), int(SkipReason.BAD_NUMBER)
 
 Ints = NDArray[np.int64]
-Rules = tuple[int, int, int, int, int, int, int, int]
+Rules = tuple[int, int, int, int, int, int, int, int, int]

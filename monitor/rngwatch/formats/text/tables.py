@@ -11,7 +11,7 @@ Rows = list[list[bytes]]
 _FEW_COLUMNS = 4
 _ROWS_TO_COMPARE = 32  # fair numbers miss their full length in so many less than once in 10⁸
 _FIXED_SPACE = re.compile("\u00a0|\u202f".encode())
-_SPLIT_CELL = re.compile(rb"\W*+\d++(?:[,. ']\d++)++\W*")
+_SPLIT_CELL = re.compile(rb"\W*+\d++(?:(?:[, ']\d++)++(?:\.\d++)?|(?:\.\d++){2,})\W*")
 _THOUSANDS = re.compile(rb"\"?[1-9]\d{0,2}(?:[, ']\d{3})++\"?\s*")
 
 
@@ -52,4 +52,4 @@ def refuse_formatted_numbers(lines: list[bytes], in_column: bool) -> None:
             and re.search(rb"[, ']0", b"\n".join(grouped)) is not None
         )
     if formatted:
-        raise UserError("the numbers have fractions or thousands separators; save them without")
+        raise UserError("the numbers have thousands separators; save them without")

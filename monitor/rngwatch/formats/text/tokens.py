@@ -10,18 +10,14 @@ from rngwatch.formats.text.scan_state import (
     LED_BY_ONE,
     LED_BY_ZERO,
     LINE,
-    MASK,
     MAX_DIGITS,
     NEWLINE,
-    NUMBER_BITS,
     OTHER_TEXT,
     PIECE,
     SEPARATOR,
     SHORT_WORD,
     SHORT_WORDS,
-    SIGNED,
     TOO_SHORT,
-    TOO_WIDE,
     WRONG_LENGTH,
     ZEROS,
     ZEROS_OMITTED,
@@ -78,28 +74,6 @@ def read_digits(
         out[_U(size + count)] = kind
         at, count = at + 1, count + 1
     return INCOMPLETE, at, count
-
-
-@inline
-def store_number(
-    count: int, negative: bool, rules: Rules, out: Bytes, size: int
-) -> tuple[int, int]:
-    """Replace a decimal number's digits with its bytes, in two's complement."""
-    bits = rules[NUMBER_BITS]
-    value, overflow = _U(0), False
-    for place in range(size, size + count):
-        digit = _U(out[_U(place)])
-        overflow |= bool(value > _U(0x1999999999999999) - _U(digit > 5))
-        value = value * _U(10) + digit
-    largest = ~_U(0) >> _U(64 - bits)
-    limit = (largest >> _U(1)) + _U(negative) if rules[SIGNED] else largest
-    if overflow or (value > limit and not rules[MASK]):
-        return TOO_WIDE, size
-    value = (_U(0) - value if negative else value) & largest
-    for shift in range((bits - 1) // 8 * 8, -1, -8):
-        out[_U(size)] = value >> _U(shift)
-        size += 1
-    return FINE, size
 
 
 @inline
