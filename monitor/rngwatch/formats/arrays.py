@@ -14,7 +14,7 @@ from rngwatch.support.errors import UserError
 
 Array = NDArray[Any]
 
-_APPLY = ("bits", "mask", "bit_order")
+_APPLY = ("bits", "mask", "shift", "range", "bit_order")
 _VALUES_TO_FILL = 160  # fair words go so long without needing their top bit once in 2⁶⁴ arrays
 _SEVERAL = "for several inputs use learn(*inputs), or check each in a Fleet"
 _GIVE_BITS = "give bits=, as 1 for 0s and 1s, 8 for bytes or 12 for a 12-bit converter"
@@ -29,7 +29,7 @@ def is_several_inputs(data: object) -> bool:
 
 
 def as_values(data: object) -> Array:
-    """Return an array, a list or a buffer as a flat array of integers, without a needless copy."""
+    """Return an array, a list or a buffer as a flat array of numbers, without a needless copy."""
     if isinstance(data, np.ma.MaskedArray) and data.mask.any():
         raise UserError("has masked values, and leaving some out would bias the rest")
     if is_several_inputs(data):
@@ -45,9 +45,8 @@ def as_values(data: object) -> Array:
     if not values.ndim:
         given = "None" if data is None else type(data)
         raise UserError(f"expected an array, bytes, a path or an open file, not {given}")
-    if values.dtype.kind not in "biu":
-        kind = "floats" if values.dtype.kind == "f" else "other things"
-        raise UserError(f"holds {kind}, not integers of up to 64 bits; give the raw samples")
+    if values.dtype.kind not in "biuf":
+        raise UserError("holds other things, not integers of up to 64 bits; give the raw samples")
     if sum(length > 1 for length in values.shape) > 1:
         raise UserError(
             f"has the shape {values.shape}, which may be one stream or several; give one row or"
@@ -62,6 +61,41 @@ class _ValuesFormat(FormatSettings):
     may_have_banner: ClassVar[bool] = False
 
 
+class _FloatsFormat(_ValuesFormat):
+    holds_floats: ClassVar[bool] = True
+
+
+def encoder_for(given: FormatSettings, kind: np.dtype[Any]) -> "ArrayEncoder | RangeEncoder":
+    for key, value in asdict(given).items():
+        if value and key not in _APPLY and value != "binary":
+            raise SettingError(key, "does not apply to an array's values; give its .tobytes()")
+    return RangeEncoder(given, kind) if given.range else ArrayEncoder(given, kind)
+
+
+class RangeEncoder:
+    """Writes values of a stated range as 64-bit words, which the decoder checks and converts."""
+
+    def __init__(self, given: FormatSettings, kind: np.dtype[Any]) -> None:
+        self._is_signed = bool(given.bounds and given.bounds.low < 0)
+        form = _FloatsFormat if kind.kind == "f" or given.bits else _ValuesFormat
+        self.settings = replace(
+            form(**asdict(given)), format="binary", word_bits=64, byte_order="little"
+        )
+        self.notes = [f"Read as {describe_bytes('binary', given)}."] * (not given.format)
+
+    def encode(self, values: Array) -> memoryview:
+        if self.settings.holds_floats:
+            return values.astype("<f8").view(np.uint8).data
+        if values.dtype.kind == "f":
+            raise UserError("changes its type to floats on the way")
+        if values.min() < 0 if not self._is_signed else values.max() >= 2**63:
+            raise UserError(f"a value is outside --range {self.settings.range}")
+        return values.astype("<i8").view(np.uint8).data
+
+    def finish(self) -> None:
+        pass
+
+
 class ArrayEncoder:
     """Writes one stream's values as binary input, which a decoder reads with `settings`.
 
@@ -69,17 +103,14 @@ class ArrayEncoder:
     """
 
     def __init__(self, given: FormatSettings, kind: np.dtype[Any]) -> None:
-        for key, value in asdict(given).items():
-            if value and key not in _APPLY and value != "binary":
-                raise SettingError(key, "does not apply to an array's values; give its .tobytes()")
-        self._given, self._bits = given, _width(kind, given.bits)
+        self._given, self._bits = given, _width(kind, given.value_bits)
         self._type = np.dtype(np.min_scalar_type(2**self._bits - 1)).newbyteorder("<")
         # Bytes go on with no width, as from a file, so that the decoder's doubt applies to them.
         self.settings = replace(_ValuesFormat(**asdict(given)), format="binary")
         if given.bits or self._bits != 8:
             word = 8 * self._type.itemsize
             self.settings = replace(
-                self.settings, bits=self._bits, word_bits=word, byte_order="little"
+                self.settings, bits=given.bits or self._bits, word_bits=word, byte_order="little"
             )
         is_known = given.bits or (self._bits <= 8 and kind.kind != "i")
         self._unfilled = None if is_known else 0  # values so far, none of which needs the top bit
@@ -88,7 +119,7 @@ class ArrayEncoder:
         self._start = b"" if kind == np.uint8 and not given.bits else None
 
     def encode(self, values: Array) -> memoryview:
-        if _width(values.dtype, self._given.bits) != self._bits:
+        if _width(values.dtype, self._given.value_bits) != self._bits:
             raise UserError(f"changes its type to {values.dtype.name} on the way; {_GIVE_BITS}")
         if self._unfilled is not None:
             self._require_top_bit(values[: _VALUES_TO_FILL - self._unfilled])
@@ -152,6 +183,8 @@ class ArrayEncoder:
 
 def _width(kind: np.dtype[Any], bits: int | None) -> int:
     """Return the bits of a sample: as given, or else all that the type holds."""
+    if kind.kind == "f":
+        raise UserError("holds floats; give the raw samples, or --range LOW..HIGH and --bits")
     room = 1 if kind.kind == "b" else 8 * kind.itemsize
     if bits and bits > room:
         raise UserError(

@@ -12,7 +12,14 @@ from typing import Any, Protocol
 
 from rngwatch.config.fields import SettingError
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.arrays import Array, ArrayEncoder, as_values, is_several_inputs
+from rngwatch.formats.arrays import (
+    Array,
+    ArrayEncoder,
+    RangeEncoder,
+    as_values,
+    encoder_for,
+    is_several_inputs,
+)
 from rngwatch.formats.decoder import Decoder
 from rngwatch.formats.numbering import Break
 from rngwatch.formats.words import Packed
@@ -54,7 +61,7 @@ class ChunkedInput:
         self.decoder = Decoder(settings, finite=True)
         self.on_break: Callable[[Break], None] = lambda _: None
         """Is called between two outputs where the records' numbers break off."""
-        self._encoder: ArrayEncoder | None = None
+        self._encoder: ArrayEncoder | RangeEncoder | None = None
 
     def decode(self, chunk: Chunk) -> Iterator[Packed]:
         with self._naming_errors():
@@ -100,7 +107,7 @@ class ChunkedInput:
                 yield piece
                 continue
             if not self._encoder:
-                self._encoder = ArrayEncoder(self._settings, piece.dtype)
+                self._encoder = encoder_for(self._settings, piece.dtype)
                 self.decoder = Decoder(self._encoder.settings, finite=True)
             yield self._encoder.encode(piece)
 

@@ -10,6 +10,7 @@ import pytest
 
 from rngwatch.config.fields import SettingError
 from rngwatch.config.formats import FormatSettings, Range
+from rngwatch.formats.input import Input
 from rngwatch.formats.samples import ranges
 from rngwatch.formats.samples.shape import WordShape
 from rngwatch.support.errors import UserError
@@ -115,6 +116,22 @@ def test_every_format_gives_the_same_bits(low, high, factor, settings):
         expected = by_definition([number - 1 for number in numbers], 1000)
     for text, more in written([factor * n for n in numbers], "<i2" if low < 0 else "<u2"):
         assert all_bits(text, 1001, **settings, **more) == expected
+
+
+@pytest.mark.parametrize("kind", ["<i2", ">i8", "f4", "f8"])
+@pytest.mark.parametrize("settings", [{}, {"bits": 8}, {"shift": 1}])
+def test_an_array_gives_the_bits_of_its_values_as_text(kind, settings):
+    numbers, form = uniform(-500, 499), FormatSettings(range="-500..499", **settings)
+    expected = b"".join(Input(lines(numbers).encode(), form))
+    assert b"".join(Input(np.array(numbers, kind), form)) == expected
+    with pytest.raises(UserError, match="outside --range"):
+        list(Input(np.array([*numbers, 2000], kind), form))
+
+
+def test_an_array_may_be_left_justified():
+    numbers = uniform(0, 4095)
+    data = b"".join(Input(np.array(numbers) << 4, FormatSettings(bits=12, shift=4)))
+    assert bits(data) == "".join(f"{number:012b}" for number in numbers)
 
 
 def test_shift_and_mask_pick_bits_from_the_middle():
