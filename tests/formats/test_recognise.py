@@ -58,12 +58,11 @@ def test_a_generator_that_starts_stuck_is_read_properly_once_it_recovers(form):
         lines(["apple", "banana", "cherry", "Date"] * 500),
         "".join(map(str, DATA)),
         "hello world\n",
-        lines(f"{16 * at:07x} {row.hex(' ', 2)}" for at, row in enumerate(groups(DATA, 16))),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_other_text_is_refused(text, finite):
-    with pytest.raises(UserError, match="--column"):
+    with pytest.raises(UserError, match="is text, but not"):
         read(text, finite=finite)
 
 

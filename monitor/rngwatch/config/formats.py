@@ -24,6 +24,7 @@ _CHOICES = {
         "base64": "b64",
         "json": "jsonl ndjson",
         "dieharder": "",
+        "dump": "xxd hexdump od ihex",
         "auto": "text",
     },
     "bit_order": {"msb": "msb-first big", "lsb": "lsb-first little"},
@@ -91,7 +92,7 @@ class FormatSettings(Settings):
 
     format: str | None = setting(
         None,
-        "binary, bits, hex, decimal, base64, json or dieharder. Recognised if not given.",
+        "binary, bits, hex, decimal, base64, json, dieharder or dump. Recognised if not given.",
         _one_of("format"),
     )
     bits: int | None = setting(
@@ -127,7 +128,7 @@ class FormatSettings(Settings):
         _one_of("leading_zeros"),
     )
     column: str | None = setting(
-        None, "The column that holds the data: its number from 1, its title, or 'all'."
+        None, "The column that holds the data: its number from 1, its title or name, or 'all'."
     )
     field: str | None = setting(None, "The JSON field that holds the data, such as result.data.")
     device_field: str | None = setting(None, "The JSON field that names the device.")
@@ -150,7 +151,7 @@ class FormatSettings(Settings):
             raise SettingError("mask", "needs bits, the number of low bits to keep")
         if self.column is not None and self.column.lstrip("-").isdecimal():
             require_range("column", int(self.column), 1, 10_000)
-        if self.column and self.format in ("binary", "json", "dieharder"):
+        if self.column and self.format in ("binary", "json", "dieharder", "dump"):
             raise SettingError("column", f"{self.format} input has no columns")
         if self.names_fields and not self.may_be_json:
             raise SettingError("format", f"{self.format} input has no JSON fields")
@@ -189,7 +190,7 @@ class FormatSettings(Settings):
     @property
     def may_be_json(self) -> bool:
         """Whether JSON is possible: `format` may name the encoding inside its field."""
-        return self.format not in ("binary", "dieharder")
+        return self.format not in ("binary", "dieharder", "dump")
 
     @property
     def is_json(self) -> bool:

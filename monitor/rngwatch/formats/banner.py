@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rngwatch.formats.interjections import Interjections
 from rngwatch.formats.prose import FALL, LONGEST_LINE, SCORES, TEXT
-from rngwatch.formats.words import WordShape
+from rngwatch.formats.samples.shape import WordShape
 
 __all__ = ["TEXT", "Banners"]
 

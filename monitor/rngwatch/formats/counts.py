@@ -95,11 +95,17 @@ class DecodeCounts:
     reused: int = 0  # those of them whose payload was new
     damaged_numbers: int = 0  # records that were judged, but whose number lost or changed a digit
     slips: int = 0  # times that the start of a binary word was found again
+    jumps: int = 0  # in a dump's addresses
+    new_jumps: list[int] = field(default_factory=list, compare=False)  # by the words before each
     sequence_faults: Counter[SequenceFault] = field(default_factory=Counter)
 
     def skip(self, position: int, reason: SkipReason, count: int = 1) -> None:
         self.count(reason, count)
         self.note(position, reason)
+
+    def jump(self, words_before: int) -> None:
+        self.jumps += 1
+        self.new_jumps.append(words_before)
 
     def arrive(self, position: int, arrival: Arrival, judged: bool) -> None:
         """Count a record whose number did not simply come next."""
@@ -174,7 +180,8 @@ class DecodeCounts:
 
     def describe(self) -> str | None:
         """Return sentences on what was skipped or out of sequence, if anything was."""
-        sentences = self._describe_skips(), self._describe_numbers(), self._describe_strays()
+        jumps = f"The addresses show {counted(self.jumps, 'gap')}." if self.jumps else None
+        sentences = self._describe_skips(), self._describe_numbers(), self._describe_strays(), jumps
         return " ".join(filter(None, sentences)) or None
 
     def _describe_strays(self) -> str | None:

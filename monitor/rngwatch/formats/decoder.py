@@ -78,7 +78,7 @@ class Decoder:
         return self._checked(join(parts)), *(packer.spare if packer else (0, 0))
 
     def split_at_breaks(self, packed: Packed) -> list[tuple[Packed, Break | None]]:
-        """Cut the latest output where the records' numbers broke off. Say what ends each piece."""
+        """Cut the latest output where numbers or addresses broke off. Say what ends each piece."""
         if not (self._breaks and packed):
             return [(packed, None)]
         ends = pairwise([0, *self._breaks, len(packed)])
@@ -181,6 +181,10 @@ class Decoder:
     def _with_breaks(self, packed: Packed) -> Packed:
         """Note this output's breaks. They wait for bytes, since callers pass over no output."""
         self._breaks = self.numbering.take_breaks() if packed else {}
+        if packed and self.tally.new_jumps and (packer := self._payload.packer):
+            jumps, self.tally.new_jumps = self.tally.new_jumps, []
+            offsets = (max(0, len(packed) - packer.bytes_after(words)) for words in jumps)
+            self._breaks = dict.fromkeys(offsets, "gap")
         return packed
 
 

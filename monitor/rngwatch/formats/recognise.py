@@ -5,12 +5,16 @@ from collections.abc import Callable
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_stuck, unprintable_share
 from rngwatch.formats.counts import DecodeCounts
+from rngwatch.formats.dumps.layout import find_dump, is_intel_hex
+from rngwatch.formats.dumps.reader import DumpReader
 from rngwatch.formats.head import Head
 from rngwatch.formats.reader import FormatReader
 from rngwatch.formats.text.base64 import find_base64
+from rngwatch.formats.text.colours import Uncoloured, uncoloured
 from rngwatch.formats.text.dieharder import find_dieharder
 from rngwatch.formats.text.digits import DigitReader
 from rngwatch.formats.text.layout import find_layout
+from rngwatch.formats.text.tables import advice_on_columns
 from rngwatch.support.errors import UserError
 
 _EXAMINED = 2**15  # bytes at the end of a long head that its layout is learned from
@@ -40,15 +44,19 @@ def find_reader(
 
 def unrecognised(head: Head, settings: FormatSettings) -> UserError:
     if settings.format == "json":
-        return UserError("the JSON field holds no hex, base64 or whole numbers; check --field")
+        return UserError("the JSON field holds no hex, base64 or numbers; check --field")
     if settings.column:
-        return UserError(f"column {settings.column} holds no bits, hex or whole numbers")
+        return UserError(f"column {settings.column} holds no bits, hex or numbers")
+    if settings.format and looks_binary(head):
+        return UserError(f"the input does not read as {settings.format}; {_BINARY_ADVICE}")
+    advice = advice_on_columns(uncoloured(head.text[-_EXAMINED:]).splitlines())
     if settings.format:
-        advice = _BINARY_ADVICE if looks_binary(head) else "check --format"
-        return UserError(f"the input does not read as {settings.format}; {advice}")
+        return UserError(
+            f"the input does not read as {settings.format}; {advice or 'drop --format'}"
+        )
     return UserError(
-        "the input is text, but not bits, hex, whole numbers, base64 or JSON; give --column "
-        "if it is a table, or --format binary if these are raw bytes"
+        "the input is text, but not bits, hex, numbers, base64, a dump or JSON"
+        + (f"; {advice}" if advice else "")
     )
 
 
@@ -67,19 +75,55 @@ def _find_text_reader(
         sample = text[-_EXAMINED:]
         if head.messages or sample.count(b"\n") > 8:
             sample = sample.partition(b"\n")[2] or text[:_EXAMINED]
-    if settings.format != "base64" and (layout := find_layout(sample, settings, final)):
-        reader = DigitReader(layout, settings, counts, head.first_line)
-        # A last line that is still arriving must not be taken for a whole one.
-        trial = reader.preview(sample if final or sample[-1] in b"\r\n" else sample + b"?")
-        if (trial.good and 4 * trial.good >= trial.damaged) or trial.too_wide:
-            return reader
-    if settings.format in (None, "json", "base64") and not settings.column:
-        may_be_hex = not sample.translate(None, b"0123456789abcdefABCDEF \r\n")
-        if settings.format == "base64" or not (
-            may_be_hex or (not settings.format and is_stuck(sample))
+    if not (plain := uncoloured(sample)):
+        return None
+    for find, formats in _FINDERS:
+        if settings.format in formats and (
+            reader := find(plain, settings, counts, head.first_line, final)
         ):
-            return find_base64(sample, settings, counts, head.first_line, final)
+            return reader if plain == sample else Uncoloured(reader)
     return None
+
+
+def _find_dump(
+    text: bytes, settings: FormatSettings, counts: DecodeCounts, line: int, final: bool
+) -> FormatReader | None:
+    if settings.column not in (None, "all"):
+        return None
+    text += b"\n" * final
+    if is_intel_hex(text):
+        return DumpReader(None, settings, counts, line)
+    layout = find_dump(text)
+    return layout and DumpReader(layout, settings, counts, line)
+
+
+def _find_digits(
+    text: bytes, settings: FormatSettings, counts: DecodeCounts, line: int, final: bool
+) -> FormatReader | None:
+    if not (layout := find_layout(text, settings, final)):
+        return None
+    reader = DigitReader(layout, settings, counts, line)
+    # A last line that is still arriving must not be taken for a whole one.
+    trial = reader.preview(text if final or text[-1] in b"\r\n" else text + b"?")
+    return reader if (trial.good and 4 * trial.good >= trial.damaged) or trial.too_wide else None
+
+
+def _find_base64(
+    text: bytes, settings: FormatSettings, counts: DecodeCounts, line: int, final: bool
+) -> FormatReader | None:
+    may_be_hex = not text.translate(None, b"0123456789abcdefABCDEF \r\n")
+    is_other = may_be_hex or (not settings.format and is_stuck(text))
+    if settings.column or (is_other and settings.format != "base64"):
+        return None
+    return find_base64(text, settings, counts, line, final)
+
+
+# In the order of trial, each with the values of `format` that allow it.
+_FINDERS = (
+    (_find_dump, (None, "dump", "bits", "hex", "decimal")),
+    (_find_digits, (None, "json", "bits", "hex", "decimal")),
+    (_find_base64, (None, "json", "base64")),
+)
 
 
 def _is_printable_binary(head: Head, final: bool) -> bool:

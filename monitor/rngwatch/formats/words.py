@@ -78,6 +78,10 @@ class Packer:
         self._count_refused()
         return out[:size].data
 
+    def bytes_after(self, words: int) -> int:
+        """Return about how many bytes have been given out since so many words."""
+        return (self._words - words) * self.shape.sample_bits // 8
+
     def end_word(self) -> None:
         """Drop an unfinished word, so that what follows starts a new one."""
         self._held = b""

@@ -1,17 +1,15 @@
-"""Lines that hold more than data: a label before it, or other columns beside it.
+"""Lines that hold more than data: a label before it, or other values or columns beside it.
 
 Each line is cut down to its data. A line of another shape becomes a mark that is not data, so
 that it is skipped and counted under its own number.
 """
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from rngwatch.support.errors import UserError
 from rngwatch.support.jit import Bytes, as_bytes, inline, kernel
 
 MAX_ROW = 2**20
@@ -37,52 +35,49 @@ class Label:
 
 
 @dataclass(frozen=True)
+class Pair:
+    """One of a line's `name:value` pairs. Its value runs up to `stop`, a unit or the next name."""
+
+    name: bytes
+    stop: bytes
+
+    def select(self, lines: bytes, newline: int) -> bytes:
+        out = np.empty(2 * len(lines), np.uint8)
+        name, stop = as_bytes(self.name), as_bytes(self.stop)
+        return out[: _after_name(as_bytes(lines), name, stop, newline, out)].tobytes()
+
+    def __str__(self) -> str:
+        return f"named {self.name.decode()}"
+
+
+@dataclass(frozen=True)
 class Column:
     delimiter: int
     index: int
     count: int
+    header_lines: int = 0
+    has_decimal_commas: bool = False
 
     def select(self, lines: bytes, newline: int) -> bytes:
         out = np.empty(2 * len(lines), np.uint8)
         shape = (self.delimiter, self.index, self.count)
-        return out[: _in_column(as_bytes(lines), shape, newline, out)].tobytes()
+        cells = out[: _in_column(as_bytes(lines), shape, newline, out)].tobytes()
+        return cells.replace(b",", b".") if self.has_decimal_commas else cells
 
     def __str__(self) -> str:
         return f"in column {self.index + 1}"
 
 
+Part = Label | Pair | Column
+
+
 def find_labels(lines: list[bytes]) -> list[Label]:
-    """The commonest labels, the one followed by the most text first."""
+    """Return the commonest labels, the one followed by the most text first."""
     follows: Counter[bytes] = Counter()
     for line in lines:
         if found := _LABEL.match(line[:256]):
             follows[re.sub(rb"[\0- \d]", b"", found[0])] += len(line) - found.end()
     return [Label(text) for text, _ in follows.most_common(3)]
-
-
-def find_column(lines: list[bytes], wanted: str) -> Column:
-    """Return the wanted column, by the delimiter and the number of columns that most rows have."""
-    rows = [line.decode(errors="replace").strip("\r") for line in lines if len(line) < 65536]
-    recent = rows[len(rows) // 2 :]
-    delimiter = next((d for d in "\t;,|" if 2 * sum(d in r for r in recent) > len(recent)), " ")
-    cells = [_split(row, delimiter) for row in rows]
-    count = Counter(map(len, cells[len(rows) // 2 :])).most_common(1)[0][0] if cells else 0
-    if wanted.isdecimal():
-        if int(wanted) > count:
-            raise UserError(f"there is no column {wanted}: the rows have {count}")
-        return Column(ord(delimiter), int(wanted) - 1, count)
-    for row in cells:
-        titles = [cell.strip(" #").casefold() for cell in row]
-        if wanted.casefold() in titles:
-            return Column(ord(delimiter), titles.index(wanted.casefold()), count)
-    raise UserError(f"no column has the title {wanted!r}; give --column its number, from 1")
-
-
-def _split(row: str, delimiter: str) -> list[str]:
-    row = row.replace("\r", " ")
-    if delimiter == " ":
-        row = row.replace("\t", " ").strip()
-    return next(csv.reader([row], delimiter=delimiter, skipinitialspace=True), [])
 
 
 @inline
@@ -116,6 +111,53 @@ def _after_label(text: Bytes, label: Bytes, newline: int, out: Bytes) -> int:
             at, size = at + 1, size + 1
         if matched < label.size:
             size = _mark(text[start:at], out, kept)
+        out[_U(size)] = newline
+        at, size = at + 1, size + 1
+    return size
+
+
+@inline
+def _find(line: Bytes, at: int, wanted: Bytes) -> int:
+    for start in range(at, line.size - wanted.size + 1):
+        matched = 0
+        while matched < wanted.size and line[_U(start + matched)] == wanted[_U(matched)]:
+            matched += 1
+        if matched == wanted.size:
+            return start
+    return -1
+
+
+@inline
+def _value_start(line: Bytes, name: Bytes) -> int:
+    """Return the place after the name, as a whole word, and its `:` or `=`; or -1."""
+    found = _find(line, 0, name)
+    while found >= 0:
+        at, before = found + name.size, line[_U(found - 1)] if found else _SPACE
+        while at < line.size and line[_U(at)] == _SPACE:
+            at += 1
+        in_word = before == ord("_") or ord("a") <= before | 0x20 <= ord("z")
+        if not in_word and at < line.size and line[_U(at)] in (ord(":"), ord("=")):
+            return at + 1
+        found = _find(line, found + 1, name)
+    return -1
+
+
+@kernel
+def _after_name(text: Bytes, name: Bytes, stop: Bytes, newline: int, out: Bytes) -> int:
+    at = size = 0
+    while at < text.size:
+        start = at
+        while text[_U(at)] != newline:
+            at += 1
+        line = text[start:at]
+        first = _value_start(line, name)
+        end = _find(line, first, stop) if stop.size and first >= 0 else line.size
+        if first < 0 or end < 0:
+            size = _mark(line, out, size)
+        else:
+            for place in range(first, end):
+                out[_U(size)] = line[_U(place)]
+                size += 1
         out[_U(size)] = newline
         at, size = at + 1, size + 1
     return size

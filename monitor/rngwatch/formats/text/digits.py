@@ -13,7 +13,7 @@ from rngwatch.formats.lines import Lines
 from rngwatch.formats.reader import word_shape
 from rngwatch.formats.samples.shape import WordShape
 from rngwatch.formats.text import scan_state
-from rngwatch.formats.text.columns import MAX_ROW, Column, Label
+from rngwatch.formats.text.columns import MAX_ROW, Column, Part
 from rngwatch.formats.text.scan import scan
 from rngwatch.formats.text.scan_state import MAX_DIGITS, MAX_UNITS_A_PIECE, SHORT_WORD
 from rngwatch.formats.words import Packed, join
@@ -43,7 +43,7 @@ class Layout:
     single: bool = False  # one word a line
     separators: bytes = SEPARATORS
     newline: bytes = b"\n"
-    part: Label | Column | None = None
+    part: Part | None = None
     provisional: bool = False
 
 
@@ -60,6 +60,7 @@ class DigitReader:
         self._counts = counts
         self._rows = Lines(layout.newline, MAX_ROW)
         self._held = b""
+        self._header_lines = layout.part.header_lines if isinstance(layout.part, Column) else 0
         self._classes = _classes(layout)
         self._rules = np.zeros(9, np.int64)
         self._rules[scan_state.DIGITS] = layout.digits or layout.number_bits
@@ -79,10 +80,10 @@ class DigitReader:
     def preview(self, head: bytes) -> DecodeCounts:
         """Try the layout on a stream's start, and keep what that shows of its leading zeros."""
         real, line, trial = self._counts, self._state[scan_state.LINE], DecodeCounts()
-        self._counts = trial
+        self._counts, header_lines = trial, self._header_lines
         self.feed(head)
         self.finish()
-        self._counts, self._state[scan_state.LINE] = real, line
+        self._counts, self._state[scan_state.LINE], self._header_lines = real, line, header_lines
         return trial
 
     def feed(self, chunk: bytes) -> Packed:
@@ -121,8 +122,13 @@ class DigitReader:
         return blocks and len(message) > MAX_DIGITS and message.isalnum()
 
     def _select(self, lines: bytes) -> bytes:
-        part = self._layout.part
-        return part.select(lines, self._layout.newline[0]) if part and lines else lines
+        part, newline = self._layout.part, self._layout.newline
+        if not (part and lines):
+            return lines
+        *header, rows = lines.split(newline, self._header_lines)
+        self._header_lines -= len(header)
+        marks = [b"?" * bool(line.strip(SEPARATORS)) for line in header]
+        return newline.join([*marks, part.select(rows, newline[0])])
 
     def _scan(self, chunk: bytes, ended: int, as_run: bool = False) -> Packed:
         rules = np.zeros_like(self._rules) if as_run else self._rules

@@ -4,12 +4,20 @@ import re
 from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
+from typing import NamedTuple
 
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.text.columns import Column, Label, find_column, find_labels
+from rngwatch.formats.text.columns import Column, Label, Part, find_labels
 from rngwatch.formats.text.digits import SEPARATORS, Layout
 from rngwatch.formats.text.scan_state import MAX_DIGITS, PIECE, SHORT_WORD
-from rngwatch.formats.text.tables import Rows, counts_up, is_one_stream, refuse_formatted_numbers
+from rngwatch.formats.text.tables import (
+    Rows,
+    counts_up,
+    find_part,
+    is_one_stream,
+    refuse_formatted_numbers,
+    require_last_pair,
+)
 from rngwatch.support.errors import UserError
 
 # What must be seen before a live stream's layout is trusted. Fair hex shows no letter in so many
@@ -32,29 +40,48 @@ def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | 
     lines = text.split(newline)
     if not final and len(lines[-1]) <= MAX_DIGITS + 2:
         lines.pop()
+    if not (found := _find_data(lines, newline, settings.column)):
+        return None
+    part, lines, data, rows, separators = found
+    if isinstance(part, Label):
+        if len(rows) < 2 and not final:  # The label may be a dump's first address.
+            return None
+        require_last_pair(lines)
+    listed = any(b"[" in line for line in data[:8] + data[-1:])
+    if _radix_of(rows, listed, settings) == 10:
+        refuse_formatted_numbers(data, in_column=isinstance(part, Column))
+    if not (settings.column or is_one_stream(rows, lines, final or listed)):
+        return None
+    layout = _describe(rows, listed, settings, final)
+    return layout and replace(layout, separators=separators, newline=newline, part=part)
+
+
+class _Data(NamedTuple):
+    part: Part | None
+    lines: list[bytes]
+    parts: list[bytes]  # that part of each line
+    rows: Rows  # the tokens of those that hold data
+    separators: bytes
+
+
+def _find_data(lines: list[bytes], newline: bytes, column: str | None) -> _Data | None:
+    """Return the part of the lines that holds data: the chosen one, all, or that after a label."""
+    chosen = find_part(lines, column) if column and column != "all" else None
+    lines = lines[chosen.header_lines :] if isinstance(chosen, Column) else lines
     lines = [line for line in lines if line.strip(SEPARATORS)]
-    parts: list[Label | Column | None] = [None, *find_labels(lines)]
-    if settings.column and settings.column != "all":
-        parts = [find_column(lines, settings.column)]
+    parts: list[Part | None] = [chosen] if chosen else [None, *find_labels(lines)]
     for part in parts:
         data = lines
         if part:
             data = part.select(newline.join([*lines, b""]), newline[0]).split(newline)[:-1]
         rows, separators = _data_rows([line.lower() for line in data])
-        if not rows or (isinstance(part, Label) and _is_prose(rows, len(lines))):
-            continue
-        listed = any(b"[" in line for line in data[:8] + data[-1:])
-        layout = _describe(_without_refrains(rows), listed, settings, final)
-        if layout and layout.radix == 10:
-            refuse_formatted_numbers(data, in_column=isinstance(part, Column))
-        if not layout or not (settings.column or is_one_stream(rows, final or listed)):
-            return None
-        return replace(layout, separators=separators, newline=newline, part=part)
+        if rows and not (isinstance(part, Label) and _is_prose(rows, len(lines))):
+            return _Data(part, lines, data, _without_refrains(rows), separators)
     return None
 
 
 def _data_rows(lines: list[bytes]) -> tuple[Rows, bytes]:
-    """The tokens of the lines that could be data, if there are enough; and what separates them."""
+    """Return the tokens of the lines that could be data, if enough; and their separators."""
     joined = [found[1] for line in lines if (found := _JOINED_PAIRS.fullmatch(line))]
     separators = SEPARATORS + (joined[0] if 2 * len(joined) > len(lines) else b"")
     spaces = bytes.maketrans(separators, b" " * len(separators))
@@ -88,9 +115,7 @@ def _describe(rows: Rows, listed: bool, settings: FormatSettings, final: bool) -
     prefix = _prefix(tokens, settings)
     if prefix:
         tokens = [token[2:] for token in tokens if token.startswith(prefix)]
-    radix = _RADIX.get(settings.format or "") or _radix(
-        rows, prefix, listed or bool(settings.range)
-    )
+    radix = _radix_of(rows, listed, settings)
     digits = b"".join(tokens)
     if not radix or (not final and len(digits) < _ENOUGH_DIGITS[radix]):
         return None
@@ -126,10 +151,12 @@ def _prefix(tokens: list[bytes], settings: FormatSettings) -> bytes:
     return b"0b" if settings.format != "hex" and 2 * binary > len(tokens) else b""
 
 
-def _radix(rows: Rows, prefix: bytes, listed: bool) -> int | None:
-    if prefix:
-        return 16 if prefix == b"0x" else 2
+def _radix_of(rows: Rows, listed: bool, settings: FormatSettings) -> int | None:
     tokens = [token for row in rows for token in row]
+    if settings.format in _RADIX:
+        return _RADIX[settings.format]
+    if prefix := _prefix(tokens, settings):
+        return 16 if prefix == b"0x" else 2
     if 2 * sum(map(_is_real, tokens)) > len(tokens):
         return 10
     tokens = [token for token in tokens if not _is_real(token)]
@@ -139,7 +166,7 @@ def _radix(rows: Rows, prefix: bytes, listed: bool) -> int | None:
         # Bytes that are all 0 or 1 may be a broken generator's, so they are not taken for bits.
         if set(tokens) <= {b"00", b"01"}:
             return 16
-        return 10 if listed and len(digits) == len(tokens) else 2
+        return 10 if (listed or settings.range) and len(digits) == len(tokens) else 2
     lettered = [token for token in tokens if not token.lstrip(b"-+").isdigit()]
     varied = len(set(lettered)) > 2 and 10 * len(b"".join(lettered)) > len(digits)
     if varied or 2 * sum(not set(lettered[:8]).isdisjoint(row) for row in rows) > len(rows):
@@ -194,7 +221,7 @@ def _advice_on_fractions(values: list[Decimal], settings: FormatSettings) -> str
 
 
 def _bit_word(tokens: list[bytes], settings: FormatSettings, final: bool) -> int | None:
-    """The digits in a word if its leading zeros are omitted, else 0; None if it is too early."""
+    """Return the digits in a word that omits leading zeros, else 0; None if it is too early."""
     lengths = Counter(map(len, tokens))
     unpadded = all(token[:1] == b"1" or token == b"0" for token in tokens)
     omitted = unpadded and len(tokens) >= 8 and len(lengths) > 2 and max(lengths) <= 64
@@ -214,7 +241,7 @@ def _bit_word(tokens: list[bytes], settings: FormatSettings, final: bool) -> int
 def _hex_word(
     tokens: list[bytes], layout: Layout, settings: FormatSettings, final: bool
 ) -> int | None:
-    """The digits in a word; 0 if the digits form no words; None if it is too early to say."""
+    """Return the digits in a word; 0 if they form no words; None if it is too early to say."""
     lengths = Counter(len(token) for token in tokens if token != b"0") or Counter([1])
     size = sum(n * count for n, count in lengths.items())
     if 2 * sum(n * count for n, count in lengths.items() if n > MAX_DIGITS) > size:
