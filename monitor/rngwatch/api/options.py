@@ -22,6 +22,8 @@ class FormatOptions(TypedDict, total=False):
     format: str | None
     bits: int | None
     mask: bool
+    shift: int | None
+    range: str | None
     word_bits: int | None
     bit_order: str | None
     byte_order: str | None
