@@ -48,6 +48,12 @@ class Base64Reader:
         return b"".join(parts)
 
     def feed_messages(self, payloads: list[bytes]) -> bytes:
+        if len(payloads) > 1 and min(map(len, payloads)) >= _LONGER_THAN_A_WORD and not self._short:
+            with suppress(binascii.Error):  # Sound blocks in the standard alphabet need no more.
+                data = b"".join([binascii.a2b_base64(each, strict_mode=True) for each in payloads])
+                self._counts.good += sum(-(-len(each) // _PIECE) for each in payloads)
+                self._line += len(payloads)
+                return data
         parts = []
         for payload in payloads:
             if text := _clean(payload).replace(b"\n", b""):
