@@ -157,16 +157,19 @@ class Decoder:
         if not self._payload.json_ending:
             return packed
         head = self._payload.head
-        self._expect_json(self._payload.json_ending)
+        records = self._expect_json(self._payload.json_ending)
+        if self._finite:
+            records.preview(head.text)
         feed = self._feed_message if head.messages else self._feed
         return join([self._gap() if part is None else feed(part) for part in head.parts])
 
-    def _expect_json(self, ending: bytes) -> None:
+    def _expect_json(self, ending: bytes) -> JsonRecords:
         self._records = JsonRecords(self.settings, self.tally, self.numbering, ending)
         inside = replace(self.settings, format=self.settings.format or "json")
         self._payload = PayloadDecoder(
             inside, self.tally, self._finite, self.numbering, in_json=True
         )
+        return self._records
 
     def _checked(self, packed: Packed) -> Packed:
         if (problem := self._payload.problem) and not packed:

@@ -43,6 +43,7 @@ class Envelope:
     def __init__(self, settings: FormatSettings) -> None:
         self.field = settings.field
         self.is_settled = bool(settings.field)  # Damage may have changed the first one's name.
+        self.has_batches = False  # whose records share a number, which then tells nothing
         self._has_read = False
         self._settings = settings
         self._order: Literal["little", "big"] = (
@@ -91,10 +92,9 @@ class Envelope:
 
     def keys_of(self, record: dict[str, Any]) -> tuple[str, str]:
         """Return the paths of a record's device and sequence number, or nothing for either."""
-        return (
-            self._settings.device_field or _only(record, DEVICE_NAMES),
-            self._settings.sequence_field or _only(record, SEQUENCE_NAMES),
-        )
+        device = self._settings.device_field or _only(record, DEVICE_NAMES)
+        sequence = self._settings.sequence_field or _only(record, SEQUENCE_NAMES)
+        return device, "" if self.has_batches else sequence
 
 
 def sequence_number(value: Any) -> int | None:

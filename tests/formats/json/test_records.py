@@ -143,3 +143,11 @@ def test_a_data_field_that_goes_bad_is_unread_data(value):
 def test_a_single_line_that_is_skipped_is_told(line, reason):
     data, decoder = read(GOOD + line, finite=True)
     assert (data, decoder.tally.describe()) == (DATA, f"Skipped 1 of 21 lines: line 21 ({reason}).")
+
+
+@pytest.mark.parametrize(("batch", "is_followed"), [(1, True), (2, True), (5, False), (300, False)])
+def test_a_number_that_counts_batches_skips_no_record(batch, is_followed):
+    text = lines(json.dumps({"seq": n // batch, "value": byte}) for n, byte in enumerate(2 * DATA))
+    data, decoder = read(text, 1000, finite=True)
+    assert ("batches" not in decoder.assumed) == is_followed
+    assert data == (2 * DATA)[:: batch if is_followed else 1]

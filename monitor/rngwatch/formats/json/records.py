@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from itertools import repeat
+from itertools import groupby, pairwise, repeat
 from typing import Any
 
 from rngwatch.config.formats import FormatSettings
@@ -15,6 +15,7 @@ from rngwatch.formats.json.parsing import MAX_NESTING, Unreadable, parse
 from rngwatch.formats.json.runs import Run, RunReader
 from rngwatch.formats.lines import MAX_LINE, OVERLONG, Lines
 from rngwatch.formats.numbering import Numbering
+from rngwatch.formats.sequence import MOST_DUPLICATES
 from rngwatch.support.errors import UserError
 from rngwatch.support.text import printable
 
@@ -34,6 +35,7 @@ class JsonRecords:
     ) -> None:
         self.found = 0
         self._envelope = Envelope(settings)
+        self._settings = settings
         self._numbering = numbering
         self._counts = counts
         self._ending = ending
@@ -56,7 +58,22 @@ class JsonRecords:
     def description(self) -> str:
         """Words that name the field that was read."""
         names = " and ".join(map(shown, self._paths))
-        return f"the field{'s' * (len(self._paths) > 1)} {names}"
+        batches = "; its sequence numbers count batches, and were not followed"
+        return (
+            f"the field{'s' * (len(self._paths) > 1)} {names}"
+            + batches * self._envelope.has_batches
+        )
+
+    def preview(self, start: bytes) -> None:
+        """See from a file's first lines whether each number stands for a batch of records.
+
+        Only the numbers decide, so the choice of what is judged cannot bias it.
+        """
+        numbers = [each.sequence for each in map(Envelope(self._settings).open, start.splitlines())]
+        batches = [(n, len(list(run))) for n, run in groupby(n for n in numbers if n is not None)]
+        is_rising = all(one[0] < other[0] for one, other in pairwise(batches))
+        sizes = [size for _, size in batches[1:-1] or batches[:-1]]  # The ends may be cut.
+        self._envelope.has_batches = is_rising and min(sizes, default=0) > 1 + MOST_DUPLICATES
 
     def feed(self, chunk: bytes) -> list[bytes]:
         if chunk:

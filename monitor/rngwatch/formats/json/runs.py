@@ -31,7 +31,7 @@ class RunReader:
         self._types: dict[str, Any] = {}
         self._fields = 0
         self._paths = device, sequence, field
-        allowed = (str, int), (int,), (str, list)
+        allowed = (str, int), (int,), (str, list, int)
         for path, kinds in zip(self._paths, allowed, strict=True):
             if path and (value := look_up(example, path)) is not MISSING:
                 if type(value) not in kinds:
@@ -79,5 +79,7 @@ def _as_texts(values: list[Any]) -> list[bytes]:
     """Return `as_text` of each, in a few calls."""
     if not values or isinstance(values[0], list):
         return list(map(msgspec.json.encode, values))
+    if isinstance(values[0], int):
+        return [b"[%d]" % value for value in values]
     texts = "\n".join(values).encode().split(b"\n")
     return texts if len(texts) == len(values) else [as_text(each) or b"" for each in values]
