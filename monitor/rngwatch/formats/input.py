@@ -1,50 +1,51 @@
 """A finite input, from a path, an open file or memory, as chunks of packed bits."""
 
-import io
 import mmap
 import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence, Sized
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from rngwatch.config.fields import SettingError
 from rngwatch.config.formats import FormatSettings
-from rngwatch.formats.arrays import (
-    Array,
-    ArrayEncoder,
-    RangeEncoder,
-    as_values,
-    encoder_for,
-    is_several_inputs,
-)
+from rngwatch.formats.arrays.encoders import ArrayEncoder, RangeEncoder, encoder_for
+from rngwatch.formats.arrays.values import Array, as_values, is_several_inputs
+from rngwatch.formats.binary import describe_bytes
+from rngwatch.formats.containers import kinds
+from rngwatch.formats.containers.headers import HEADERS
+from rngwatch.formats.containers.members import Member, is_pickled_bytes, listing, unpack
+from rngwatch.formats.containers.samples import Channel
 from rngwatch.formats.decoder import Decoder
+from rngwatch.formats.files import NOT_TEXT, READ_BYTES, Readable, read_chunk
 from rngwatch.formats.numbering import Break
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
-from rngwatch.support.files import wait_until_readable
 from rngwatch.support.spelling import as_keywords
-
-
-class Readable(Protocol):
-    def read(self, size: int, /) -> bytes | str | None: ...
 
 
 class ArrayLike(Protocol):
     def __array__(self) -> Array: ...
 
 
+class Sourced(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def form(self) -> FormatSettings: ...
+
+
 Chunk = bytes | bytearray | memoryview | ArrayLike | Sequence[int]
-Data = Chunk | str | os.PathLike[str] | Readable
+Data = Chunk | str | os.PathLike[str] | Readable | Member
 OnProgress = Callable[[str, int, int | None], None]
 """Is given an input's name, the bytes read so far and, if that is known, the bytes in all."""
 
 _STANDARD_INPUT = 0
-_READ_BYTES = 2**18  # more would push the predictors out of the cache
 _SAMPLES = re.compile(r"[\dA-Fa-fx,\s]{32,}|[^/]{256,}|.{1024,}|.*\n.*", re.DOTALL)
-_NOT_TEXT = "is open in text mode, which changes binary data; open it with 'rb'"
 
 
 class ChunkedInput:
@@ -57,21 +58,25 @@ class ChunkedInput:
         if not isinstance(name, str):
             raise SettingError("name", f"expected text, not {type(name)}")
         self.name, self._settings = name, settings
+        self.form = settings
+        """The settings, with the samples' width if the input states one."""
         self.read_bytes = self.spare = self.spare_bits = 0
         self.decoder = Decoder(settings, finite=True)
         self.on_break: Callable[[Break], None] = lambda _: None
         """Is called between two outputs where the records' numbers break off."""
         self._encoder: ArrayEncoder | RangeEncoder | None = None
+        self._channel: Channel | None = None  # if the arrays come from a file
+        self._holder = "binary"
 
     def decode(self, chunk: Chunk) -> Iterator[Packed]:
-        with self._naming_errors():
+        with _naming_errors(self.name):
             for piece in self._pieces(_in_memory(chunk)):
                 yield from self._between_breaks(self.decoder.feed(piece))
 
     def finish(self) -> Iterator[Packed]:
-        with self._naming_errors():
+        with _naming_errors(self.name):
             if self._encoder:
-                self._encoder.finish()
+                yield from self._between_breaks(self.decoder.feed(self._encoder.finish()))
             packed, self.spare, self.spare_bits = self.decoder.finish()
         yield from self._between_breaks(packed)
 
@@ -79,15 +84,18 @@ class ChunkedInput:
     def notes(self) -> list[str]:
         """Sentences on what was assumed and what was skipped."""
         mixed = "The records come from several devices, and were read as one stream."
-        notes = self._encoder.notes if self._encoder else [self.decoder.assumed]
+        notes = [self.decoder.assumed]
+        if encoder := self._encoder:
+            assumed = f"Read as {describe_bytes(self._holder, encoder.settings)}."
+            notes = [assumed * bool(self._channel or not self._settings.format), *encoder.notes]
         skipped = self.decoder.tally.describe()
         return [note for note in [*notes, skipped] if note] + [mixed] * self.decoder.mixes_devices
 
     @property
     def doubt(self) -> str | None:
-        """The decoder's doubt. Arrays come only from Python, so theirs names a keyword."""
+        """The decoder's doubt. That of an array from Python names a keyword."""
         doubt = self.decoder.doubt
-        return as_keywords(doubt) if doubt and self._encoder else doubt
+        return as_keywords(doubt) if doubt and self._encoder and not self._channel else doubt
 
     def _between_breaks(self, packed: Packed) -> Iterator[Packed]:
         for piece, kind in self.decoder.split_at_breaks(packed):
@@ -99,7 +107,7 @@ class ChunkedInput:
     def _pieces(self, chunk: memoryview | Array) -> Iterator[memoryview]:
         if len(chunk) and self.read_bytes and isinstance(chunk, memoryview) == bool(self._encoder):
             raise UserError("is given as both bytes and arrays; keep to one")
-        step = _READ_BYTES // chunk.itemsize
+        step = READ_BYTES // chunk.itemsize
         for start in range(0, len(chunk), step):
             piece = chunk[start : start + step]
             self.read_bytes += piece.nbytes
@@ -107,19 +115,9 @@ class ChunkedInput:
                 yield piece
                 continue
             if not self._encoder:
-                self._encoder = encoder_for(self._settings, piece.dtype)
+                self._encoder = encoder_for(self._settings, piece.dtype, self._channel)
                 self.decoder = Decoder(self._encoder.settings, finite=True)
             yield self._encoder.encode(piece)
-
-    @contextmanager
-    def _naming_errors(self) -> Iterator[None]:
-        name = "standard input" if self.name == "-" else self.name
-        try:
-            yield
-        except OSError as error:
-            raise UserError(f"{name}: {error.strerror or 'cannot be read'}") from None
-        except UserError as error:
-            raise UserError(f"{name}: {error}") from None
 
 
 class Input(ChunkedInput):
@@ -132,6 +130,12 @@ class Input(ChunkedInput):
         name: str | None = None,
         progress: OnProgress | None = None,
     ) -> None:
+        data, *others = members(data)
+        if others:
+            found = [each for each in (data, *others) if isinstance(each, Member)]
+            raise UserError(
+                f"{found[0].path}: holds {len(found):,} inputs; name one of {listing(found)}"
+            )
         super().__init__(name_of(data) if name is None else name, settings)
         if not (progress is None or callable(progress)):
             raise SettingError("progress", f"expected a function, not {type(progress)}")
@@ -139,10 +143,12 @@ class Input(ChunkedInput):
         self._is_text_file = False
         self.size: int | None = None
         self._data: Any = data
-        with self._naming_errors():
+        with _naming_errors(self.name):
             if name is None and _is_samples_as_text(data):
                 raise UserError("a str is a path, and no file has this one; .encode() text")
-            if isinstance(data, str | os.PathLike):
+            if isinstance(data, Member):
+                self._open(data)
+            elif isinstance(data, str | os.PathLike):
                 self._data = _STANDARD_INPUT if data == "-" else os.fsdecode(data)
                 self.size = _size_of(self._data)
             elif not _is_file(data):
@@ -153,32 +159,83 @@ class Input(ChunkedInput):
         self._progress(self.name, 0, self.size)
         for packed in self._decoded():
             if self._is_text_file and self.decoder.is_binary:
-                raise UserError(f"{self.name}: {_NOT_TEXT}")
+                raise UserError(f"{self.name}: {NOT_TEXT}")
             yield packed
             self._progress(self.name, self.read_bytes, self.size)
 
+    def _open(self, member: Member) -> None:
+        """Read the header of an array or a sound, since the analysis needs its width at once."""
+        self.size = member.size
+        if not member.kind:
+            return
+        if member.kind not in HEADERS:
+            raise kinds.unread(member.kind)
+        self._data, settings = member.open(), self._settings
+        self._channel = Channel(HEADERS[member.kind](self._data), settings.column)
+        self._settings, self._holder = replace(settings, column=None), member.kind.name
+        self.size = self._channel.size
+        if not (settings.bits or settings.range):
+            self.form = replace(settings, bits=self._channel.bits)
+
     def _decoded(self) -> Iterator[Packed]:
-        with ExitStack() as stack:
-            data = self._data
-            if isinstance(data, int | str):
-                # Unbuffered, so that a read from a pipe or a device gives whatever has arrived.
-                with self._naming_errors():
-                    data = stack.enter_context(open(data, "rb", 0, closefd=isinstance(data, str)))
-            for chunk in self._read_file(data) if _is_file(data) else [data]:
-                yield from self.decode(chunk)
+        for chunk in self._chunks():
+            yield from self.decode(chunk)
         yield from self.finish()
 
+    def _chunks(self) -> Iterator[Chunk]:
+        with ExitStack() as stack, _naming_errors(self.name):
+            data = self._data
+            if self._channel:
+                yield from self._channel.read(stack.enter_context(data))
+                return
+            if isinstance(data, Member):
+                data = stack.enter_context(data.open())
+            elif isinstance(data, int | str):
+                # Unbuffered, so that a read from a pipe or a device gives whatever has arrived.
+                data = stack.enter_context(open(data, "rb", 0, closefd=isinstance(data, str)))
+            for chunk in self._read_file(data) if _is_file(data) else [data]:
+                is_guessing = not self.read_bytes and self._settings.format != "binary"
+                if (
+                    is_guessing
+                    and isinstance(chunk, bytes | memoryview)
+                    and is_pickled_bytes(chunk, self.size)
+                ):
+                    raise kinds.unexpected(kinds.PICKLE, is_live=False)
+                yield chunk
+
     def _read_file(self, file: Readable) -> Iterator[bytes]:
-        with self._naming_errors():
-            while chunk := _read(file):
-                self._is_text_file = isinstance(chunk, str)
-                yield chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk
+        while chunk := read_chunk(file):
+            self._is_text_file = isinstance(chunk, str)
+            yield chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk
+
+
+def members(data: Data) -> list[Data]:
+    """Return the inputs that a path stands for: each file of an archive, or else only itself."""
+    if not isinstance(data, str | os.PathLike) or _is_samples_as_text(data):
+        return [data]
+    with _naming_errors(path := os.fsdecode(data)):
+        found = unpack(path)
+    return list(found) if found else [data]
+
+
+def common_form(sources: Sequence[Sourced]) -> FormatSettings:
+    """Return how inputs that are taken together are read. Their samples must be of one width."""
+    first = sources[0]
+    for other in sources:
+        if other.form.bits != first.form.bits:
+            raise UserError(
+                f"{other.name}: its samples are not as wide as those of {first.name}; give --bits"
+                " if they should be"
+            )
+    return first.form
 
 
 def name_of(data: object) -> str:
     """Return what results and errors call an input that was given no name."""
     if _is_samples_as_text(data):
         return "text"
+    if isinstance(data, Member):
+        return data.name
     if isinstance(data, str | os.PathLike):
         return os.fsdecode(data)
     if _is_file(data):
@@ -188,6 +245,17 @@ def name_of(data: object) -> str:
         return "bytes"
     is_array = isinstance(data, Sized) or hasattr(data, "__array__")
     return "array" if is_array and not is_several_inputs(data) else "data"
+
+
+@contextmanager
+def _naming_errors(name: str) -> Iterator[None]:
+    name = "standard input" if name == "-" else name
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{name}: {error.strerror or 'cannot be read'}") from None
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from None
 
 
 def _is_samples_as_text(data: object) -> bool:
@@ -220,48 +288,3 @@ def _size_of(file: int | str) -> int | None:
     if stat.S_ISDIR(status.st_mode):
         raise UserError("is a folder, not a file")
     return status.st_size if stat.S_ISREG(status.st_mode) else None
-
-
-def _read(file: Readable) -> bytes | str:
-    """Return the next chunk, which is empty only at the end, however long a pause lasts."""
-    if getattr(file, "closed", False):
-        raise UserError("is closed")
-    fd = _descriptor(file)
-    try:
-        with _blocking(None if isinstance(file, io.RawIOBase) else fd):
-            while (chunk := file.read(_READ_BYTES)) is None and fd is not None:
-                wait_until_readable(fd)
-    except UnicodeError:
-        raise UserError(_NOT_TEXT) from None
-    except Exception as error:  # each decompressor has its own, and some quote the data
-        reason = getattr(error, "strerror", None) or f"cannot be read ({type(error).__name__})"
-        raise UserError(reason) from None
-    if chunk is None:
-        raise UserError("does not block, so its end cannot be told from a pause")
-    return chunk
-
-
-def _descriptor(file: Any) -> int | None:
-    try:
-        fd: int = file.fileno()
-        os.fstat(fd)
-    except (AttributeError, OSError, TypeError, ValueError):
-        return None
-    return fd
-
-
-@contextmanager
-def _blocking(fd: int | None) -> Iterator[None]:
-    """Make a descriptor block for a while: a text file or a decompressor takes a pause for the end.
-
-    Its mode is shared with whoever else holds it, so it is put back.
-    """
-    if fd is None or os.get_blocking(fd):
-        yield
-        return
-    os.set_blocking(fd, True)
-    try:
-        yield
-    finally:
-        with suppress(OSError):  # Some files close themselves at their end.
-            os.set_blocking(fd, False)

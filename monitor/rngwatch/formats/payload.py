@@ -5,6 +5,7 @@ from functools import partial
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.banner import Banners
 from rngwatch.formats.binary import BinaryReader
+from rngwatch.formats.containers.guard import WrapperGuard
 from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.head import Head
 from rngwatch.formats.json.records import find_ending
@@ -54,10 +55,15 @@ class PayloadDecoder:
         self._adopted = 0
         self._line = 1  # kept up for as long as a new head may be needed
         self._binary_reader = partial(BinaryReader, settings, counts, banners, finite)
+        self._guard = WrapperGuard(finite, is_off=in_json or settings.format == "binary")
         if settings.format == "binary":
             self._adopt(self._binary_reader())
 
     def feed(self, chunk: bytes) -> Packed:
+        self._guard.check(chunk)
+        return self._feed(chunk)
+
+    def _feed(self, chunk: bytes) -> Packed:
         parts = []
         at = 0
         while at < len(chunk):
@@ -77,6 +83,8 @@ class PayloadDecoder:
             if self.reader and not self._recheck:
                 parts.append(self._read_messages(payloads[at:]))
                 break
+            if not self.reader:
+                self._guard.check_message(payload)
             if not (self.reader or self.head.messages):
                 self.head.messages = True
                 if self._next_look == _LIVE_LOOKS[0]:
@@ -85,6 +93,10 @@ class PayloadDecoder:
         return join(parts)
 
     def gap(self) -> Packed:
+        self._guard.restart()
+        return self._gap()
+
+    def _gap(self) -> Packed:
         if not (self.reader and self.packer):
             self.head.add_gap()
             return b""
@@ -152,7 +164,7 @@ class PayloadDecoder:
             self.head, self._next_look, self._line = Head(), self._first_look, head.first_line
             if head.messages:
                 return self.feed_messages([part for part in head.parts if part is not None])
-            return join([self.gap() if part is None else self.feed(part) for part in head.parts])
+            return join([self._gap() if part is None else self._feed(part) for part in head.parts])
         if last:
             self._give_up(problem or unrecognised(head, self._settings))
         else:

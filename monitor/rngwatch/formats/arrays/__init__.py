@@ -1,0 +1,1 @@
+"""Arrays, read by value: each element is one sample, whatever its type in memory."""

@@ -1,0 +1,1 @@
+"""Files that wrap their data: compressed files, archives, arrays and sounds."""
