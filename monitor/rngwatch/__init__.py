@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rngwatch.batch.learn import LearnedBaseline
     from rngwatch.config.fields import SettingError
     from rngwatch.entropy.report import EntropyResult
+    from rngwatch.formats.input import members
     from rngwatch.support.errors import UserError
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "check",
     "entropy",
     "learn",
+    "members",
 ]
 
 _MODULES = {
@@ -52,6 +54,7 @@ _MODULES = {
     "batch.learn": ("LearnedBaseline",),
     "config.fields": ("SettingError",),
     "entropy.report": ("EntropyResult",),
+    "formats.input": ("members",),
     "support.errors": ("UserError",),
 }
 

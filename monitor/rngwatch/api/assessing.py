@@ -14,7 +14,7 @@ from rngwatch.batch.assess.settings import AssessSettings
 from rngwatch.batch.assess.text import AssessResult
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
-from rngwatch.formats.input import Data, OnProgress, name_of
+from rngwatch.formats.input import Data, OnProgress, members, name_of
 from rngwatch.support.spelling import errors_in_keywords
 
 
@@ -46,7 +46,7 @@ def assess(
     refuse_unknown(options, AssessOptions)
     form, labels = read_settings(FormatSettings, options), read_settings(Labels, options)
     alpha = read_settings(AssessSettings, options).alpha
-    inputs = _named([data, *more], name)
+    inputs = _named([each for given in (data, *more) for each in members(given)], name)
     if not (report := read_settings(CommandSettings, options).report):
         return assess_captures(inputs, options.get("restart"), form, alpha, progress)
     from rngwatch.batch.assess.report import write_report  # slow to import

@@ -17,7 +17,7 @@ from rngwatch.config.analysis import EntropySettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.entropy.report import EntropyResult
-from rngwatch.formats.input import Data, Input, OnProgress
+from rngwatch.formats.input import Data, Input, OnProgress, common_form, members
 from rngwatch.support.spelling import errors_in_keywords
 
 
@@ -43,8 +43,9 @@ def entropy(
         checker, form = make_checker(options)
         profile = checker.expect.samples if isinstance(checker.expect, Baseline) else None
         usual = profile.summary if profile else None
-    meter = EntropyMeter(form.sample_bits, limit=read_settings(EntropySettings, options).limit)
+    limit = read_settings(EntropySettings, options).limit
     source = Input(data, form, name, progress)
+    meter = EntropyMeter(source.form.sample_bits, limit=limit)
     for packed in source:
         meter.feed(packed)
         if meter.full:
@@ -68,11 +69,13 @@ def learn(
     own = read_settings(CommandSettings, options)
     if output := own.output:
         require_replaceable(output)
-    sources = [Input(each, form, progress=progress) for each in (data, *more)]
+    sources = [
+        Input(each, form, progress=progress) for given in (data, *more) for each in members(given)
+    ]
     names = [source.name for source in sources]
     for place, source in enumerate(sources, 1):
         if names.count(source.name) > 1:  # an error must tell which of two arrays it means
             source.name += f" {place}"
     limit, force = read_settings(EntropySettings, options).limit, own.force
-    learned = learn_baseline(sources, form.sample_bits, limit, force)
+    learned = learn_baseline(sources, common_form(sources).sample_bits, limit, force)
     return learned.save(output) if output else learned

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
@@ -10,7 +11,7 @@ from rngwatch.batch.check import Checker
 from rngwatch.batch.learn import LearnedBaseline
 from rngwatch.config.analysis import AnalysisSettings, VerdictSettings
 from rngwatch.config.fields import Settings, fields_by_key, setting
-from rngwatch.config.formats import FormatSettings
+from rngwatch.config.formats import MAX_SAMPLE_BITS, FormatSettings
 
 Group = TypeVar("Group", bound=Settings)
 PathName = str | os.PathLike[str]
@@ -95,7 +96,11 @@ def make_checker(options: Mapping[str, object]) -> tuple[Checker, FormatSettings
         read_settings(CommandSettings, options),
     )
     form = read_settings(FormatSettings, options)
-    expect, form = expectation(settings, form, learned.model if learned else None)
+    if settings.min_entropy and not (form.bits or settings.baseline):
+        # The width may come with each input, so only the widest can be tried now.
+        expect = expectation(settings, replace(form, bits=MAX_SAMPLE_BITS))[0]
+    else:
+        expect, form = expectation(settings, form, learned.model if learned else None)
     return Checker(
         settings, expect, own.exact, read_settings(VerdictSettings, options).fail_on
     ), form

@@ -8,14 +8,16 @@ from typing import Any
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.case import alarm_for
 from rngwatch.analysis.cusum.suspicion import Suspicion
+from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.drift import drift_note
-from rngwatch.analysis.models.expectation import Expectation
+from rngwatch.analysis.models.expectation import Expectation, expectation
 from rngwatch.analysis.predictors.ctw_exact import EXACT_BYTES
 from rngwatch.analysis.predictors.match import clone_finding
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.batch.verdict import Reason, Result
 from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.config.formats import FormatSettings
 from rngwatch.daemon.skipping import limit_skipping
 from rngwatch.formats.input import ChunkedInput, Input
 from rngwatch.formats.numbering import Break
@@ -83,6 +85,14 @@ class Checker:
         self.settings, self.expect, self.exact, self.fail_on = settings, expect, exact, fail_on
         self.repeats = SharedRepeats()
         self._checked: list[tuple[CheckResult, Owner]] = []
+        self._by_width: dict[int | None, Expectation] = {}
+
+    def expectation_of(self, form: FormatSettings) -> Expectation:
+        """Return `expect` for an input that is read so: an array or a sound has its own width."""
+        if form.bits not in self._by_width:
+            baseline = self.expect if isinstance(self.expect, Baseline) else None
+            self._by_width[form.bits] = expectation(self.settings, form, baseline)[0]
+        return self._by_width[form.bits]
 
     def check(
         self, source: Input, observe: Callable[[Packed, Analysis], None] | None = None
@@ -111,13 +121,14 @@ class InputCheck:
     """One input's analysis, and its alarms as they last stood."""
 
     def __init__(self, checker: Checker, source: ChunkedInput) -> None:
-        self.analysis = Analysis(source.name, checker.settings, checker.expect, checker.repeats)
+        expect = checker.expectation_of(source.form)
+        self.analysis = Analysis(source.name, checker.settings, expect, checker.repeats)
         self._source, self._exact = source, checker.exact
         self._fail_on = checker.fail_on
         self._alarms: dict[int, Alarm] = {}
         limit_skipping(source.decoder, self.analysis)
         source.on_break = partial(_note_break, self.analysis)
-        self.analysis.boot(checker.expect, certain=True)
+        self.analysis.boot(expect, certain=True)
 
     def feed(self, packed: Packed) -> list[AlarmEvent]:
         analysis, packed = self.analysis, memoryview(packed)

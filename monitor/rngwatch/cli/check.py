@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from rngwatch.cli.inputs import inputs_of
 from rngwatch.cli.options import JsonFlag, keywords, with_settings
 from rngwatch.cli.output import complain, progress_bar, show_result
 from rngwatch.cli.statuses import INTERRUPTED_STATUS, STATUS_OF, USAGE_STATUS, worst_status
@@ -38,10 +39,10 @@ def check(
     with fleet:
         try:
             # A file that is named twice is not its own clone.
-            for name in {Path(name).resolve(): name for name in files}.values():
+            for data, name in inputs_of({Path(name).resolve(): name for name in files}.values()):
                 try:
                     with progress_bar() as progress:
-                        fleet.check(name, name=name, progress=progress)
+                        fleet.check(data, name=name, progress=progress)
                 except UserError as error:
                     complain(error)
                     statuses.add(USAGE_STATUS)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from rngwatch.cli.inputs import inputs_of
 from rngwatch.cli.options import JsonFlag, keywords, with_settings
 from rngwatch.cli.output import complain, progress_bar, show, show_result
 from rngwatch.cli.statuses import STATUS_OF, USAGE_STATUS, worst_status
@@ -29,12 +30,12 @@ def entropy(
 
     options, statuses = keywords(settings, form), set()
     options["baseline"] = baseline
-    for index, name in enumerate(files):
+    for index, (data, name) in enumerate(inputs_of(files)):
         if index and not as_json:
             show("")
         try:
             with progress_bar() as progress:
-                result = measuring.entropy(name, name=name, progress=progress, **options)
+                result = measuring.entropy(data, name=name, progress=progress, **options)
             show_result(result, as_json)
             statuses.add(STATUS_OF["inconclusive"] if result.ctw.value is None else 0)
         except UserError as error:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from rngwatch.cli.options import flag
+from rngwatch.config.fields import SettingError
 from rngwatch.support.errors import UserError
 from rngwatch.support.text import printable
 
@@ -30,7 +32,10 @@ def show_result(result: Any, as_json: bool) -> None:
 
 def complain(error: UserError) -> None:
     """Print an error about one input, while the others go on."""
-    print(f"rngwatch: {printable(error.command_message)}", file=sys.stderr)
+    message = error.command_message
+    if isinstance(error, SettingError):
+        message = f"{flag(error.key)}: {error.problem}"
+    print(f"rngwatch: {printable(message)}", file=sys.stderr)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from io import FileIO
 from pathlib import Path
 
 from rngwatch.config.fields import setting
+from rngwatch.formats.containers.kinds import READ, by_suffix
 from rngwatch.sources.base import Intake
 from rngwatch.sources.following import Follower
 from rngwatch.sources.reading import Chunks, feed, paced, polled, read_size, threaded
@@ -35,6 +36,11 @@ class PathSource(SerialPort):
         # os.path, because pathlib raises if a folder on the way cannot be read.
         if os.path.isdir(self.url.path):  # noqa: PTH112
             raise UserError(f"{self.url.path} is a folder")
+        if kind := by_suffix(self.url.path)[0]:
+            advice = "give it to `rngwatch check`" if kind in READ else kind.advice
+            raise UserError(
+                f"{self.url.path} is a {kind.name} file, which the daemon does not read; {advice}"
+            )
 
     async def run(self, intake: Intake) -> None:
         path = stable_path(self.url.path)

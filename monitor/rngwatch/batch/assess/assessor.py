@@ -14,7 +14,7 @@ from rngwatch.config.formats import MAX_SAMPLE_BITS, FormatSettings
 from rngwatch.entropy.sp800_90b.cutoffs import cutoffs_for
 from rngwatch.entropy.sp800_90b.estimators import WIDEST_SAMPLE, OnShare, estimate
 from rngwatch.entropy.sp800_90b.restart import restart_test
-from rngwatch.formats.input import Data, OnProgress
+from rngwatch.formats.input import Data, OnProgress, common_form
 from rngwatch.support.errors import UserError
 from rngwatch.support.text import counted
 
@@ -32,6 +32,7 @@ def assess_captures(
 ) -> AssessResult:
     """Return the assessment of these inputs, each with its name. All are read before any work."""
     captures = [_read(data, form, name, progress) for data, name in inputs]
+    form = common_form(captures)
     restarts = None if restart is None else read_restarts(restart, form, progress)
     results = [_assess(capture, form, progress) for capture in captures]
     claim, outcome = _rounded_down(min(result.lowest for result in results)), None

@@ -10,6 +10,7 @@ import numpy as np
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.entropy.sp800_90b.estimators import WIDEST_SAMPLE
+from rngwatch.formats.containers.members import Member
 from rngwatch.formats.input import Chunk, Data, Input, OnProgress
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
@@ -21,6 +22,7 @@ class Capture:
     """The start of an input, or all of it."""
 
     name: str
+    form: FormatSettings
     packed: Bytes  # whole samples, as they were read
     samples: Bytes  # their low 8 bits
     is_cut_short: bool
@@ -33,8 +35,8 @@ def read_capture(
     data: Data, form: FormatSettings, most: int, name: str | None, progress: OnProgress | None
 ) -> Capture:
     """Return the first `most` samples of an input. Without `bits`, each bit is a sample."""
-    source, width = _HashedInput(data, form, name, progress), form.bits or 1
-    held = bytearray()
+    source = _HashedInput(data, form, name, progress)
+    held, width = bytearray(), source.form.bits or 1
     for chunk in source:
         held += chunk
         if 8 * len(held) // width > most:
@@ -46,12 +48,21 @@ def read_capture(
     held.append(source.spare)
     packed = np.frombuffer(held, np.uint8)[: -(-count * width // 8)]
     sha256 = None if is_cut_short else source.digest.hexdigest()
+    if isinstance(data, Member) and data.name == data.path:  # and not one of an archive's files
+        data = data.path
     if isinstance(data, str | os.PathLike) and data != "-" and Path(data).is_file():
         with Path(data).open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     samples = _low_bits(packed, count, width)
     return Capture(
-        source.name, packed, samples, is_cut_short, source.read_bytes, sha256, source.notes
+        source.name,
+        source.form,
+        packed,
+        samples,
+        is_cut_short,
+        source.read_bytes,
+        sha256,
+        source.notes,
     )
 
 

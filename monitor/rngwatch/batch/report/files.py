@@ -34,7 +34,7 @@ class ChartedInput(Input):
         self, data: Data, form: FormatSettings, name: str | None, progress: OnProgress | None
     ) -> None:
         super().__init__(data, form, name, progress)
-        self.meter = FigureMeter(form.sample_bits)
+        self.meter = FigureMeter(self.form.sample_bits)
         self.timeline = Timeline()
         self._expected_bits = self._estimated_at = 0
 
