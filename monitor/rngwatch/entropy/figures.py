@@ -24,3 +24,4 @@ class EntropyFigures:
     ctw: Figure
     min_entropy: Figure
     samples: SampleSummary | None = None  # if wider than a bit, and too many to be read back
+    searched_bits: int = 0  # those in which neighbours were sought

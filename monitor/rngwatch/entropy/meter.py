@@ -3,15 +3,15 @@
 import sys
 
 from rngwatch.analysis.ctw.grams import Packed
-from rngwatch.analysis.models.claim.min_entropy import MinEntropyMeter
+from rngwatch.analysis.models.claim.min_entropy import MinEntropy, MinEntropyMeter
 from rngwatch.analysis.models.samples.splitter import samples_of
 from rngwatch.analysis.models.samples.summary import SampleSums
 from rngwatch.config.analysis import MAX_DEPTH
+from rngwatch.entropy import nearest
 from rngwatch.entropy.contexts import ContextCounts
 from rngwatch.entropy.cross_check import cross_check
 from rngwatch.entropy.figures import EntropyFigures, Figure
 from rngwatch.entropy.min_entropy import as_figure, most_entropy
-from rngwatch.entropy.nearest import NeighbourEstimate
 from rngwatch.support.jit import as_bytes
 
 SEGMENT_BYTES = 2 << 20
@@ -33,14 +33,16 @@ class EntropyMeter:
         depth: int = MAX_DEPTH,
         limit: int | None = None,
         thorough: bool = True,
+        segment_bytes: int | None = None,
     ) -> None:
         self._limit = limit or sys.maxsize
         self._sample_bits = sample_bits
         width = sample_bits or 1
-        self._segment_bytes = SEGMENT_BYTES - SEGMENT_BYTES % width
+        segment_bytes = segment_bytes or SEGMENT_BYTES
+        self._segment_bytes = segment_bytes - segment_bytes % width
         self._held = bytearray()
-        self._bits = 0
-        self._neighbours = NeighbourEstimate(width)
+        self._bits = self._searched_bits = 0
+        self._neighbours = nearest.NeighbourEstimate(width)
         self._contexts = ContextCounts(depth, sample_bits)
         self._guesses = MinEntropyMeter(width, thorough)
         self._sums = SampleSums(width) if width > 1 else None
@@ -65,29 +67,33 @@ class EntropyMeter:
         bits = min(8 * len(self._held) + spare_bits, self._limit - self._bits)
         self._add(self._held + bytes([spare]), bits)
         self._held.clear()
-        nearest = self._neighbours.figure()
         if self._bits < LEAST_BITS:
             missing = Figure(None, note=f"too few bits; it needs {LEAST_BITS}")
-            return EntropyFigures(self._bits, self._sample_bits, nearest, missing, missing)
-        width, tree, guessed = (
-            self._sample_bits or 1,
-            self._contexts.result(),
-            self._guesses.finish(),
-        )
+            neighbours = self._neighbours.figure()
+            return EntropyFigures(self._bits, self._sample_bits, neighbours, missing, missing)
+        return self._figures(self._guesses.finish())
+
+    def _figures(self, guessed: MinEntropy) -> EntropyFigures:
+        width, tree = self._sample_bits or 1, self._contexts.result()
         most = most_entropy(guessed.average, width)
         return EntropyFigures(
             self._bits,
             self._sample_bits,
-            cross_check(nearest, tree, most, self._neighbours.word_width > 1),
+            cross_check(self._neighbours.figure(), tree, most, self._neighbours.word_width > 1),
             tree.code_length,
             as_figure(guessed, self._bits // width, width, self._guesses.guesses),
             self._sums.summary() if self._sums else None,
+            self._searched_bits,
         )
+
+    def _search(self, segment: bytearray, bits: int) -> None:
+        self._neighbours.add(as_bytes(segment), bits)
+        self._searched_bits += bits if bits >= nearest.LEAST_BITS else 0
 
     def _add(self, segment: bytearray, bits: int) -> None:
         packed, position = as_bytes(segment), self._bits // 8
         self._bits += bits
-        self._neighbours.add(packed, bits)
+        self._search(segment, bits)
         self._contexts.add(packed, bits, position)
         self._guesses.feed(packed[: bits // 8])
         if self._sums and self._sample_bits:

@@ -184,6 +184,7 @@ def test_all_that_version_1_holds_is_written_back():
     written = json.loads(to_text(load(VERSION_1)))
     for unit in written["units"].values():  # the sample has neither
         del unit["attendance"]["last_wait"], unit["attendance"]["longest_wait"]
+        assert not unit["findings"].pop("entropy")
         for alarm, _ in unit["findings"]["alarms"]:
             assert not alarm.pop("causes")
     assert written["units"] == stored["units"]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from rngwatch.batch.assess.capture import Capture, read_capture
-from rngwatch.batch.assess.own import own_min_entropy
+from rngwatch.batch.assess.own import own_figures
 from rngwatch.batch.assess.restarts import Restarts, read_restarts
 from rngwatch.batch.assess.result import CaptureResult, RestartResult
 from rngwatch.batch.assess.text import AssessResult
@@ -74,13 +74,15 @@ def _assess(capture: Capture, form: FormatSettings, progress: OnProgress | None)
         f"The standard asks for {STANDARD_SAMPLES:,} samples or more.": count < STANDARD_SAMPLES,
         f"Only the first {count:,} samples were assessed.": capture.is_cut_short,
     }
+    own, summary = own_figures(capture, width)
     return CaptureResult(
         capture.name,
         count,
         capture.sha256,
         estimates,
-        own_min_entropy(capture, width),
+        own,
         capture.notes + [note for note, applies in notes.items() if applies],
+        summary,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from rngwatch.analysis.models.samples.summary import SampleSummary
 from rngwatch.entropy.sp800_90b.cutoffs import Cutoffs, Firings
 from rngwatch.entropy.sp800_90b.estimators import TITLES, Estimates
 from rngwatch.entropy.sp800_90b.restart import RestartTest
@@ -19,6 +20,7 @@ class CaptureResult:
     estimates: Estimates
     own: float
     notes: list[str]
+    summary: SampleSummary | None = None  # of samples that are wider than a bit
     firings: Firings | None = None  # at the cutoffs of the claim, if there is one
 
     @property

@@ -10,10 +10,13 @@ from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.predictors.boots import Boots, Start
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
+from rngwatch.batch.burnin.entropy import RunEntropy
 from rngwatch.batch.burnin.plan import Plan
+from rngwatch.batch.report.entropy import Entropy
 from rngwatch.batch.report.figures import FigureMeter
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.support.jit import Bytes, as_bytes
+from rngwatch.support.text import place_of
 
 MOST_ALARMS = 50
 """How many alarms are kept for each unit. The first is enough to decide."""
@@ -29,6 +32,7 @@ class SavedAnalysis:
     pyramids: dict[str, Any] = field(default_factory=dict)
     totals: dict[str, Any] | None = None
     starts: list[tuple[bool, str]] = field(default_factory=list)
+    entropy: Entropy | None = None
 
     def boots(self, key: bytes) -> Boots:
         return Boots(key, (Start(certain, bytes.fromhex(marks)) for certain, marks in self.starts))
@@ -54,6 +58,7 @@ class UnitAnalysis(Analysis):
         self.scouts.insists = True  # a unit must not pass for want of time to search it
         self.settings = settings
         self.meter = FigureMeter(settings.form.sample_bits, earlier.totals)
+        self.entropy = RunEntropy(settings.form.sample_bits, earlier.entropy)
         self._plan, self._earlier, self._may_resume = plan, earlier, may_resume
         self._planned = plan.planned_bits(self.expect)
         self._alarms = {alarm.at_bit: (alarm, when) for alarm, when in earlier.alarms}
@@ -119,7 +124,13 @@ class UnitAnalysis(Analysis):
                 return []
             # The last look adds up unfinished blocks, which a resumed run would count again.
             self._last_pyramids = self._saved_pyramids()
+            self.end_sitting()
             return self._kept(super().finish(spare, spare_bits))
+
+    def end_sitting(self) -> Entropy | None:
+        """Return the entropy of all bits so far. Any that follow are measured apart."""
+        with self._lock:
+            return self.entropy.finish()
 
     def resume(self, alarm: Alarm) -> None:
         super().resume(alarm)
@@ -136,6 +147,7 @@ class UnitAnalysis(Analysis):
                 {} if self._alarms else self._last_pyramids or self._saved_pyramids(),
                 self.meter.totals(),
                 [(start.certain, start.fingerprints.hex()) for start in self._boots.starts],
+                self.entropy.so_far(),
             )
 
     @property
@@ -153,6 +165,7 @@ class UnitAnalysis(Analysis):
         self.budget = self._plan.budget(self.total_bits + 1, self.expect)
         events = self._kept(super().feed(piece, exact=exact))
         self.meter.feed(piece)
+        self.entropy.feed(piece)
         return events
 
     def _kept(self, events: list[AlarmEvent]) -> list[AlarmEvent]:
@@ -169,7 +182,9 @@ class UnitAnalysis(Analysis):
         """Return the alarm with its bits counted from the run's start, not this analysis's."""
         if not (before := self._earlier.bits):
             return alarm
-        note = f"(counting from bit {before:,}, where the run resumed)"
+        note = (
+            f"(counting from {place_of(before, self.expect.counted_bits)}, where the run resumed)"
+        )
         return alarm.reworded(lambda cause: f"{cause.summary} {note}").moved(before)
 
     def _saved_pyramids(self) -> dict[str, Any]:

@@ -49,6 +49,7 @@ def _unit_result(unit: Unit, tray: Tray, finished: bool) -> UnitResult:
         stream=unit.name,
         bits=unit.bits,
         reasons=found if found or finished else [_INTERRUPTED],
+        counted_bits=expect.counted_bits,
         catch_chance=CATCH_CHANCE,
         serial=tray.listing.get(record.listed_as or ""),
         alarms=_alarms(unit, found, tray),
@@ -57,7 +58,7 @@ def _unit_result(unit: Unit, tray: Tray, finished: bool) -> UnitResult:
     )
     if not unit.bits:
         return result
-    budget, figures = plan.budget(unit.bits, expect), unit.figures()
+    budget = plan.budget(unit.bits, expect)
     sensitivity = expect.sensitivity(unit.weighed_bits, budget, CATCH_CHANCE)
     silence = 0 if record.complete else record.timing.silent_for
     return replace(
@@ -68,8 +69,8 @@ def _unit_result(unit: Unit, tray: Tray, finished: bool) -> UnitResult:
         rate=record.timing.rate,
         loss=record.transport.loss,
         downtime=record.timing.downtime + silence * (silence >= unit.timeout),
-        figures=figures,
-        points=figures.ending(unit.timeline.even_points()),
+        figures=unit.figures(),
+        points=unit.points(),
     )
 
 

@@ -49,6 +49,8 @@ class Tray:
     ) -> Analysis:
         """Return a unit's new analysis, in a worker thread. A reset loses nothing."""
         unit = self._unit(name)
+        if unit.analysis:
+            unit.analysis.end_sitting()
         earlier = unit.findings()
         unit.is_recording = record.is_recording
         if record.is_recording:  # it is read from its start again

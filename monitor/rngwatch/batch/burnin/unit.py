@@ -18,6 +18,8 @@ from rngwatch.daemon.state.record import ACKNOWLEDGED_WITHIN
 from rngwatch.daemon.timeline import Point, Timeline
 from rngwatch.status import StreamStatus, Timing
 
+_LEAST_BACKLOG = 256 << 10  # bytes; a unit is behind if more wait, and more than a second's
+
 
 @dataclass
 class UnitRecord:
@@ -114,9 +116,17 @@ class Unit:
         )
 
     def figures(self) -> Figures:
+        """Return the figures of the whole run. No more bits may come."""
+        saved, settings = self.record.findings, self.settings
         if self.analysis:
-            return self.analysis.meter.figures()
-        return FigureMeter(None, self.record.findings.totals).figures()
+            figures = self.analysis.meter.figures(self.analysis.end_sitting())
+        else:
+            figures = FigureMeter(None, saved.totals).figures(saved.entropy)
+        return figures.shown_for(settings.analysis, settings.expect)
+
+    def points(self) -> list[Point]:
+        points = self.timeline.even_points()
+        return self.analysis.meter.ending(points) if self.analysis else points
 
     def has_spoken(self, status: StreamStatus) -> bool:
         """Whether the stream has shown life. Status lines do not, once the unit has given bits."""
@@ -125,6 +135,9 @@ class Unit:
     def observe(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
         """Add the stream's totals. Its return after a resume may be `forgiven` seconds late."""
         record, analysis = self.record, self.analysis
+        if analysis:
+            is_behind = status.buffered_bytes > max(_LEAST_BACKLOG, status.rate / 8)
+            analysis.entropy.hurried = is_behind and not self.is_recording
         if not record.complete:
             record.transport.add(status, self.status, record.timing.silent_for)
             self._add_timing(status, elapsed, forgiven)

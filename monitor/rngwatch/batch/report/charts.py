@@ -1,34 +1,13 @@
-"""Where the marks of a chart go. The page's template draws them as SVG."""
+"""A unit's charts along its run."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from rngwatch.batch.report.drawing import Axis, Chart
 from rngwatch.batch.report.model import Report, UnitResult
 from rngwatch.config.units import scaled
 
-WIDTH, HEIGHT = 340, 104
-LEFT, RIGHT, TOP, BOTTOM = 36, 328, 8, 86
-
-Tick = tuple[float, str]
 _TIME_UNITS = ((86_400 * 4, 86_400, "d"), (3 * 3600, 3600, "h"), (180, 60, "min"), (0, 1, "s"))
-
-
-@dataclass(frozen=True)
-class Line:
-    name: str
-    path: str
-    last: tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Chart:
-    lines: list[Line]
-    x_ticks: list[Tick]
-    y_ticks: list[Tick]
-    alarms: list[float]
-    gaps: list[float]
-    threshold: float | None = None
 
 
 def evidence_chart(report: Report, unit: UnitResult) -> Chart | None:
@@ -36,9 +15,12 @@ def evidence_chart(report: Report, unit: UnitResult) -> Chart | None:
 
     Evidence restarts after an alarm, so the samples may have missed it at the threshold.
     """
-    series = [(point.time, min(point.evidence, 1)) for point in unit.points]
+    series = [(point.time, point.evidence) for point in unit.points]
     series += [(seen.place, 1) for seen in unit.alarms if seen.alarm.kind == "quality"]
-    return _chart(report, unit, {"evidence": sorted(series)}, (0, 1), "{:.0%}".format, 1)
+    up = Axis(0, 1, {0: "0%", 0.5: "50%", 1: "100%"})
+    if chart := _chart(report, unit, {"evidence": sorted(series)}, up):
+        chart.add_level("threshold", 1)
+    return chart
 
 
 def entropy_chart(report: Report, unit: UnitResult) -> Chart | None:
@@ -48,46 +30,39 @@ def entropy_chart(report: Report, unit: UnitResult) -> Chart | None:
     }
     values = [y for points in series.values() for _, y in points if not math.isnan(y)]
     low = next((low for low in (0.98, 0.9, 0.8, 0.5) if min(values, default=0) >= low), 0)
-    return _chart(report, unit, series, (low, 1), "{:.2f}".format)
+    width = unit.figures.entropy.width if unit.figures.entropy else 1
+    up = Axis(low, 1, {value: f"{width * value:.2f}" for value in (low, (low + 1) / 2, 1)})
+    return _chart(report, unit, series, up)
 
 
 def _chart(
-    report: Report,
-    unit: UnitResult,
-    series: dict[str, list[tuple[float, float]]],
-    limits: tuple[float, float],
-    label: Callable[[float], str],
-    threshold: float | None = None,
+    report: Report, unit: UnitResult, series: dict[str, list[tuple[float, float]]], up: Axis
 ) -> Chart | None:
-    end = (unit.bits if report.watched is None else report.watched) or 1
-    low, high = limits
-
-    def x(place: float) -> float:
-        return round(LEFT + (RIGHT - LEFT) * min(place / end, 1), 1)
-
-    def y(value: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * (min(value, high) - low) / (high - low), 1)
-
-    lines = []
-    for name, points in series.items():
-        if known := [(x(place), y(value)) for place, value in points if not math.isnan(value)]:
-            lines.append(Line(name, " ".join(f"{a:g},{b:g}" for a, b in known), known[-1]))
-    if not lines:
+    chart = Chart(_bit_axis(unit) if report.watched is None else _time_axis(report.watched), up)
+    for style, points in series.items():
+        chart.add_line(style, (point for point in points if not math.isnan(point[1])))
+    if not chart.paths:
         return None
-    return Chart(
-        lines,
-        [(x(place), text) for place, text in _ticks(end, timed=report.watched is not None)],
-        [(y(value), label(value)) for value in (low, (low + high) / 2, high)],
-        [x(seen.place) for seen in unit.alarms],
-        [x(gap.place) for gap in report.gaps],
-        y(threshold) if threshold else None,
-    )
+    for gap in report.gaps:
+        chart.add_upright("gap", gap.place)
+    for seen in unit.alarms:
+        chart.add_pointer("alarm", seen.place)
+    return chart
 
 
-def _ticks(end: float, timed: bool) -> list[Tick]:
-    size, name = next(unit[1:] for unit in _TIME_UNITS if end >= unit[0]) if timed else (1, "")
-    rough = end / size / 5
-    power = 10.0 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    values = [step * index for index in range(int(end / size / step + 1e-9) + 1)]
-    return [(size * each, f"{each:g} {name}" if timed else scaled(each, "bit")) for each in values]
+def _bit_axis(unit: UnitResult) -> Axis:
+    """Return an axis of bits, which is labelled in the unit that positions are told in."""
+    size = unit.counted_bits
+    if size == 1:
+        return _in_units(unit.bits, 1, lambda bits: scaled(bits, "bit"))
+    return _in_units(unit.bits, size, lambda samples: scaled(samples, "").strip())
+
+
+def _time_axis(seconds: float) -> Axis:
+    size, name = next(each[1:] for each in _TIME_UNITS if seconds >= each[0])
+    return _in_units(seconds, size, lambda count: f"{count:g} {name}")
+
+
+def _in_units(end: float, size: int, label: Callable[[float], str]) -> Axis:
+    ticks = Axis.between(0, (end or 1) / size, label).ticks
+    return Axis(0, end or 1, {size * count: text for count, text in ticks.items()})

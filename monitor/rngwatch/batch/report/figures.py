@@ -4,6 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rngwatch.analysis.models.baseline.baseline import Baseline
+from rngwatch.analysis.models.expectation import Expectation
+from rngwatch.analysis.models.samples.summary import SampleSummary
+from rngwatch.batch.report.entropy import Entropy
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.daemon.timeline import Point
 from rngwatch.entropy.ent import Ent, EntFigures
@@ -13,43 +17,25 @@ from rngwatch.formats.words import Packed
 
 
 @dataclass(frozen=True)
-class Entropy:
-    """The entropy figures in bits a bit, over the latest `bits` bits."""
-
-    bits: int
-    nearest_neighbour: float | None
-    ctw: float | None
-    min_entropy: float | None
-    ideal_min_entropy: float | None
-
-    def on(self, point: Point) -> Point:
-        values = (self.nearest_neighbour, self.ctw, self.min_entropy)
-        nearest, ctw, least = (math.nan if value is None else value for value in values)
-        return point._replace(nearest_neighbour=nearest, ctw=ctw, min_entropy=least)
-
-
-@dataclass(frozen=True)
 class Figures:
     fips: FipsFigures | None = None
     ent: EntFigures | None = None
     entropy: Entropy | None = None
+    is_raw: bool = False
+    baseline_samples: SampleSummary | None = None
 
-    def shown_for(self, settings: AnalysisSettings) -> "Figures":
-        """Return the figures without FIPS 140-2's if this is raw noise, which fails by design."""
-        is_raw = settings.min_entropy or settings.baseline or settings.learn is not None
-        return replace(self, fips=None) if is_raw else self
-
-    def ending(self, points: list[Point]) -> list[Point]:
-        """Return the timeline with this entropy at its last point that brought bits."""
-        moving = [index for index, point in enumerate(points) if point.rate]
-        last = moving[-1] if moving else len(points) - 1
-        return [
-            self.entropy.on(point) if self.entropy and index == last else point
-            for index, point in enumerate(points)
-        ]
+    def shown_for(self, settings: AnalysisSettings, expect: Expectation) -> "Figures":
+        """Return those of raw noise with its baseline's, less FIPS 140-2's, which it fails."""
+        if not (settings.min_entropy or settings.baseline or settings.learn is not None):
+            return self
+        profile = expect.samples if isinstance(expect, Baseline) else None
+        usual = profile.summary if profile else None
+        return replace(self, fips=None, is_raw=True, baseline_samples=usual)
 
 
 class FigureMeter:
+    """The sums behind rngtest's and ent's figures, and the latest bytes for a curve of entropy."""
+
     def __init__(self, sample_bits: int | None, totals: dict[str, Any] | None = None) -> None:
         self._fips = Fips.from_totals(totals["fips"]) if totals else Fips()
         self._ent = Ent.from_totals(totals["ent"]) if totals else Ent()
@@ -63,15 +49,19 @@ class FigureMeter:
     def totals(self) -> dict[str, Any]:
         return {"fips": self._fips.totals(), "ent": self._ent.totals()}
 
-    def entropy(self) -> Entropy | None:
+    def with_entropy(self, point: Point) -> Point:
+        """Return the point with the entropy of the latest bytes, if they are enough."""
         if not (found := self._window.estimate()):
-            return None
-        least = found.min_entropy
-        return Entropy(
-            found.bits, found.nearest_neighbour.value, found.ctw.value, least.value, least.ideal
-        )
+            return point
+        values = (found.nearest_neighbour.value, found.ctw.value, found.min_entropy.value)
+        nearest, ctw, least = (math.nan if value is None else value for value in values)
+        return point._replace(nearest_neighbour=nearest, ctw=ctw, min_entropy=least)
 
-    def figures(self) -> Figures:
+    def ending(self, points: list[Point]) -> list[Point]:
+        """Return the points, the last of them with the entropy of the latest bytes."""
+        return [*points[:-1], *map(self.with_entropy, points[-1:])]
+
+    def figures(self, entropy: Entropy | None) -> Figures:
         if not self._ent.size:
             return Figures()
-        return Figures(self._fips.figures(), self._ent.figures(), self.entropy())
+        return Figures(self._fips.figures(), self._ent.figures(), entropy)

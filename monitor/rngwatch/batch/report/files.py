@@ -9,14 +9,17 @@ from pathlib import Path
 
 from rngwatch.analysis.stream import Analysis
 from rngwatch.batch.check import CATCH_CHANCE, Checker, CheckResult
+from rngwatch.batch.report.entropy import Entropy
 from rngwatch.batch.report.figures import FigureMeter, Figures
 from rngwatch.batch.report.folder import write_report
 from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
 from rngwatch.batch.report.wording import baseline_digests, settings_text
 from rngwatch.batch.verdict import Reason, Result
+from rngwatch.config.analysis import VerdictSettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point, Timeline
+from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.formats.input import Data, Input, OnProgress, name_of
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
@@ -35,6 +38,7 @@ class ChartedInput(Input):
     ) -> None:
         super().__init__(data, form, name, progress)
         self.meter = FigureMeter(self.form.sample_bits)
+        self.entropy = EntropyMeter(self.form.sample_bits)
         self.timeline = Timeline()
         self._expected_bits = self._estimated_at = 0
 
@@ -49,6 +53,7 @@ class ChartedInput(Input):
 
     def observe(self, packed: Packed, analysis: Analysis) -> None:
         self.meter.feed(packed)
+        self.entropy.feed(packed)
         evidence = max(analysis.evidence().values(), default=math.nan)
         if analysis.alarm and not evidence:  # it reached the threshold, and has just restarted
             evidence = 1
@@ -56,8 +61,7 @@ class ChartedInput(Input):
         step = max(_LEAST_ESTIMATED_BITS, self._expected_bits // _ESTIMATES)
         if analysis.bits - self._estimated_at >= step:
             self._estimated_at = analysis.bits
-            if entropy := self.meter.entropy():
-                point = entropy.on(point)
+            point = self.meter.with_entropy(point)
         self.timeline.record(point)
 
 
@@ -80,8 +84,10 @@ class FileReporter:
             stream = name_of(data) if name is None else str(name)
             self._unread.append(UnitResult(stream=stream, bits=0, reasons=[reason]))
             raise
-        figures = source.meter.figures().shown_for(self._checker.settings)
-        self._charts[place] = figures, figures.ending(source.timeline.even_points())
+        entropy = Entropy.of(source.entropy.finish(source.spare, source.spare_bits))
+        checker, meter = self._checker, source.meter
+        figures = meter.figures(entropy).shown_for(checker.settings, checker.expect)
+        self._charts[place] = figures, meter.ending(source.timeline.even_points())
         return result
 
     def write(self, folder: Path) -> None:
@@ -90,6 +96,8 @@ class FileReporter:
         if not (results := checker.results):
             return
         given = {**asdict(checker.settings), **asdict(self._form), "exact": checker.exact}
+        if checker.fail_on != VerdictSettings().fail_on:
+            given["fail_on"] = checker.fail_on
         report = Report(
             "check",
             self._labels,

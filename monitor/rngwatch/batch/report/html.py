@@ -3,13 +3,14 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rngwatch.batch.report import charts, wording
+from rngwatch.batch.report import charts, drawing, wording
 from rngwatch.batch.report.model import CAVEATS, Report, utc
 from rngwatch.batch.report.outliers import LEAST_UNITS, standing_out
+from rngwatch.batch.report.pictures import pictures
 from rngwatch.batch.verdict import WORST_FIRST
 from rngwatch.config.labels import Labels
 from rngwatch.config.units import scaled
-from rngwatch.support.text import counted, printable
+from rngwatch.support.text import counted, place_of, printable
 
 
 def as_html(report: Report) -> str:
@@ -39,11 +40,15 @@ def render(template: str, labels: Labels, version: str, **values: object) -> str
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals |= {"frame": drawing, "pictures": pictures}
     environment.filters |= {
         "scaled": scaled,
         "duration": wording.duration,
         "percent": wording.percent,
+        "per_sample": wording.per_sample,
+        "coverage": wording.coverage,
         "counted": counted,
+        "place": place_of,
         "utc": lambda time: utc(time).replace("T", " ").replace("Z", " UTC"),
         "figure": lambda value, form=",": "–" if value is None else format(value, form),
     }

@@ -39,9 +39,9 @@ def _correlation(unit: UnitResult) -> _Value | None:
 
 def _entropy(unit: UnitResult) -> _Value | None:
     entropy = unit.figures.entropy
-    if not entropy or entropy.ctw is None:
+    if not entropy:
         return None
-    return _Value(entropy.ctw, 1 / math.sqrt(entropy.bits))
+    return _Value(entropy.width * entropy.ctw, entropy.width / math.sqrt(entropy.bits))
 
 
 _FIGURES: list[tuple[str, Callable[[UnitResult], _Value | None], Callable[[float], str]]] = [

@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from rngwatch.batch.report.figures import Figures
 from rngwatch.batch.report.model import CAVEATS, Report, UnitResult, utc
 from rngwatch.batch.report.outliers import standing_out
 from rngwatch.support.text import printable
@@ -21,6 +22,10 @@ _FIGURE_COLUMNS = {
     "fips": ("blocks", "failures", "expected_failures"),
     "ent": ("entropy", "chi_square", "chi_square_p", "mean", "serial_correlation"),
 }
+_ENTROPIES = (
+    *("nearest_neighbour", "ctw", "min_entropy"),
+    *("ideal_min_entropy", "min_entropy_low", "min_entropy_high"),
+)
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -37,10 +42,22 @@ def _record(unit: UnitResult, stands_out: list[str]) -> dict[str, Any]:
             for seen in unit.alarms
         ],
         "budget": unit.budget,
-        **asdict(unit.figures),
+        **_figures(unit.figures),
         "stands_out": stands_out,
         "notes": list(unit.notes),
     }
+
+
+def _figures(figures: Figures) -> dict[str, Any]:
+    record = asdict(figures)
+    del record["is_raw"]
+    entropy = record["entropy"]
+    record["samples"] = entropy and entropy.pop("samples")
+    if figures.entropy and (width := figures.entropy.width) > 1:
+        entropy |= {
+            f"{key}_per_sample": entropy[key] and width * entropy[key] for key in _ENTROPIES
+        }
+    return record
 
 
 def as_json(report: Report) -> str:
@@ -72,11 +89,14 @@ def as_csv(report: Report) -> str:
     batch = {**asdict(report.labels), "started": utc(report.started), "ended": utc(report.ended)}
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow([*_OWN_COLUMNS, "alarms", *map("_".join, figures), "stands_out", *batch])
+    per_sample = [f"{key}_per_sample" for key in _FIGURE_COLUMNS["entropy"]]
+    titles = [*_OWN_COLUMNS, "alarms", *map("_".join, figures), "stands_out", *batch]
+    writer.writerow([*titles, *(f"entropy_{key}" for key in per_sample)])
     for record in unit_records(report):
         row = [record[key] for key in _OWN_COLUMNS] + [len(record["alarms"])]
         row += [(record[group] or {}).get(key) for group, key in figures]
         row += ["; ".join(record["stands_out"]), *batch.values()]
+        row += [(record["entropy"] or {}).get(key) for key in per_sample]
         writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in row)
     return "\ufeff" + text.getvalue()
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.file import digest
 from rngwatch.analysis.models.expectation import Expectation
+from rngwatch.batch.report.entropy import Entropy
 from rngwatch.config.analysis import AnalysisSettings
 
 
@@ -20,6 +21,23 @@ def duration(seconds: float) -> str:
 
 def percent(share: float) -> str:
     return f"{float(f'{100 * share:.3g}'):g}%"
+
+
+def per_sample(entropy: float | None, width: int) -> str:
+    """Return an entropy in bits a bit as `rngwatch entropy` prints it, in bits a sample."""
+    return "–" if entropy is None else f"{width * entropy:.{3 if width > 1 else 4}f}"
+
+
+def coverage(entropy: Entropy, bits: int) -> str:
+    """Return sentences on what part of so many bits the figures were made from."""
+    part = "all" if entropy.bits >= bits else f"{entropy.bits:,} of the"
+    text = f"The entropy figures cover {part} {bits:,} bits."
+    if 0 < (searched := entropy.nearest_neighbour_bits) < entropy.bits:
+        share = percent(searched / entropy.bits)
+        text += f" Neighbours were sought in {share} of them, in segments spread evenly."
+    if entropy.sittings > 1:
+        text += f" The min-entropy is the lowest of {entropy.sittings} sittings."
+    return text
 
 
 def settings_text(values: Mapping[str, object]) -> dict[str, str]:
