@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from rngwatch.analysis.alarms.alarm import Alarm, Change, Kind
+from rngwatch.analysis.models.samples.summary import SampleSummary
 from rngwatch.entropy.figures import EntropyFigures
 
 TransportReason = Literal[
@@ -120,6 +121,21 @@ class GateStatus:
 
 
 @dataclass(frozen=True)
+class NoiseStatus:
+    """What a stream of samples or of raw noise is held to. Entropies are in bits a bit."""
+
+    sample_bits: int
+    floor: float | None = None
+    has_baseline: bool = False
+    baseline_min_entropy: float | None = None
+    baseline_samples: SampleSummary | None = None
+    drift: tuple[float, str] | None = None
+    """The share of the way to a warning, and the words for it."""
+    is_fair: bool = False
+    """Whether the samples are to be fair, and so are no raw noise."""
+
+
+@dataclass(frozen=True)
 class StreamStatus:
     name: str
     source: str | None
@@ -148,6 +164,7 @@ class StreamStatus:
     reopening_counts: Mapping[Kind, int] = field(default_factory=dict)
     source_is_down: bool = False
     gate: GateStatus | None = None
+    noise: NoiseStatus | None = None
 
     @property
     def active(self) -> list[Incident]:

@@ -48,7 +48,8 @@ def stack_running(folder, *more_sources):
         config = copy_moved(
             "compose/rngwatch/rngwatch.yaml", folder, {"mosquitto:1883": _address(broker)}
         )
-        # The dashboard has panels for the state and for a receiver.
+        # The dashboard has panels for raw noise, a gate, the state and a receiver.
+        config.write_text(config.read_text() + "streams: {rng/raw: {learn: 3e5, forward: pipe}}\n")
         options = ["--config", config, "--state", folder / "state", "--webhook", webhook]
         daemon = cleanup.enter_context(
             daemon_process(*options, *more_sources, env=os.environ | PASSWORDS)

@@ -22,6 +22,7 @@ QUERIES = [
 FAULTY = "rng/\"} or {{ $value }} <b>\\d.*|é'"
 HEALTHY = ["rng/a.c", "rng/abc", "rng/`} or up{a=`"]
 TWO_LINES = "two\nlines"
+RAW = "rng/raw"
 
 
 def client(stack, user="device", password=PASSWORDS["DEVICE_PASSWORD"]):
@@ -33,6 +34,7 @@ async def publish_fleet(stack):
         for seed, topic in enumerate(HEALTHY):
             await device.publish(topic, stream("fair", 200_000, seed=seed), qos=1)
         await device.publish(FAULTY, stream("bias-5e-2", 400_000, onset=200_000, seed=9), qos=1)
+        await device.publish(RAW, stream("bias-5e-2", 400_000, seed=11), qos=1)
         # A message that comes twice gives the transport panels something to show.
         for _ in range(2):
             await device.publish(HEALTHY[0], stream("fair", 800, seed=10), qos=1)
@@ -43,8 +45,9 @@ def stack(tmp_path_factory):
     simulated = "simulate://fair?rate=100kbit/s&name=two%0Alines"
     with stack_running(tmp_path_factory.mktemp("stack"), simulated) as stack:
         asyncio.run(publish_fleet(stack))
-        wait_for(lambda: len(stack.query("count by (stream) (rngwatch_entropy_ratio)")) == 5)
-        wait_for(lambda: len(stack.query("rate(rngwatch_received_bytes_total[1m])")) == 5)
+        wait_for(lambda: len(stack.query("count by (stream) (rngwatch_entropy_ratio)")) == 6)
+        wait_for(lambda: len(stack.query("rate(rngwatch_received_bytes_total[1m])")) == 6)
+        wait_for(lambda: stack.query("rngwatch_drift_ratio"))
         yield stack
 
 
@@ -74,7 +77,7 @@ def test_the_rules_name_only_metrics_that_the_daemon_serves(stack):
 
 
 @pytest.mark.parametrize("query", QUERIES)
-@pytest.mark.parametrize("chosen", [None, [FAULTY, HEALTHY[0]]], ids=["all", "chosen"])
+@pytest.mark.parametrize("chosen", [None, [FAULTY, HEALTHY[0], RAW]], ids=["all", "chosen"])
 def test_every_dashboard_query_gets_data(stack, query, chosen):
     series = stack.query(interpolated(query, chosen))
     assert series
@@ -85,12 +88,12 @@ def test_every_dashboard_query_gets_data(stack, query, chosen):
 def test_each_name_in_the_picker_selects_its_own_stream_alone(stack):
     selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", PICKER["query"]).groups()
     offered = stack.ask(f"label/{label}/values", {"match[]": selector})["data"]
-    assert set(offered) == {FAULTY, TWO_LINES, *HEALTHY[:2]}
+    assert set(offered) == {FAULTY, TWO_LINES, RAW, *HEALTHY[:2]}
     query = "rngwatch_received_bytes_total{stream=~`${stream:regex}`}"
     for name in offered:
         found = stack.query(interpolated(query, [name]))
         assert [each["metric"]["stream"] for each in found] == [name]
-    assert len(stack.query(interpolated(query))) == 5
+    assert len(stack.query(interpolated(query))) == 6
 
 
 def test_the_dashboard_quotes_a_name_in_that_way_only():

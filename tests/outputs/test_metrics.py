@@ -5,11 +5,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.analysis.models.samples.summary import SampleSummary
 from rngwatch.entropy.figures import EntropyFigures, Figure
 from rngwatch.outputs.metrics import render_metrics, render_snapshot
 from rngwatch.status import (
     GateStatus,
     Incident,
+    NoiseStatus,
     Progress,
     ReceiverStatus,
     Snapshot,
@@ -18,6 +20,7 @@ from rngwatch.status import (
     WriterStatus,
 )
 from tests.programs import find_program
+from tests.running import Scrape
 
 BIASED = Alarm("quality", "critical", "sign", 9000, 2000, "too many ones")
 FAILING = StreamStatus(
@@ -55,6 +58,15 @@ LEARNING = replace(
     reopening_counts={},
     transport_events={},
 )
+SUMS = SampleSummary(4096, False, 2047.5, 60.25, 59.0, 0.1, 1792, 8, [], [], [])
+RAW = replace(
+    LEARNING,
+    name="raw",
+    state="healthy",
+    progress=Progress(),
+    entropy=EntropyFigures(49_152, 12, Figure(None), Figure(0.75), Figure(0.6, 1, 0.55, 0.7), SUMS),
+    noise=NoiseStatus(12, floor=0.5, drift=(0.25, "the noise fell")),
+)
 SOURCE = SourceStatus("mqtt://broker/rng/#", True, "", {"name_too_long": 4})
 SNAPSHOT = Snapshot(1_800_000_010.0, (FAILING, LEARNING), (SOURCE,), True, 5, 0)
 
@@ -64,9 +76,21 @@ def test_a_whole_scrape_equals_the_stored_one():
     assert text == Path(__file__).with_name("scrape.txt").read_text()
 
 
+def test_raw_noise_has_its_figures_in_bits_a_sample():
+    scrape = Scrape(render_snapshot(replace(SNAPSHOT, streams=(RAW,))))
+    assert scrape.total("entropy_ratio", estimator="ctw") == 0.75
+    assert scrape.total("entropy_per_sample", estimator="ctw") == 9
+    assert scrape.total("entropy_per_sample", estimator="min_entropy") == 7.2
+    assert scrape.total("min_entropy_bound_per_sample", bound="low") == 6.6
+    assert scrape.total("min_entropy_bound_per_sample", bound="high") == 8.4
+    names = "min_entropy_floor_per_sample drift_ratio sample_width sample_mean sample_spread"
+    assert [*map(scrape.total, names.split())] == [6, 0.25, 12, 2047.5, 60.25]
+
+
 def test_promtool_finds_no_fault():
     command = [find_program("promtool", "prometheus"), "check", "metrics"]
-    done = subprocess.run(command, input=render_metrics(SNAPSHOT), capture_output=True)
+    scrape = render_metrics(replace(SNAPSHOT, streams=(*SNAPSHOT.streams, RAW)))
+    done = subprocess.run(command, input=scrape, capture_output=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, b"")
 
 

@@ -20,6 +20,7 @@ from rngwatch.cli.learn import learn
 from rngwatch.cli.options import flag
 from rngwatch.cli.reproduce import reproduce
 from rngwatch.cli.run import run
+from rngwatch.cli.save_baseline import save_baseline
 from rngwatch.cli.simulate import simulate
 from rngwatch.cli.status import status
 from rngwatch.cli.statuses import USAGE_STATUS
@@ -39,6 +40,7 @@ app.command()(run)
 app.command()(status)
 app.command()(reset)
 app.command()(retire)
+app.command()(save_baseline)
 app.command()(check)
 app.command()(entropy)
 app.command()(assess)

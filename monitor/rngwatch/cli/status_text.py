@@ -28,16 +28,19 @@ def overview_lines(fleet: Document, /) -> Iterator[str]:
     if not streams:
         return
     width = min(max(len("STREAM"), *(len(printable(s["name"])) for s in streams)), WIDEST_NAME)
-    yield f"\n{'STATE':9}  {'STREAM':{width}}  {'RATE':>11}  ENTROPY  EVIDENCE  SUMMARY"
+    yield f"\n{'STATE':9}  {'STREAM':{width}}  {'RATE':>11}  {'ENTROPY':>13}  EVIDENCE  SUMMARY"
     for stream in streams:
         entropy = stream["entropy"] and stream["entropy"]["ctw"]
+        figure = "-" if entropy is None else f"{_entropy(stream, entropy)}/{_unit(stream)}"
         sentences = [_sentence(alarm) for alarm in stream["alarms"]] or [stream["summary"]]
+        if note := _noise(stream).get("drift_note"):
+            sentences.append(note)
         if gate := stream.get("gate"):
             sentences.append(f"gate {_gate(gate)}")
         yield (
             f"{_state(stream, 9)}  {printable(stream['name']):{width}}"
             f"  {scaled(stream['rate'], 'bit/s'):>11}"
-            f"  {_entropy(entropy):>7}  {_evidence(stream['evidence']):>8}"
+            f"  {figure:>13}  {_evidence(stream['evidence']):>8}"
             f"  {printable(' | '.join(sentences))}"
         )
 
@@ -55,6 +58,7 @@ def _facts(stream: Document) -> Iterator[tuple[str, str | None]]:
         yield "", f"began about {_moment(alarm['onset'])}, raised {_moment(alarm['opened'])}"
     if not stream["alarms"]:
         yield "summary", stream["summary"]
+    yield "drift", _noise(stream).get("drift_note")
     yield "source", stream["source"]
     yield "format", stream["assumed_format"]
     yield "rate", scaled(stream["rate"], "bit/s")
@@ -68,15 +72,26 @@ def _facts(stream: Document) -> Iterator[tuple[str, str | None]]:
         yield "withheld", _counted(gate["withheld_by_reason"])
     troubles = {"skipped_lines": stream["skipped_lines"], **stream["transport_events"]}
     yield "transport", _counted({name: count for name, count in troubles.items() if count})
-    if entropy := stream["entropy"]:
-        figures = (f"{name} {_entropy(entropy[key])}" for key, name in _ESTIMATORS.items())
-        yield "entropy", ", ".join(figures)
+    yield from _entropy_facts(stream)
     families = sorted(stream["evidence_by_family"].items(), key=lambda each: -(each[1] or 0))
     yield "evidence", ", ".join(f"{name} {_evidence(share)}" for name, share in families)
     for alarm in stream["history"]:
         if alarm["ending"]:
             span = f"{_moment(alarm['opened'])}, {alarm['ending']} {_moment(alarm['cleared'])}"
             yield "past alarm", f"{span}: {_sentence(alarm)}"
+
+
+def _entropy_facts(stream: Document) -> Iterator[tuple[str, str]]:
+    if _width(stream) > 1:
+        yield "samples", f"{stream['bits'] // _width(stream):,} of {_width(stream)} bits each"
+    for label, key in ("latest", "samples"), ("baseline", "baseline_samples"):
+        if sums := stream.get(key):
+            yield label, f"mean {sums['mean']:,.1f}, spread {sums['spread']:,g} counts"
+    if entropy := stream["entropy"]:
+        figures = (f"{name} {_entropy(stream, entropy[key])}" for key, name in _ESTIMATORS.items())
+        yield "entropy", f"{', '.join(figures)} bits a {_unit(stream)}"
+    if floor := _noise(stream).get("floor"):
+        yield "floor", f"a min-entropy of {floor:.4g} bits a {_unit(stream)}"
 
 
 def _state(stream: Document, width: int = 1) -> str:
@@ -96,8 +111,22 @@ def _counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
 
 
-def _entropy(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
+def _noise(stream: Document) -> Document:
+    return stream.get("noise") or {}
+
+
+def _width(stream: Document) -> int:
+    return int(_noise(stream).get("sample_bits", 1))
+
+
+def _unit(stream: Document) -> str:
+    return "sample" if _width(stream) > 1 else "bit"
+
+
+def _entropy(stream: Document, per_bit: float | None) -> str:
+    """Return the figure for a sample. An estimate may stray above 1 a bit, but entropy cannot."""
+    width = _width(stream)
+    return "-" if per_bit is None else f"{min(per_bit, 1) * width:.{3 if width > 1 else 4}f}"
 
 
 def _evidence(share: float | None) -> str:

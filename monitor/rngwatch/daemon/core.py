@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 from rngwatch.analysis.history import History
+from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.config.daemon import STANDARD_OUTPUT
 from rngwatch.daemon.allowance import ExactAllowance
@@ -150,6 +151,10 @@ class Daemon:
         """Return a stream's latest bits, to draw statistics from. They must reach no one."""
         analysis = self._stream(name).pipeline.analysis
         return analysis.history if analysis else None
+
+    def baseline(self, name: str) -> Baseline | None:
+        stream = self._stream(name)
+        return stream.record.baseline_for(stream.settings.expect)
 
     async def snapshot(self) -> Snapshot:
         """Return the status of everything. Streams are in order of name, each self-consistent."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent, Cause, causes_of
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.fair import Fair
+from rngwatch.analysis.models.samples.summary import LEAST_SHOWN
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.analysis.stream import Analysis
 from rngwatch.daemon.allowance import ExactAllowance, Share
@@ -148,9 +149,11 @@ class Pipeline:
             return None
         history, width = self.analysis.history, self._settings.form.sample_bits
         window = EntropyWindow(width)
+        # Sums that grew by a few samples between two looks would give those samples away.
+        step = LEAST_SHOWN * width // 8 if width and width > 1 else 1
         with self._at_work:
             start = history.first + -history.first % (width or 1)  # where a sample starts
-            window.feed(history.between(start, history.size))
+            window.feed(history.between(start, history.size // step * step or history.size))
         return window.estimate()
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from rngwatch.daemon.counters import ByteCounters
 from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.health import Health
 from rngwatch.daemon.inbox import BREAK, END, SENDER_HIGH_WATER, Inbox, Item, Memory
+from rngwatch.daemon.noise import noise_status
 from rngwatch.daemon.pace import wall_time
 from rngwatch.daemon.pipeline import Batch, Outcome, Pipeline, SharedParts
 from rngwatch.daemon.state.store import Store
@@ -274,4 +275,5 @@ class Stream:
             reopening_counts=dict(health.incidents.reopenings),
             source_is_down=source_is_down,
             gate=self.gate.status(health.incidents.active("quality")) if self.gate else None,
+            noise=noise_status(self.settings, analysis, bool(self.record.baseline)),
         )

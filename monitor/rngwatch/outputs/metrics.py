@@ -54,6 +54,22 @@ def _entropy(stream: StreamStatus) -> Samples:
             yield f',estimator="{estimator}"', float(value)
 
 
+def _entropy_per_sample(stream: StreamStatus) -> Samples:
+    noise = stream.noise
+    return [(by, _per_sample(stream, value)) for by, value in _entropy(stream)] if noise else []
+
+
+def _min_entropy_bounds(stream: StreamStatus) -> Samples:
+    if not (stream.entropy and stream.noise):
+        return []
+    ends = {"low": stream.entropy.min_entropy.low, "high": stream.entropy.min_entropy.high}
+    return _by("bound", ((end, _per_sample(stream, x)) for end, x in ends.items() if x is not None))
+
+
+def _per_sample(stream: StreamStatus, per_bit: float) -> float:
+    return round(float(per_bit) * (stream.noise.sample_bits if stream.noise else 1), 6)
+
+
 def _gate_shut(stream: StreamStatus) -> Samples:
     if not (gate := stream.gate):
         return []
@@ -165,6 +181,35 @@ STREAM_METRICS: list[Metric[StreamStatus]] = [
         lambda s: s.progress.ctw_hit_rate,
     ),
     Metric("entropy_ratio", "Entropy of the latest output, where 1 is full entropy.", _entropy),
+    Metric("sample_width", "Bits in a sample.", lambda s: s.noise.sample_bits if s.noise else None),
+    Metric(
+        "entropy_per_sample", "Entropy of the latest output, in bits a sample.", _entropy_per_sample
+    ),
+    Metric(
+        "min_entropy_bound_per_sample",
+        "The ends of the min-entropy's 95% interval, in bits a sample.",
+        _min_entropy_bounds,
+    ),
+    Metric(
+        "min_entropy_floor_per_sample",
+        "The min-entropy under which the alarm is critical, in bits a sample.",
+        lambda s: _per_sample(s, s.noise.floor) if s.noise and s.noise.floor else None,
+    ),
+    Metric(
+        "drift_ratio",
+        "Drift from the baseline, as a share of the way to a warning.",
+        lambda s: round(min(s.noise.drift[0], 1), 4) if s.noise and s.noise.drift else None,
+    ),
+    Metric(
+        "sample_mean",
+        "Mean of the latest samples, in counts of their converter.",
+        lambda s: s.entropy.samples.mean if s.entropy and s.entropy.samples else None,
+    ),
+    Metric(
+        "sample_spread",
+        "Standard deviation of the latest samples, in counts of their converter.",
+        lambda s: s.entropy.samples.spread if s.entropy and s.entropy.samples else None,
+    ),
 ]
 SOURCE_METRICS: list[Metric[SourceStatus]] = [
     Metric("source_up", "1 while the source is listening, connected or open.", lambda s: int(s.up)),

@@ -27,6 +27,11 @@ HOSTILE_NAMES = [
 ]
 
 
+def adc(count, spread=60, seed=0):
+    """Gaussian noise from a 12-bit converter, in two bytes a sample."""
+    return np.random.default_rng(seed).normal(2048, spread, count).astype("<u2").tobytes()
+
+
 @asynccontextmanager
 async def mixed_fleet():
     """A stream in each state. The quality alarms are a critical one and a warning."""

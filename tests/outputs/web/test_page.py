@@ -10,9 +10,10 @@ from aiohttp.test_utils import TestServer as Server
 from playwright.async_api import async_playwright, expect
 
 from rngwatch.analysis.alarms.alarm import Cause, quality_alarm
+from rngwatch.analysis.models.baseline.file import load
 from rngwatch.status import Incident
 from rngwatch.support.text import encodable
-from tests.outputs.web.fleet import HOSTILE_NAMES, WORST_FIRST, mixed_fleet, named_fleet
+from tests.outputs.web.fleet import HOSTILE_NAMES, WORST_FIRST, adc, mixed_fleet, named_fleet
 from tests.programs import find_program
 from tests.running import daemon_running
 
@@ -80,6 +81,27 @@ async def test_a_shut_gate_shows_in_the_list_and_among_the_facts(browser, tmp_pa
         await row(page, "a").click()
         await expect(page.locator("#facts")).to_contain_text("GateShuta critical quality alarm")
         await expect(page.locator("#facts")).to_contain_text(re.compile(r"Withheld5\.1.*alarm: 5"))
+
+
+async def test_raw_samples_are_drawn_beside_their_baseline_which_can_be_saved(browser):
+    config = "defaults: {format: binary, bits: 12, learn: 3e6}"
+    async with daemon_running(config) as running, visiting(browser, running.url) as page:
+        running.intake.deliver("adc/1", adc(2**18) + adc(2**19, spread=58.5, seed=1))
+        await expect(page.locator("#verdicts")).to_contain_text("of the way to a warning")
+        await expect(row(page, "adc/1")).to_contain_text("No fault found. Drift")
+        await expect(page.locator("#facts")).to_contain_text(
+            re.compile(r"Floor6\.\d\d bits a sample")
+        )
+        await expect(page.locator("#sample-charts")).to_contain_text(re.compile(r"spread 58\.\d"))
+        await expect(page.locator("#bits")).to_be_hidden()
+        await page.locator("#sample-charts .plot").last.hover()
+        await expect(page.locator("#samples")).to_contain_text(re.compile(r"bit \d: .*%, baseline"))
+        async with page.expect_download() as download:
+            await page.get_by_text("Save baseline").click()
+        assert (await download.value).suggested_filename == "adc_1.baseline"
+        assert load(await (await download.value).path()).sample_bits == 12
+        running.intake.deliver("adc/1", adc(2**15, spread=30, seed=2))
+        await expect(page.locator("#verdicts")).to_contain_text(re.compile(r"at sample 7\d\d,"))
 
 
 async def test_each_cause_has_a_paragraph_of_its_own(browser):

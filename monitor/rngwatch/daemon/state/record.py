@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from rngwatch.analysis.alarms.alarm import AlarmEvent
+from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.file import from_text, to_text
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.expectation import Expectation, fits
@@ -52,13 +53,16 @@ class Record:
 
     def expectation(self, configured: Expectation) -> Expectation:
         """Return what a new analysis expects. Learning again would take a fault as normal."""
-        self._learning = isinstance(configured, Learning)
+        expect = self.baseline_for(configured) or configured
+        self._learning = isinstance(expect, Learning)
+        return expect
+
+    def baseline_for(self, configured: Expectation) -> Baseline | None:
+        """Return the baseline that the stream is held to, given or learned. Any thread may ask."""
         if isinstance(configured, Learning) and self.baseline:
             learned = from_text(self.baseline)
-            if fits(learned, configured.sample_bits):
-                self._learning = False
-                return configured.applied(learned)
-        return configured
+            return configured.applied(learned) if fits(learned, configured.sample_bits) else None
+        return configured if isinstance(configured, Baseline) else None
 
     def keep_baseline(self, analysis: Analysis) -> None:
         """Take the baseline of an analysis that has just learned one."""

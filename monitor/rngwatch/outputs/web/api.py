@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 
 from aiohttp import web
 
+from rngwatch.analysis.models.baseline.file import to_text
 from rngwatch.daemon.core import Daemon
 from rngwatch.daemon.timeline import Point
 from rngwatch.outputs.web import documents
@@ -44,6 +45,7 @@ class Api:
             web.get(f"{PREFIX}/status", self._status),
             web.get(f"{PREFIX}/stream", self._stream),
             web.get(f"{PREFIX}/alarms", self._alarms),
+            web.get(f"{PREFIX}/baseline", self._baseline),
             web.post(f"{PREFIX}/reset", partial(self._act, act=self._daemon.reset)),
             web.post(f"{PREFIX}/retire", partial(self._act, act=self._daemon.retire)),
         ]
@@ -80,7 +82,9 @@ class Api:
             "history": [documents.past_alarm(event) for event in past],
             "timeline": documents.timeline_columns(points),
         }
-        latest = daemon.latest_bits(stream.name)
+        # The bits of raw samples are far from fair in every lane, and at every whole sample's lag.
+        is_raw = stream.noise and stream.noise.sample_bits > 1 and not stream.noise.is_fair
+        latest = None if is_raw else daemon.latest_bits(stream.name)
         document["pictures"] = latest and await asyncio.to_thread(pictures, latest)
         return _answer(json.dumps(document))
 
@@ -89,6 +93,13 @@ class Api:
         events = self._daemon.history.latest(query.get("name"))[: _limit(query)]
         alarms = map(documents.past_alarm, events)
         return await self._long_answer({"time": time.time()}, "alarms", alarms)
+
+    async def _baseline(self, request: web.Request) -> web.Response:
+        name = self._named(_query(request, "name").get("name")).name
+        if not (baseline := self._daemon.baseline(name)):
+            problem = f"stream {name!r} has no baseline; with `learn` it has one once it is learned"
+            raise _error(web.HTTPNotFound, problem)
+        return _answer(to_text(baseline))
 
     async def _act(self, request: web.Request, act: Callable[[str, str], None]) -> web.Response:
         if reason := refusal(request, self._daemon.config.daemon):

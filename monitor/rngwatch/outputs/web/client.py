@@ -76,7 +76,7 @@ class Client:
         except ValueError:
             document = None
         if isinstance(document, dict):
-            if status == 200 and document.keys() & {"streams", "name"}:
+            if status == 200 and document.keys() & {"streams", "name", "format"}:
                 return document
             if "error" in document:
                 raise UserError(printable(str(document["error"])))

@@ -1,10 +1,20 @@
 """The daemon's status as the API's JSON documents. docs/page.md describes each field."""
 
 import math
+from dataclasses import asdict
 from typing import Any, get_args
 
+from rngwatch.analysis.models.baseline.drift import drift_note
 from rngwatch.daemon.timeline import Point
-from rngwatch.status import GateStatus, Incident, IncidentEvent, ShutReason, State, StreamStatus
+from rngwatch.status import (
+    GateStatus,
+    Incident,
+    IncidentEvent,
+    NoiseStatus,
+    ShutReason,
+    State,
+    StreamStatus,
+)
 
 Document = dict[str, Any]
 
@@ -44,10 +54,13 @@ def stream_summary(stream: StreamStatus) -> Document:
         "coverage": _number(stream.progress.coverage),
         "learning": _number(stream.progress.learning),
         "gate": stream.gate and _gate(stream.gate),
+        "noise": stream.noise and _noise(stream, stream.noise),
     }
 
 
 def stream_detail(stream: StreamStatus) -> Document:
+    samples = stream.entropy.samples if stream.entropy else None
+    usual = stream.noise.baseline_samples if stream.noise else None
     return stream_summary(stream) | {
         "received_bytes": stream.received_bytes,
         "analysed_bytes": stream.analysed_bytes,
@@ -62,6 +75,8 @@ def stream_detail(stream: StreamStatus) -> Document:
         "evidence_by_family": {name: _number(share) for name, share in stream.evidence.items()},
         "ideal_entropy": stream.entropy
         and {name: _number(getattr(stream.entropy, name).ideal) for name in _ESTIMATORS},
+        "samples": samples and asdict(samples),
+        "baseline_samples": usual and asdict(usual),
     }
 
 
@@ -83,6 +98,26 @@ def _alarm(incident: Incident) -> Document:
         "opened": incident.opened,
         "cleared": incident.cleared,
         "reopenings": incident.reopenings,
+    }
+
+
+def _noise(stream: StreamStatus, noise: NoiseStatus) -> Document:
+    def per_sample(per_bit: float | None) -> float | None:
+        return _number(per_bit and per_bit * noise.sample_bits)
+
+    entropy, (drift, words) = stream.entropy, noise.drift or (None, "")
+    return {
+        "sample_bits": noise.sample_bits,
+        "raw": not noise.is_fair,
+        "entropy": entropy
+        and {name: per_sample(getattr(entropy, name).value) for name in _ESTIMATORS},
+        "min_entropy_low": entropy and per_sample(entropy.min_entropy.low),
+        "min_entropy_high": entropy and per_sample(entropy.min_entropy.high),
+        "floor": per_sample(noise.floor),
+        "has_baseline": noise.has_baseline,
+        "baseline_min_entropy": per_sample(noise.baseline_min_entropy),
+        "drift": _number(drift and min(drift, 1)),
+        "drift_note": drift_note(drift, words) if drift and stream.state != "alarm" else None,
     }
 
 

@@ -5,22 +5,27 @@ import * as format from "./format.js";
 import { linkTo } from "./route.js";
 import { alarmBadge, alarmTone } from "./states.js";
 
-export function verdicts({ alarms, state, summary, time }) {
+export function verdicts(stream) {
+  const { alarms, state, summary, time, noise } = stream;
   const verdict = (tone, ...children) =>
     element("div", { class: "verdict", "data-tone": tone }, ...children);
   const sentence = (text) => element("p", { class: "sentence" }, format.sentence(text));
-  if (!alarms.length) return [verdict(state, sentence(summary))];
-  return alarms.map((alarm) =>
+  const active = alarms.map((alarm) =>
     verdict(
       alarmTone(alarm),
       alarmBadge(alarm),
       ...sentences(alarm).map(sentence),
-      times(alarm, time),
+      times(alarm, time, stream),
     ),
   );
+  return [
+    ...(active.length ? active : [verdict(state, sentence(summary))]),
+    noise?.drift_note && verdict("learning", sentence(noise.drift_note)),
+  ];
 }
 
-export function alarmList(alarms, now, { named = false } = {}) {
+/** The alarms of one `stream`, or without one, those of any under their streams' names. */
+export function alarmList(alarms, now, stream) {
   if (!alarms.length) return [element("p", { class: "quiet" }, "None.")];
   const link = ({ stream }) =>
     element("a", { href: linkTo(stream) }, element("bdi", {}, format.printable(stream)));
@@ -32,9 +37,9 @@ export function alarmList(alarms, now, { named = false } = {}) {
       element(
         "div",
         {},
-        named && link(alarm),
+        !stream && link(alarm),
         ...sentences(alarm).map((text) => element("p", {}, format.sentence(text))),
-        times(alarm, now),
+        times(alarm, now, stream),
       ),
     ),
   );
@@ -44,10 +49,11 @@ function sentences({ causes, summary }) {
   return causes.length > 1 ? causes.map((cause) => cause.summary) : [summary];
 }
 
-function times({ kind, onset, opened, cleared, ending, reopenings, at_bit }, now) {
+function times({ kind, onset, opened, cleared, ending, reopenings, at_bit }, now, stream) {
+  const place = stream && kind === "quality" ? ` at ${format.place(stream, at_bit)}` : "";
   const parts = [
     `Began about ${format.moment(onset)}`,
-    `raised ${format.moment(opened)}${kind === "quality" ? ` at bit ${format.count(at_bit)}` : ""}`,
+    `raised ${format.moment(opened)}${place}`,
     cleared ? `${ending} ${format.moment(cleared)}` : `active for ${format.duration(now - opened)}`,
     reopenings && `came back ${reopenings === 1 ? "once" : `${reopenings} times`}`,
   ];

@@ -9,18 +9,20 @@ export class Refusal extends Error {
   }
 }
 
-export const get = (resource, query = {}) => ask(`${resource}?${new URLSearchParams(query)}`);
+/** Relative, for a proxy's prefix; but not to the whole address, which may hold a password. */
+export const address = (resource, query = {}) =>
+  new URL(`api/v1/${resource}?${new URLSearchParams(query)}`, location.origin + location.pathname);
+
+export const get = (resource, query) => ask(address(resource, query));
 
 export const post = (resource, body) =>
-  ask(resource, {
+  ask(address(resource), {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   });
 
-async function ask(resource, options = {}) {
-  // Relative, for a proxy's prefix; but not to the whole address, which may hold a password.
-  const url = new URL(`api/v1/${resource}`, location.origin + location.pathname);
+async function ask(url, options = {}) {
   const response = await fetch(url, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (response.ok) return response.json();
   const { error } = await response.json().catch(() => ({}));

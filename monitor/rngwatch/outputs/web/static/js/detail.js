@@ -1,9 +1,11 @@
 // One stream: its verdict, its figures and its charts.
 
 import { alarmList, verdicts } from "./alarms.js";
+import { address } from "./api.js";
 import { byId, element, meter, show } from "./dom.js";
 import * as format from "./format.js";
 import { showPictures } from "./pictures.js";
+import { showSamples } from "./samples.js";
 import { streamBadge } from "./states.js";
 import { showTimeline } from "./timeline.js";
 
@@ -28,19 +30,23 @@ export function showStream(stream) {
     ...alarmList(
       stream.history.filter((a) => a.cleared),
       stream.time,
+      stream,
     ),
   );
   showTimeline(stream);
   showPictures(stream);
+  showSamples(stream);
+  offerBaseline(stream);
+}
+
+function offerBaseline({ name, noise }) {
+  const link = byId("save-baseline");
+  link.hidden = !noise?.has_baseline;
+  link.href = address("baseline", { name });
+  link.download = `${name.replace(/[^\p{L}\p{N}-]+/gu, "_").slice(-60)}.baseline`;
 }
 
 function facts(stream) {
-  const { entropy, ideal_entropy: ideal } = stream;
-  const estimate = (label, key) => [
-    label,
-    format.entropy(entropy?.[key]),
-    entropy ? ideal[key] && `fair bits: ${format.entropy(ideal[key])}` : "not estimated yet",
-  ];
   const troubles = Object.entries({
     "skipped lines": stream.skipped_lines,
     ...stream.transport_events,
@@ -49,12 +55,12 @@ function facts(stream) {
     .map(([reason, count]) => `${reason}: ${format.count(count)}`);
   return [
     ["Rate", format.rate(stream.rate), heard(stream)],
-    estimate("Entropy (CTW)", "ctw"),
-    estimate("Nearest neighbour", "nearest_neighbour"),
-    estimate("Min-entropy", "min_entropy"),
+    ...entropyFacts(stream),
     [
       "Analysed",
-      format.scaled(stream.bits, "bit"),
+      format.width(stream) > 1
+        ? `${format.scaled(Math.floor(stream.bits / format.width(stream)), "")} samples`
+        : format.scaled(stream.bits, "bit"),
       stream.bits && `exact tree saw ${format.percent(stream.coverage)}`,
     ],
     [
@@ -63,6 +69,25 @@ function facts(stream) {
       troubles.join(", ") || `of ${format.scaled(stream.received_bytes, "B")}`,
     ],
     ...(stream.gate ? gateFacts(stream) : []),
+  ];
+}
+
+function entropyFacts(stream) {
+  const { entropy, ideal_entropy: ideal, noise } = stream;
+  const figure = (value) => format.entropy(stream, value);
+  const ofBit = (value) => figure(format.perSample(stream, value));
+  const withUnit = (text) => [text, element("small", {}, ` ${format.entropyUnit(stream)}`)];
+  const estimate = (label, key, note) => {
+    if (entropy?.[key] == null) return [label, figure(null), entropy ? "does not apply" : "none yet"];
+    return [label, withUnit(ofBit(entropy[key])), note || `fair bits: ${ofBit(ideal[key])}`];
+  };
+  const interval = noise && `${figure(noise.min_entropy_low)} to ${figure(noise.min_entropy_high)}`;
+  const learned = noise?.baseline_min_entropy && `baseline: ${figure(noise.baseline_min_entropy)}`;
+  return [
+    estimate("Entropy (CTW)", "ctw"),
+    estimate("Nearest neighbour", "nearest_neighbour"),
+    estimate("Min-entropy", "min_entropy", interval),
+    ...(noise?.floor ? [["Floor", withUnit(figure(noise.floor)), learned]] : []),
   ];
 }
 
@@ -89,7 +114,7 @@ const fact = ([label, value, note]) =>
     "div",
     {},
     element("dt", {}, label),
-    element("dd", {}, value, note && element("p", { class: "quiet" }, note)),
+    element("dd", {}, ...[value].flat(), note && element("p", { class: "quiet" }, note)),
   );
 
 function families(evidence) {

@@ -14,12 +14,28 @@ const SPANS = [
 ];
 
 export const count = (number) => number.toLocaleString("en-US");
-export const entropy = (value) => value?.toFixed(4) ?? UNKNOWN;
+export const counts = (number) => count(Number(number.toFixed(Math.abs(number) < 100 ? 1 : 0)));
 export const percent = (share, digits = 0) =>
   share == null ? UNKNOWN : `${(100 * share).toFixed(digits)}%`;
 export const evidence = (share) => percent(share && Math.min(share, 1));
 export const rate = (value) => scaled(value, "bit/s");
 export const sentence = (text) => printable(text[0].toUpperCase() + text.slice(1));
+
+/** A stream's width of sample. Plain bits are samples of one bit. */
+export const width = (stream) => stream.noise?.sample_bits ?? 1;
+export const entropyUnit = (stream) => (width(stream) > 1 ? "bits a sample" : "bits a bit");
+
+/** From bits a bit to the stream's unit. An estimate may stray above 1, but entropy cannot. */
+export const perSample = (stream, perBit) =>
+  perBit == null ? null : Math.min(perBit, 1) * width(stream);
+
+export const entropy = (stream, value) => value?.toFixed(width(stream) > 1 ? 2 : 4) ?? UNKNOWN;
+
+/** A position, in the unit that the stream's alarms count in. */
+export const place = (stream, bit) =>
+  stream.noise?.raw && width(stream) > 1
+    ? `sample ${count(Math.floor(bit / width(stream)))}`
+    : `bit ${count(bit)}`;
 
 export function scaled(value, unit) {
   if (value == null) return UNKNOWN;

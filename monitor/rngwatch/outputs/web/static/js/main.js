@@ -44,7 +44,7 @@ async function loadHistory() {
   const { alarms, time } = await get("alarms", { limit: ALARMS_SHOWN });
   return () => {
     reveal("history");
-    show(byId("all-alarms"), ...alarmList(alarms, time, { named: true }));
+    show(byId("all-alarms"), ...alarmList(alarms, time));
   };
 }
 

@@ -96,12 +96,13 @@ function fillRow(link, stream) {
       : stream.state === "healthy" &&
         meter(stream.evidence, `evidence: ${format.evidence(stream.evidence)} of the threshold`);
   const shut = stream.gate?.why ? `The gate is shut, as ${stream.gate.why}. ` : "";
+  const drift = stream.noise?.drift_note ? `. ${stream.noise.drift_note}` : "";
   link.dataset.tone = streamTone(stream);
   show(
     link,
     element("bdi", { class: "name", title: name }, name),
     streamBadge(stream),
-    element("span", { class: "summary" }, shut + format.sentence(stream.summary)),
+    element("span", { class: "summary" }, shut + format.sentence(stream.summary + drift)),
     element("span", { class: "figures" }, format.rate(stream.rate), progress),
   );
 }

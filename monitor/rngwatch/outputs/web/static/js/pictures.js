@@ -10,7 +10,8 @@ const NO_PICTURE = { at: [], share: [], fair_margin: [] };
 let lanes;
 let lags;
 
-export function showPictures({ pictures }) {
+export function showPictures({ pictures, noise }) {
+  byId("bits").hidden = !pictures && noise?.sample_bits > 1;
   lanes ??= new Bars("Ones, by lane", "lane");
   lags ??= new Bars("Agreement, by lag", "lag");
   const title = pictures ? `Latest ${format.scaled(pictures.bits, "bit")}` : "Latest bits";

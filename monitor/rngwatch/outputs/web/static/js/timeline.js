@@ -1,7 +1,7 @@
 // Evidence, entropy and rate over time, with each alarm and its onset marked.
 
 import { Chart, colour, line, paint } from "./chart.js";
-import { byId, element } from "./dom.js";
+import { byId, element, show } from "./dom.js";
 import * as format from "./format.js";
 import { alarmTone } from "./states.js";
 
@@ -24,7 +24,9 @@ export function showTimeline(newer) {
   byId("time-key").dataset.tone = latest ? alarmTone(latest) : "alarm";
   const { time, evidence, rate } = stream.timeline;
   charts.evidence.show([time, evidence.map((share) => share && Math.min(share, 1))]);
-  charts.entropy.show([time, ...ENTROPIES.map(([key]) => stream.timeline[key])]);
+  const perSample = (key) => stream.timeline[key].map((each) => format.perSample(stream, each));
+  show(byId("entropy-title"), `Entropy, in ${format.entropyUnit(stream)}`);
+  charts.entropy.show([time, ...ENTROPIES.map(([key]) => perSample(key))]);
   charts.rate.show([time, rate]);
 }
 
@@ -33,7 +35,7 @@ const evidenceChart = () =>
     value: (index) => format.evidence(stream.timeline.evidence[index]),
     range: () => [0, 1.12],
     y: { splits: () => [0, 0.5, 1], values: (_, shares) => shares.map((s) => format.percent(s)) },
-    over: drawThreshold,
+    over: (plot) => drawThreshold(plot, 1),
   });
 
 function entropyChart() {
@@ -43,15 +45,17 @@ function entropyChart() {
     return [swatch, element("small", { class: "quiet" }, label)];
   });
   return timeChart(
-    ["Entropy", ...key],
+    [element("span", { id: "entropy-title" }), ...key],
     ENTROPIES.map(([, , tone]) => tone),
     {
-      value: (index) => format.entropy(stream.timeline.ctw[index]),
+      value: (index) => format.entropy(stream, format.perSample(stream, stream.timeline.ctw[index])),
       // A floor under the span keeps a healthy stream's noise from looking like news.
       range: (_, low, high) => {
-        const margin = Math.max(0.1 * (high - low), 0.015);
-        return [Math.max(-0.02, (low ?? 0) - 2 * margin), (high ?? 1) + margin / 2];
+        const least = Math.min(low ?? 0, stream.noise?.floor ?? Infinity);
+        const margin = Math.max(0.1 * (high - least), 0.015 * format.width(stream));
+        return [Math.max(-0.02, least - 2 * margin), (high ?? 1) + margin / 2];
       },
+      over: (plot) => stream.noise?.floor && drawThreshold(plot, stream.noise.floor),
     },
   );
 }
@@ -120,7 +124,7 @@ function drawAlarms(plot) {
   });
 }
 
-function drawThreshold(plot) {
-  const y = plot.valToPos(1, "y");
+function drawThreshold(plot, value) {
+  const y = plot.valToPos(value, "y");
   paint(plot, (ctx, width) => line(ctx, [0, y], [width, y], colour("alarm"), [5, 4]));
 }
