@@ -24,6 +24,7 @@ class Decoding:
         self.decoder = Decoder(settings)
         self._failure: str | None = None
         self._skipping: str | None = None
+        self._is_fair = False  # as `doubt` was last told
         self._counted = (0, 0, 0)
         self._skipped_earlier = self._flaws = 0
         self._start: bytes | None = None
@@ -56,7 +57,9 @@ class Decoding:
             return b""
         if packed:
             self._failure = None
-        return packed
+        # Such bits would raise an alarm against a healthy generator. `doubt` says why.
+        is_withheld = packed and self.decoder.distortion and (self._is_fair or self.decoder.doubt)
+        return b"" if is_withheld else packed
 
     def gap(self, cut: bool) -> Packed:
         """Return the last bits before a gap. Only a cut costs the tokens on both sides."""
@@ -90,12 +93,13 @@ class Decoding:
 
     def doubt(self, is_fair: bool) -> str | None:
         """Return why the input may be misread. Fair bytes that are all judged need no alignment."""
+        self._is_fair = is_fair
         if self.decoder.may_be_misaligned and (self.decoder.settings.mask or not is_fair):
             return (
                 "A break came in the middle of a sample, and no spare bits show where the later "
                 "ones start: start the device afresh, and reset the stream."
             )
-        return self.decoder.doubt
+        return self.decoder.doubt or (self.decoder.distortion if is_fair else None)
 
     def trouble(self) -> str | None:
         """Return why the input does not decode, if so.

@@ -8,7 +8,7 @@ from itertools import pairwise, zip_longest
 
 from rngwatch.config.formats import MAX_SCALED_BITS, FormatSettings, Range
 from rngwatch.formats.banner import Banners
-from rngwatch.formats.binary import BinaryReader
+from rngwatch.formats.binary import BinaryReader, is_plain_text, is_stuck
 from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.envelope import Field
 from rngwatch.formats.json.records import JsonRecords
@@ -18,6 +18,8 @@ from rngwatch.formats.payload import PayloadDecoder
 from rngwatch.formats.sequence import IN_ORDER, Arrival
 from rngwatch.formats.words import Packed, join
 from rngwatch.support.errors import UserError
+
+_TEXT_TO_DOUBT = 256
 
 
 class Decoder:
@@ -39,6 +41,8 @@ class Decoder:
         self._finite = finite
         self.banners = (banners or Banners()) if settings.may_have_banner else None
         self._unmarker = Unmarker()
+        # The start of a file that is declared binary, for as long as all of it is text.
+        self._text_start = b"" if finite and settings.may_have_banner else None
         self._records: JsonRecords | None = None
         self._payload = PayloadDecoder(settings, self.tally, finite, self.numbering, self.banners)
 
@@ -47,6 +51,8 @@ class Decoder:
         text = bytes(chunk)
         if self.settings.format != "binary":
             text = self._unmarker.feed(text)
+        elif (start := self._text_start) is not None:
+            self._text_start = (start + text)[:_TEXT_TO_DOUBT] if is_plain_text(text) else None
         return self._checked(self._feed(text))
 
     def feed_message(self, payload: bytes, arrival: Arrival = IN_ORDER) -> Packed:
@@ -100,6 +106,12 @@ class Decoder:
     @property
     def doubt(self) -> str | None:
         """A sentence on why the input may have been misread, and which option settles it."""
+        if (
+            self._text_start
+            and len(self._text_start) == _TEXT_TO_DOUBT
+            and not is_stuck(self._text_start)
+        ):
+            return "Drop --format binary, unless these are raw bytes: the input is all text."
         packer = self._payload.packer
         return packer.watch.doubt if packer and packer.watch else None
 
