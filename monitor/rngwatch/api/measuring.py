@@ -51,7 +51,7 @@ def entropy(
         if meter.full:
             break
     figures = meter.finish(source.spare, source.spare_bits)
-    notes = [*source.notes, *filter(None, [source.doubt])]
+    notes = [*filter(None, [source.doubt or source.decoder.distortion]), *source.notes]
     return EntropyResult(**vars(figures), stream=source.name, notes=notes, baseline=usual)
 
 

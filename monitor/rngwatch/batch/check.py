@@ -11,6 +11,7 @@ from rngwatch.analysis.cusum.suspicion import Suspicion
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.drift import drift_note
 from rngwatch.analysis.models.expectation import Expectation, expectation
+from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors.ctw_exact import EXACT_BYTES
 from rngwatch.analysis.predictors.match import clone_finding
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
@@ -146,15 +147,20 @@ class InputCheck:
     def result(self, interrupted: bool) -> CheckResult:
         analysis, source = self.analysis, self._source
         sensitivity = analysis.expect.sensitivity(analysis.bits, analysis.budget, CATCH_CHANCE)
-        alarms = [*self._alarms.values(), *self._decoding_alarms()]
-        doubts = [*filter(None, [source.doubt])] + [_INTERRUPTED] * interrupted
-        reasons = [*map(self._reason, alarms), *(Reason("inconclusive", d) for d in doubts)]
+        suspicion = None if self._alarms or interrupted else analysis.suspicion()
+        alarms, hint = [*self._alarms.values()], source.doubt
+        if (alarms or suspicion) and (distortion := self._distortion()):
+            alarms, suspicion, hint = [], None, hint or distortion
+        doubts = [*filter(None, [hint])] + [_INTERRUPTED] * interrupted
+        reasons = [Reason("inconclusive", hint, is_hint=True)] if hint else []
+        reasons += map(self._reason, [*alarms, *self._decoding_alarms()])
+        reasons += [Reason("inconclusive", _INTERRUPTED)] * interrupted
         if more := sensitivity.more_bits_needed:
             phrase = f"too few bits to rule out {sensitivity.serious_fault}: it needs {more:,} more"
             reasons.append(Reason("inconclusive", phrase))
-        if not (self._alarms or interrupted) and (suspicion := analysis.suspicion()):
+        if suspicion:
             more = max(more, suspicion.more_bits_needed)
-            reasons.insert(0, Reason("inconclusive", _suspected(suspicion)))
+            reasons.insert(bool(hint), Reason("inconclusive", _suspected(suspicion)))
         return CheckResult(
             stream=source.name,
             bits=analysis.bits,
@@ -169,6 +175,12 @@ class InputCheck:
             exact_bits=analysis.exact_bits,
             ctw_hits=analysis.ctw_hits,
         )
+
+    def _distortion(self) -> str | None:
+        """Return why a fault may be that of the reading, and not of the generator."""
+        decoder = self._source.decoder
+        counts = decoder.doubt or isinstance(self.analysis.expect, Fair)
+        return decoder.distortion if counts else None
 
     def _reason(self, alarm: Alarm) -> Reason:
         reason = Reason.from_alarm(alarm)
@@ -189,7 +201,7 @@ class InputCheck:
 
     def _keep(self, events: list[AlarmEvent]) -> list[AlarmEvent]:
         self._alarms.update((event.alarm.at_bit, event.alarm) for event in events)
-        return events
+        return [] if events and self._distortion() else events
 
     def _decoding_alarms(self) -> list[Alarm]:
         if not (trouble := self._source.decoder.tally.trouble()):
@@ -214,7 +226,7 @@ def _note_break(analysis: Analysis, kind: Break) -> None:
 
 def _with_later_clone(result: CheckResult, owner: Owner) -> CheckResult:
     """Return the result, failed if a later input copied it: only the second of two can tell."""
-    if result.verdict == "fail" or not owner.copied:
+    if result.verdict == "fail" or not owner.copied or any(r.is_hint for r in result.reasons):
         return result
     alarm = alarm_for(clone_finding(owner.copied[0], result.bits))
     return replace(result, reasons=[*result.reasons, Reason.from_alarm(alarm)])

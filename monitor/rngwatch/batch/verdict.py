@@ -26,6 +26,7 @@ class Reason:
     verdict: Verdict
     phrase: str
     alarm: Alarm | None = None
+    is_hint: bool = False  # that the input may be misread, which is told first under any verdict
 
     @staticmethod
     def from_alarm(alarm: Alarm) -> "Reason":
@@ -60,7 +61,9 @@ class Result:
     def reason(self) -> str:
         """The reasons that decide the verdict, in one line."""
         verdict = self.verdict
-        phrases = dict.fromkeys(each.phrase for each in self.reasons if each.verdict == verdict)
+        phrases = dict.fromkeys(
+            each.phrase for each in self.reasons if each.verdict == verdict or each.is_hint
+        )
         sentences = [sentence(phrase) for phrase in phrases]
         if rest := sentences[_MOST_SENTENCES:]:
             sentences[_MOST_SENTENCES:] = [f"And {counted(len(rest), 'more reason')}."]
@@ -82,7 +85,7 @@ class Result:
                 lines += [line for cause in alarm.causes for line in self._lines("quality", cause)]
             elif alarm:
                 lines += self._lines(alarm.kind, replace(alarm, summary=reason.phrase))
-            elif reason.verdict == verdict:
+            elif reason.verdict == verdict or reason.is_hint:
                 lines.append(sentence(reason.phrase))
         if verdict == "pass":
             found = "No critical fault found." if self.reasons else self.reason
