@@ -1,5 +1,6 @@
 """Each format's decoder, the whole `check` command on text, and the classic figures."""
 
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -9,12 +10,13 @@ from rngwatch.entropy.ent import Ent
 from rngwatch.entropy.fips import Fips
 from rngwatch.formats.decoder import Decoder
 from tests.benchmarks.timing import ent_rate, print_table, rngtest_rate, run_timed
-from tests.formats.forms import FORMS, fair, groups
+from tests.formats.forms import FORMS, fair, groups, words
 from tests.programs import RNGWATCH
 
 CHUNK = 2**20
 CHECKED = ["bits, indented", "hex, byte a line", "hex, 64 a line", "hex, labelled words"]
 CHECKED_BYTES = 2**28
+DUMPS = ["xxd {}", "hexdump -C {}", "od {}", "objcopy -Ibinary -Oihex {} /dev/stdout"]
 
 
 def seconds_each(work, items):
@@ -33,6 +35,17 @@ def nanoseconds_a_byte(work, data):
     return 1e9 * seconds_each(work, chunks) * len(chunks) / len(data)
 
 
+def fractions(data):
+    return b"".join(b"%.9f\n" % (word / 2**32) for word in words(data))
+
+
+def dumped(command, data):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(data)
+        file.flush()
+        return subprocess.check_output(command.format(file.name).split())
+
+
 def decoders(ent):
     data = fair(48 * 2**13)
     cases = [(name, (write(data) + "\n").encode(), {}) for name, write in FORMS.items()]
@@ -42,6 +55,13 @@ def decoders(ent):
         ("binary, --bits 12 --mask", data, {"bits": 12, "mask": True}),
         ("binary, --bit-order lsb", data, {"bit_order": "lsb"}),
         ("CSV, --column 2", b"".join(b"%d,%d\n" % row for row in enumerate(data)), {"column": "2"}),
+        (
+            "decimal, --range 0..299",
+            FORMS["decimal, byte a line"](data).encode(),
+            {"range": "0..299"},
+        ),
+        ("fractions, --range 0..1 --bits 8", fractions(data), {"range": "0..1", "bits": 8}),
+        *((command.split(" {")[0], dumped(command, data), {}) for command in DUMPS),
     ]
     for name, text, settings in cases:
         cost = nanoseconds_a_byte(Decoder(FormatSettings(**settings), finite=True).feed, text)

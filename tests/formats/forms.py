@@ -69,7 +69,9 @@ FORMS = {
     "hex, timestamped": lambda d: lines(
         f"12:00:{number % 60:02}.123 -> {word:08x}" for number, word in enumerate(words(d))
     ),
+    "hex, coloured": lambda d: lines(f"\x1b[0;32mrng: {row.hex()}\x1b[0m" for row in groups(d, 16)),
     "decimal, byte a line": lines,
+    "decimal, with points": lambda d: lines(map(float, d)),
     "decimal, lists": lambda d: lines(list(row) for row in groups(d, 3)),
     "decimal, one list": lambda d: str(list(d)),
     "decimal, words": lambda d: lines(words(d)),

@@ -68,3 +68,40 @@ def test_thousands_set_off_by_any_space_are_refused_and_not_skipped(space):
     rows = "".join(f"{n};{n * 37 % 1100:,}\n".replace(",", space) for n in range(400))
     with pytest.raises(UserError, match="thousands"):
         read(rows, finite=True, column="2")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "t:{at} value:{byte} celsius:21.5",
+        "Value={byte},other_value={wide}",
+        "n: {at}, value: {byte} counts, peak: {wide}",
+        "12:00:01.5 -> value={byte}us a={wide}",
+        "x={wide}\tvalue = 0x{byte:02x}\tb=1",
+        "x:{wide} value:{byte:02x} b:{at}",
+        "x:{wide} value:{byte}",
+    ],
+)
+@pytest.mark.parametrize("finite", [False, True])
+def test_a_named_value_is_chosen_among_others(row, finite):
+    data, decoder = read(table(row, "Ready"), 999, finite, column="value")
+    assert data == DATA
+    assert not decoder.tally.trouble()
+
+
+def test_the_last_named_value_is_read_only_if_it_is_plainly_the_data():
+    assert read(table("seq={at} unit=7 value={byte}", ""), finite=True)[0] == DATA
+    with pytest.raises(UserError, match=r"give --column value$"):
+        read(table("value={byte} unit=7", ""), finite=True)
+
+
+@pytest.mark.parametrize("column", ["2", "CH1"])
+@pytest.mark.parametrize("step", [7, None])
+def test_settings_above_the_titles_are_not_data(column, step):
+    header = "Source,CH1\nRecord Length,200\nProbe,10\n,\nTIME,CH1\ns,V"
+    assert read(table("{at}.0e-6,{byte}", header), step, column=column)[0] == DATA
+
+
+def test_decimal_commas_are_not_taken_for_two_columns():
+    with pytest.raises(UserError, match="decimal commas"):
+        read(lines(f"{word / 2**32:.6f}".replace(".", ",") for word in words(DATA)), finite=True)
