@@ -92,7 +92,7 @@ class Numbering:
             return self._decode_one(payloads[0], decode)
         parts: list[Packed] = []
         start = 0
-        for at, payload in enumerate(payloads):
+        for at, payload in enumerate(payloads if _Marked in map(type, payloads) else ()):
             if type(payload) is _Marked:
                 parts += self._decode(payloads[start:at], decode)
                 start = at

@@ -6,6 +6,8 @@ from collections import Counter
 from contextlib import suppress
 from itertools import groupby
 
+import msgspec
+
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import describe_bytes, is_plain_text
 from rngwatch.formats.counts import DecodeCounts, SkipReason
@@ -48,12 +50,11 @@ class Base64Reader:
         return b"".join(parts)
 
     def feed_messages(self, payloads: list[bytes]) -> bytes:
-        if len(payloads) > 1 and min(map(len, payloads)) >= _LONGER_THAN_A_WORD and not self._short:
-            with suppress(binascii.Error):  # Sound blocks in the standard alphabet need no more.
-                data = b"".join([binascii.a2b_base64(each, strict_mode=True) for each in payloads])
-                self._counts.good += sum(-(-len(each) // _PIECE) for each in payloads)
-                self._line += len(payloads)
-                return data
+        if len(payloads) > 1 and not self._short and (blocks := _decode_all(payloads)):
+            sizes = Counter(map(len, payloads))
+            self._counts.good += sum(-(-size // _PIECE) * count for size, count in sizes.items())
+            self._line += len(payloads)
+            return b"".join(blocks)
         parts = []
         for payload in payloads:
             if text := _clean(payload).replace(b"\n", b""):
@@ -164,6 +165,17 @@ def find_base64(
         if not (regular and (stuck or mixed)):
             return None
     return Base64Reader(width, settings, counts, first_line)
+
+
+def _decode_all(texts: list[bytes]) -> list[bytes] | None:
+    """Return the blocks, if all are long, padded and standard. msgspec is faster than binascii."""
+    listed = b'["%b"]' % b'","'.join(texts)
+    if min(map(len, texts)) < _LONGER_THAN_A_WORD or b"\\" in listed:
+        return None
+    with suppress(ValueError):
+        blocks = msgspec.json.decode(listed, type=list[bytes])
+        return blocks if len(blocks) == len(texts) else None
+    return None
 
 
 def _clean(text: bytes) -> bytes:

@@ -92,8 +92,14 @@ class DigitReader:
     def feed_messages(self, payloads: list[bytes]) -> Packed:
         self._state[scan_state.MODE] = scan_state.CLEAN
         newline, parts = self._layout.newline, []
-        for unbroken, batch in groupby(payloads, self._outgrew_words):
-            text = newline.join([payload.rstrip() for payload in batch]) + newline
+        may_outgrow = (
+            self._layout.digits > SHORT_WORD and max(map(len, payloads), default=0) > MAX_DIGITS
+        )
+        batches = (
+            groupby(payloads, self._outgrew_words) if may_outgrow else [(False, iter(payloads))]
+        )
+        for unbroken, batch in batches if payloads else ():
+            text = newline.join(map(bytes.rstrip, batch)) + newline
             parts.append(self._scan(self._select(text), 2, as_run=unbroken))
         return join(parts)
 
