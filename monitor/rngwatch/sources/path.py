@@ -39,7 +39,8 @@ class PathSource(SerialPort):
         if kind := by_suffix(self.url.path)[0]:
             advice = "give it to `rngwatch check`" if kind in READ else kind.advice
             raise UserError(
-                f"{self.url.path} is a {kind.name} file, which the daemon does not read; {advice}"
+                f"{self.url.path} is in the {kind.name} format, which the daemon does not read;"
+                f" {advice}"
             )
 
     async def run(self, intake: Intake) -> None:

@@ -70,7 +70,7 @@ def test_the_chance_of_a_signature_is_as_stated():
 def test_a_refusal_names_the_format_and_its_advice_works(tmp_path, name):
     content = (READ | UNREAD)[name]
     for data, settings in (content, {}), (saved(tmp_path, "a.bin", content), {"bits": 8}):
-        with pytest.raises(UserError, match=f"starts as a {name} file.*--format binary") as caught:
+        with pytest.raises(UserError, match=f"starts as {name} files.*--format binary") as caught:
             bytes_read(data, **settings)
     assert bytes_read(content, format="binary").endswith(content[1000:])
     if name in READ:
@@ -101,7 +101,7 @@ def test_a_live_connection_is_refused_to_its_end(name, step):
         chunks = groups((READ | UNREAD)[name][:20_000], step)
         leaked = b"".join(map(decoding.feed, chunks))
         assert len(leaked) < 16  # of a signature that was still arriving
-        assert f"starts as a {name} file" in decoding.trouble()
+        assert f"starts as {name} files" in decoding.trouble()
         decoding.gap(cut=True)
         assert decoding.feed(DATA).endswith(DATA[-999:])
         assert not decoding.trouble()

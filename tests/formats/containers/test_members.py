@@ -123,8 +123,8 @@ def test_what_cannot_be_unpacked_is_named(tmp_path, monkeypatch):
         ("a.zip", locked, "is encrypted"),
         ("a.zip", zipped({"folder/": b""}), "holds no files"),
         ("a.zip", zipped(dict.fromkeys("abcd", b"")), "over 3 files"),
-        ("a.zip", zipped({"a.zst": DATA}), "a.zip/a.zst: is a zstd file.*unpack it first"),
-        ("a.zip", zipped({"a": gzip.compress(DATA)}), "a.zip/a: the input starts as a gzip file"),
+        ("a.zip", zipped({"a.zst": DATA}), "a.zip/a.zst: is in the zstd format.*unpack it first"),
+        ("a.zip", zipped({"a": gzip.compress(DATA)}), "a.zip/a: the input starts as gzip files"),
         ("a" + ".gz" * 7, b"", "over 6 wrappers"),
         ("a.gz", DATA, "not a whole gzip file"),
     ]:

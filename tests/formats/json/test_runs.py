@@ -61,3 +61,12 @@ def test_a_tracker_follows_many_numbers_as_it_does_each():
         assert at_once.follow(numbers, (prints[number] for number in numbers))
     assert not at_once.follow([len(prints), len(prints) + 2], [1, 2])
     assert vars(at_once) == vars(singly)
+
+
+@pytest.mark.parametrize("junk", ["=", "====", '","', "\\u0041AAA", "AA==", "-_-_", " "])
+def test_base64_is_decoded_alike_in_bulk(junk):
+    texts = [b64(block) for block in groups(fair(33 * 900), 33)]
+    texts[700] = texts[700][:20] + junk + texts[700][20:]
+    text = lines(json.dumps({"data": each}) for each in texts)
+    (bulk, at_once), (singly, by_line) = read(text, finite=True), read(text, 40, finite=True)
+    assert (bulk, at_once.tally) == (singly, by_line.tally)

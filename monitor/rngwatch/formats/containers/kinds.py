@@ -104,7 +104,7 @@ def by_signature(start: bytes) -> Kind | None:
 
 
 def unread(kind: Kind) -> UserError:
-    return UserError(f"is a {kind.name} file, which is not read; {kind.advice}")
+    return UserError(f"is in the {kind.name} format, which is not read; {kind.advice}")
 
 
 def unexpected(kind: Kind, is_live: bool) -> UserError:
@@ -114,6 +114,6 @@ def unexpected(kind: Kind, is_live: bool) -> UserError:
         advice = f"read it from a file whose name ends in {kind.suffix}"
         advice = "send only the data in it" if is_live else advice
     return UserError(
-        f"the input starts as a {kind.name} file does, and a wrapper is not judged; {advice}, or "
+        f"the input starts as {kind.name} files do, and a wrapper is not judged; {advice}, or "
         "give --format binary if these are raw bytes"
     )

@@ -1,5 +1,6 @@
 """JSON messages, JSON lines and indented documents: each record's data field, as a message."""
 
+import io
 import re
 from contextlib import suppress
 from itertools import groupby, pairwise, repeat
@@ -79,7 +80,7 @@ class JsonRecords:
         if chunk:
             start = self._after_cr and chunk.startswith(b"\n")
             self._after_cr, chunk = chunk.endswith(b"\r"), _with_line_feeds(chunk[start:])
-        lines = self._lines.feed(chunk).split(self._ending)[:-1]
+        lines = _cut(self._lines.feed(chunk), self._ending)
         data: list[bytes] = []
         at = 0
         while at < len(lines):
@@ -90,7 +91,7 @@ class JsonRecords:
                 if run.data:
                     self._since_run = 0
                     continue
-            data += self.read(lines[at] + self._ending[1:])
+            data += self.read(lines[at])
             at += 1
             self._since_run += 1
             if self._since_run % _LONG_WAY_BEFORE_A_RUN == 0:
@@ -143,7 +144,7 @@ class JsonRecords:
             key=lambda each: (each.is_id, -each.size),
         )
         if not (paths := list(dict.fromkeys(shown(each.path) for each in found))):
-            return UserError(f"{problem}, and no other field holds numbers or text")
+            return UserError(f"{problem}, and no field holds numbers or text")
         listed = ", ".join(paths[:_MOST_NAMED]) + " and more" * (len(paths) > _MOST_NAMED)
         return UserError(f"{problem}; give --field with one of {listed}")
 
@@ -205,6 +206,12 @@ def find_ending(text: bytes, final: bool) -> bytes | None:
     if not final and len(starts) <= 2 and lines[-1].lstrip()[:1] not in b"{[]":
         return None
     return b"\n" if 4 * len(starts) >= len(lines) else None
+
+
+def _cut(text: bytes, ending: bytes) -> list[bytes]:
+    if ending == b"\n":
+        return io.BytesIO(text).readlines()  # several times as fast as split
+    return [record + ending[1:] for record in text.split(ending)[:-1]]
 
 
 def _with_line_feeds(text: bytes) -> bytes:

@@ -81,5 +81,6 @@ def _as_texts(values: list[Any]) -> list[bytes]:
         return list(map(msgspec.json.encode, values))
     if isinstance(values[0], int):
         return [b"[%d]" % value for value in values]
-    texts = "\n".join(values).encode().split(b"\n")
-    return texts if len(texts) == len(values) else [as_text(each) or b"" for each in values]
+    if "\n" in "".join(values):
+        return [as_text(each) or b"" for each in values]
+    return list(map(str.encode, values))
