@@ -14,6 +14,7 @@ class FilterSyntax:
     one: str  # stands for one level
     rest: str  # stands for all further levels
     rest_may_be_empty: bool
+    reserved: tuple[str, ...] = ()  # how topics begin that a leading wildcard does not match
 
     def check(self, pattern: str) -> None:
         levels = pattern.split(self.separator)
@@ -31,6 +32,8 @@ class FilterSyntax:
 
     def overlap(self, first: str, second: str) -> bool:
         """Return whether some topic matches both."""
+        if first.startswith(self.reserved) != second.startswith(self.reserved):
+            return False
         for pair in zip_longest(first.split(self.separator), second.split(self.separator)):
             if self.rest in pair:
                 return self.rest_may_be_empty or None not in pair
@@ -40,6 +43,8 @@ class FilterSyntax:
 
     def covers(self, wide: str, narrow: str) -> bool:
         """Return whether every topic that matches `narrow` matches `wide`."""
+        if not self.overlap(wide, narrow):
+            return False
         for ours, theirs in zip_longest(wide.split(self.separator), narrow.split(self.separator)):
             if ours == self.rest:
                 return self.rest_may_be_empty or theirs is not None
@@ -48,5 +53,5 @@ class FilterSyntax:
         return True
 
 
-MQTT = FilterSyntax("/", "+", "#", rest_may_be_empty=True)
+MQTT = FilterSyntax("/", "+", "#", rest_may_be_empty=True, reserved=("$",))  # MQTT 5, 4.7.2
 NATS = FilterSyntax(".", "*", ">", rest_may_be_empty=False)

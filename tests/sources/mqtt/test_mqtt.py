@@ -42,6 +42,13 @@ async def test_each_topic_is_a_stream_in_order(broker, qos):
         assert not intake.expected
 
 
+async def test_a_topic_that_begins_with_a_dollar_needs_a_filter_of_its_own(broker):
+    async with running(f"{broker.url}/#") as wide, running(f"{broker.url}/$dev/#") as own:
+        await publish(broker, ("$dev/a", b"1"), ("a", b"2"))
+        await wide.holds({"a": b"2"})
+        await own.holds({"$dev/a": b"1"})
+
+
 async def test_only_the_replay_of_a_retained_message_is_ignored(broker):
     await publish(broker, ("rng/a", b"old"), retain=True)
     async with running(f"{broker.url}/rng/a", name="stick") as intake:
