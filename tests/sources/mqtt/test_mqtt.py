@@ -4,6 +4,7 @@ import signal
 import socket
 import threading
 import tracemalloc
+from contextlib import closing
 
 import aiomqtt
 import pytest
@@ -86,6 +87,35 @@ async def test_a_broker_that_knows_only_version_3_is_read_too():
     async with old, running(f"mqtt://127.0.0.1:{old.sockets[0].getsockname()[1]}/a") as intake:
         await intake.holds({"a": b"bits"})
         assert not intake.failures
+
+
+@pytest.mark.parametrize(
+    ("query", "to_version_5", "to_version_3", "reason"),
+    [
+        ("", b"\x20\3\0\x8a\0", b"", "the broker said: Banned"),
+        ("", b"\x20\2\0\5", b"", "the broker said: Not authorized"),
+        ("", b"\x20\2\0\1", b"\x20\2\0\2", "the broker said: Client identifier not valid"),
+        ("?client_id=a", b"", b"\x20\2\0\1", "the broker said: Unsupported protocol version"),
+        ("", None, None, "closed the connection without accepting it"),
+        ("", b"HTTP/1.1 400 Bad Request\r\n", b"HTTP/1.1 400 Bad Request\r\n", "is not MQTT"),
+        ("?qos=2", b"\x20\3\0\0\0", b"", "ignored the subscription; try qos=1"),
+        ("", b"", b"", "the broker did not answer"),
+    ],
+)
+async def test_a_refusal_is_told_as_one(monkeypatch, query, to_version_5, to_version_3, reason):
+    monkeypatch.setattr("rngwatch.sources.mqtt.client.CONNECT_SECONDS", 0.3)
+
+    async def refuse(reader, writer):
+        with closing(writer):
+            answer = to_version_5 if (await reader.read(1024))[8] == 5 else to_version_3
+            if answer is not None:
+                writer.write(answer)
+                await reader.read()
+
+    server = await asyncio.start_server(refuse, "127.0.0.1")
+    url = f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}/a{query}"
+    async with server, running(url) as intake:
+        assert reason in intake.failures[0]
 
 
 async def test_a_publishers_properties_are_no_part_of_the_payload(broker):

@@ -10,7 +10,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from rngwatch.sources.mqtt.flow import FlowControl
-from rngwatch.sources.mqtt.internals import FastPaho, Message
+from rngwatch.sources.mqtt.internals import FastPaho, Message, Refused
 from rngwatch.sources.retry import Down, explain
 from rngwatch.sources.sockets import CONNECT_SECONDS
 
@@ -26,6 +26,7 @@ _GATHER_SECONDS = 0.002
 _WAIT_SECONDS = 0.02
 _TICK_SECONDS = 1.0
 _LOST = "the connection to the broker was lost"
+_CLOSED = "the broker closed the connection without accepting it"
 
 
 class MqttClient:
@@ -50,6 +51,7 @@ class MqttClient:
         self._messages = self._bytes = 0
         self._must_wait = False
         self._lasting = lasting
+        self._is_accepted = False
         self.on_session: Callable[[bool], None] = lambda resumed: None
         self.unanswered: Message | None = None
         """In a lasting session the latest message, until another comes or `answer_latest`."""
@@ -68,7 +70,7 @@ class MqttClient:
             connecting.add_done_callback(self._close_late)
             raise
         if not (sock := client.socket()):
-            raise Down(_LOST)
+            raise Down(_CLOSED)
         cast(socket.socket, sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         tell = self._answers.put_nowait
         client.on_connect = lambda _, __, flags, code, properties: self._accepted(flags, code)
@@ -81,14 +83,16 @@ class MqttClient:
         try:
             code = await self._answer()
             if code.is_failure:
-                raise Down(f"the broker said: {code}")
+                raise Refused(code)
         except BaseException:
             self.close()
             raise
 
     async def subscribe(self, topic: str, qos: int) -> None:
         self.paho.subscribe(topic, qos)
-        if (await self._answer()).is_failure:
+        # AWS IoT refuses QoS 2 by silence.
+        silence = "the broker ignored the subscription" + "; try qos=1" * (qos == 2)
+        if (await self._answer(silence)).is_failure:
             raise Down("the broker refused the subscription")
 
     async def publish(self, topic: str, payload: bytes, qos: int) -> None:
@@ -98,7 +102,7 @@ class MqttClient:
     async def until_disconnected(self) -> None:
         """Wait for the connection's end, and raise Down."""
         while True:
-            await self._answer(None)
+            await self._answer(patient=True)
 
     def answer_latest(self) -> None:
         if self.unanswered and self.paho.socket():
@@ -119,6 +123,7 @@ class MqttClient:
     def _accepted(self, flags: paho.ConnectFlags, code: Any) -> None:
         # At once: the session's queued messages may follow in the same read.
         if not code.is_failure:
+            self._is_accepted = True
             self.on_session(bool(flags.session_present))
         self._answers.put_nowait(code)
 
@@ -127,13 +132,15 @@ class MqttClient:
         if not connecting.exception():
             self.close()
 
-    async def _answer(self, seconds: float | None = CONNECT_SECONDS) -> Any:
+    async def _answer(
+        self, silence: str = "the broker did not answer", patient: bool = False
+    ) -> Any:
         self._write()
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(None if patient else CONNECT_SECONDS):
                 answer = await self._answers.get()
         except TimeoutError:
-            raise Down("the broker did not answer") from None
+            raise Down(silence) from None
         if isinstance(answer, Down):
             raise answer
         return answer
@@ -142,7 +149,7 @@ class MqttClient:
         if sock.fileno() >= 0:
             self._loop.remove_reader(sock.fileno())
             self._loop.remove_writer(sock.fileno())
-        self._answers.put_nowait(Down(_LOST))
+        self._answers.put_nowait(Down(_LOST if self._is_accepted else _CLOSED))
 
     def _tick(self) -> None:
         """Send keep-alive pings, and notice a missing answer."""
@@ -190,7 +197,7 @@ class MqttClient:
         try:
             self._read_batch()
         except Exception as error:
-            self._answers.put_nowait(Down(explain(error)))
+            self._answers.put_nowait(error if isinstance(error, Down) else Down(explain(error)))
             self.close()
             return
         self.paho.acknowledge()

@@ -4,10 +4,11 @@ The benchmark `mqtt_internals` measures what each override saves.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.reasoncodes import ReasonCode
 
 from rngwatch.sources.reading import READ_SIZE
 from rngwatch.sources.retry import Down
@@ -15,8 +16,16 @@ from rngwatch.sources.retry import Down
 _ANSWERS = {1: b"\x40\2", 2: b"\x50\2"}  # PUBACK and PUBREC, by QoS
 _LONGEST_HEADER = 2**17  # a topic of up to 65,535 bytes, the packet id and properties
 _MALFORMED = "the broker sent a malformed message"
+_NOT_MQTT = "what answers on this port is not MQTT; check the port, and mqtt:// or mqtts://"
 _AHEAD = 4096
 """Little, since each read lets go of the GIL: in a flood, that is when the analysis runs."""
+
+
+class Refused(Down):
+    """The broker's refusal of a connection, with its reason."""
+
+    def __init__(self, reason: ReasonCode) -> None:
+        super().__init__(f"the broker said: {reason}")
 
 
 class Message(NamedTuple):
@@ -43,6 +52,7 @@ class FastPaho(paho.Client):
         self._kept = max_message + _LONGEST_HEADER + 1
         self._held = memoryview(b"")
         self._acknowledgements = bytearray()
+        self._is_greeted = False
 
     @property
     def has_more(self) -> bool:
@@ -67,8 +77,19 @@ class FastPaho(paho.Client):
         """
         del self._in_packet["packet"][self._kept :]
         held = self._held or memoryview(super()._sock_recv(min(max(bufsize, _AHEAD), READ_SIZE)))
+        if not self._is_greeted and held:
+            if held[0] not in (paho.CONNACK, paho.DISCONNECT):
+                raise Down(_NOT_MQTT)  # or paho would wait for the rest of a packet
+            self._is_greeted = True
         self._held = held[bufsize:]
         return held[:bufsize]
+
+    def _handle_connack(self) -> MQTTErrorCode:
+        """Raise a refusal in 3.1.1's codes. paho hides two, and on MQTT 5 cannot read four."""
+        packet = self._in_packet["packet"]
+        if len(packet) == 2 and 0 < packet[1] < 128:
+            raise Refused(paho.convert_connack_rc_to_reason_code(cast(Any, packet[1])))
+        return super()._handle_connack()
 
     def _handle_publish(self) -> MQTTErrorCode:
         """Parse a message, where paho copies its payload five times and builds large tables."""

@@ -7,14 +7,14 @@ begins with a resent message.
 """
 
 import asyncio
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from rngwatch.sources.base import Intake
 from rngwatch.sources.losses import LateLoss
 from rngwatch.sources.mqtt.client import MqttClient
 from rngwatch.sources.mqtt.flow import FlowControl
-from rngwatch.sources.mqtt.internals import Message
+from rngwatch.sources.mqtt.internals import Message, Refused
 from rngwatch.sources.retry import Down
 
 if TYPE_CHECKING:
@@ -62,10 +62,18 @@ class Subscriber:
         A lasting session stays with 3.1.1. It keeps the subscriptions of earlier filters, and on
         MQTT 5 a message would come once for each that it matches.
         """
-        if not self._source.client_id:
-            with suppress(Down):
-                return await self._connect_with(version_5=True)
-        return await self._connect_with(lasting=bool(self._source.client_id))
+        if self._source.client_id:
+            return await self._connect_with(lasting=True)
+        try:
+            return await self._connect_with(version_5=True)
+        except Down as error:
+            first = error
+        try:
+            return await self._connect_with()
+        except (Down, OSError) as second:
+            # A broker that has said why it refuses may ignore the next attempt.
+            is_first_clearer = isinstance(first, Refused) and not isinstance(second, Refused)
+            raise (first if is_first_clearer else second) from None
 
     async def _connect_with(self, **options: bool) -> MqttClient:
         source = self._source
