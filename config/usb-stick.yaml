@@ -6,5 +6,5 @@ sources:
     format: binary
     # Judged bytes, and none during a critical alarm. The systemd unit makes this folder.
     forward: /run/rngwatch/stick
-    # Some sticks wait for a command. This is OneRNG's.
-    #start: 'cmdO\n'
+    # Some sticks wait for a command. A OneRNG needs two: noise on, then output on.
+    #start: 'cmd0\ncmdO\n'

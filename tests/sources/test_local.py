@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pty
+import re
 import termios
 import time
 from contextlib import aclosing
@@ -14,6 +15,7 @@ import pytest
 
 from rngwatch.simulation.catalogue import stream
 from rngwatch.sources import reading, serial, stdin
+from tests.deploy.shipped import ROOT
 from tests.sources.recording import running, until
 
 EVERY_BYTE = bytes(range(256))
@@ -55,6 +57,13 @@ async def test_a_port_is_raw_and_gets_its_settings_and_start_command(stick, sche
         await intake.holds({str(stick.link): EVERY_BYTE})
         _, _, control, _, speed, _, _ = termios.tcgetattr(stick.fd)
         assert speed == termios.B9600 and control & termios.CSTOPB
+
+
+@pytest.mark.parametrize("page", ["docs/recipes.md", "config/usb-stick.yaml"])
+async def test_the_onerng_recipe_turns_on_the_noise_and_then_the_output(stick, page):
+    start = re.search(r"start(?:=|: ')(.*?)'", (ROOT / page).read_text())[1]
+    async with running(f"{stick.link}?start={start}"):
+        assert await asyncio.to_thread(os.read, stick.fd, 100) == b"cmd0\ncmdO\n"
 
 
 async def test_a_replugged_port_is_the_same_stream_named_by_its_id(stick, monkeypatch):
