@@ -65,6 +65,7 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
         (SOURCE + "streams: {a: {hold: [1]}}", "streams: a: hold: expected one value"),
         (SOURCE + "streams: {a: {baseline: missing}}", "streams: a: "),
         (SOURCE + "limits: {streams: 0}", "limits: streams: expected 1 to"),
+        (SOURCE + "keep_bytes: 1 KiB", "config.yaml: keep_bytes: needs a state folder"),
         (SOURCE + SOURCE, "line 2: duplicate key 'sources'"),
         (SOURCE + "defaults:\n\tdepth: 1", "line 3, column 1: not valid YAML: a tab"),
         ("budget:\u00a01e9\n" + SOURCE, "line 1: a non-breaking"),

@@ -51,6 +51,9 @@ def load_config(
         )
     if not path:
         config.resolve([])  # Here a mistake is an option's, and is spelled as one.
+    elif "keep_bytes" not in options:
+        with at(str(path)):  # And here it is the file's.
+            config.state.check()
     _check(config)
     return config
 
