@@ -12,6 +12,8 @@ notify:
     url: http://localhost:8080/rngwatch  # or url_file, if the URL is itself a secret
     #token_file: password
   mqtt: mqtt://localhost:1883/rngwatch/alarms
+  # A chat or a pager. It needs rngwatch[apprise].
+  #apprise: discord://1234567890/TOKEN
 
 # Whoever reaches the listener can reset a stream, so turn these three on together.
 #listen: 0.0.0.0:19790

@@ -5,10 +5,10 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/rngwatch UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
 WORKDIR /src
 # The dependencies first, so that a change to the code reuses their layer.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-dev --extra nats --no-install-project
+RUN uv sync --locked --no-dev --extra nats --extra apprise --no-install-project
 COPY README.md ./
 COPY monitor monitor
-RUN uv sync --locked --no-dev --extra nats --no-editable
+RUN uv sync --locked --no-dev --extra nats --extra apprise --no-editable
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin rngwatch \

@@ -1,6 +1,7 @@
 """A webhook's receiving end, on loopback."""
 
 import asyncio
+import time
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -14,17 +15,19 @@ class Hook:
     def __init__(self):
         self.status, self.answers = 200, []
         self.url = None
-        self.requests, self.taken = [], []
+        self.requests, self.times, self.taken = [], [], []
+        self.headers = {"Location": "/elsewhere"}
 
     async def handle(self, request):
         body = await request.json()
         self.requests.append(request)
+        self.times.append(time.monotonic())
         status = self.answers.pop(0) if self.answers else self.status
         if status is None:
             await asyncio.Event().wait()
         if status == 200:
             self.taken.append(body)
-        return web.Response(status=status, headers={"Location": "/elsewhere"})
+        return web.Response(status=status, headers=self.headers)
 
     async def until(self, count):
         await eventually(lambda: len(self.taken) >= count)

@@ -22,6 +22,11 @@ class Receiver:
         """The MQTT topic that it publishes to; or empty."""
         return ""
 
+    @property
+    def gather_seconds(self) -> float:
+        """The lull after which it takes all that waits, as one JSON array; 0 to take each alone."""
+        return 0.0
+
     def claims(self) -> set[str]:
         """Return phrases for what no source may use."""
         return set()

@@ -3,7 +3,9 @@
 import json
 import logging
 import re
+import sqlite3
 import ssl
+from contextlib import closing
 from pathlib import Path
 
 import aiomqtt
@@ -18,12 +20,14 @@ from tests.servers import mosquitto
 
 STUCK = bytes(64)
 MANUAL = Path(__file__).parents[3] / "docs" / "notifications.md"
+FIRST_STATE = Path(__file__).parents[2] / "daemon" / "state" / "version-1.sql"
 
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr(outbox, "FIRST_DELAY", 0.01)
     monkeypatch.setattr(outbox, "LONGEST_DELAY", 0.05)
+    monkeypatch.setenv("no_proxy", "*")
 
 
 def config(notify, **more):
@@ -68,6 +72,30 @@ async def test_stalled_and_dead_receivers_hold_up_nothing_and_catch_up_in_order(
             async with webhook(port) as revived:
                 for hook in stalled, revived, good:
                     assert [body["stream"] for body in await hook.until(5)] == streams
+
+
+async def test_a_webhook_that_asks_for_a_pause_gets_it():
+    async with webhook() as hook, daemon_running(config({"webhook": hook.url})) as running:
+        hook.answers, hook.headers = [429], {"Retry-After": "1"}
+        await fail(running, "a", "b")
+        await running.daemon.reload(running.config(config({"webhook": hook.url})))
+        assert [body["stream"] for body in await hook.until(2)] == ["a", "b"]
+    assert hook.times[1] - hook.times[0] >= 1
+
+
+@pytest.mark.parametrize("sort", ["webhook", "apprise"])
+async def test_what_the_first_release_left_undelivered_is_sent(tmp_path, sort):
+    with closing(sqlite3.connect(tmp_path / "state.sqlite")) as database:
+        database.executescript(FIRST_STATE.read_text())
+        (stored,) = database.execute("SELECT body FROM outbox").fetchone()
+    stored = json.loads(stored)
+    async with webhook() as hook:
+        entry = {"name": "webhook", "url": hook.url}
+        if sort == "apprise":
+            entry |= {"url": hook.url.replace("http", "json"), "gather": 0.01}
+        async with daemon_running(config({sort: entry}, state="."), tmp_path):
+            body, *_ = await hook.until(1)
+    assert body == stored if sort == "webhook" else stored["summary"] in body["message"]
 
 
 async def test_a_redirect_is_not_followed_and_no_secret_gets_out(tmp_path, caplog):

@@ -11,9 +11,9 @@ import pytest
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.config.notify import NotifySettings
 from rngwatch.daemon.incidents import Incidents
-from rngwatch.outputs.notifications import outbox
+from rngwatch.outputs.notifications import backlog, outbox
 from rngwatch.outputs.notifications.notifier import Notifier
-from rngwatch.outputs.notifications.outbox import Rejected
+from rngwatch.outputs.notifications.refusal import Refusal
 from rngwatch.sources.retry import Down
 from tests.receivers import webhook
 from tests.running import daemon_running, eventually
@@ -31,7 +31,8 @@ def quick_retries(monkeypatch):
 class Scene:
     """Real incidents and a notifier, with this as its one receiver and its journal."""
 
-    def __init__(self, settle=600):
+    def __init__(self, settle=600, gather=0):
+        self.gather_seconds, self.rejected, self.attempts = gather, set(), 0
         self.taken, self.kept, self.error = [], {}, None
         self.notifier = Notifier(NotifySettings(settle=settle, receivers={"r": self}), self)
         self.incidents = Incidents("device", 0, self.notifier.notify)
@@ -39,8 +40,11 @@ class Scene:
     @asynccontextmanager
     async def session(self):
         async def send(body):
+            self.attempts += 1
             if self.error:
                 raise self.error
+            if self.rejected and json.loads(body)["stream"] in self.rejected:
+                raise Refusal(400, {})
             self.taken.append(json.loads(body))
 
         yield send
@@ -55,6 +59,11 @@ class Scene:
         self.incidents.present(alarm, 0, 0, related)
         self.incidents.absent("quality")
         self.incidents.tick(0)
+
+    def open(self, stream, alarm=CRITICAL):
+        incidents = Incidents(stream, 0, self.notifier.notify)
+        incidents.present(alarm, 0, 0)
+        return incidents
 
     @property
     def status(self):
@@ -140,12 +149,52 @@ async def test_a_full_queue_drops_the_oldest_and_counts_them(monkeypatch):
     assert (scene.status.up, scene.status.sent) == (True, 4)
 
 
-async def test_a_rejected_notification_does_not_hold_back_the_rest_for_good():
+async def test_a_rejected_warning_does_not_hold_back_the_rest_for_good():
     scene = Scene()
-    scene.error = Rejected("HTTP status 400")
+    scene.error = Refusal(400, {})
     scene.flap()
     await scene.events()
-    assert (scene.status.dropped, scene.status.failures) == (2, 2 * outbox.REJECTIONS)
+    assert (scene.status.dropped, scene.status.failures) == (2, 2 * backlog.REJECTIONS)
+
+
+@pytest.mark.parametrize("gather", [0, 0.001])
+async def test_critical_alarms_outlast_any_number_of_rejections_in_order(gather):
+    scene, streams = Scene(gather=gather), list("abcdefgh")
+    scene.error = Refusal(400, {})
+    for stream in streams:
+        scene.open(stream)
+    await eventually(lambda: scene.status.failures >= 20)
+    assert scene.attempts <= 2 * scene.status.failures
+    scene.error = None
+    await eventually(lambda: not scene.kept)
+    assert [each["stream"] for each in (scene.taken[0] if gather else scene.taken)] == streams
+    assert (scene.status.dropped, scene.status.sent, scene.status.up) == (0, 8, True)
+
+
+async def test_a_rejected_critical_alarm_holds_back_only_its_own_fault():
+    scene = Scene()
+    scene.rejected = {"a", "b", "c"}
+    scene.open("a").end_all("reset")
+    for stream in "bcd":
+        scene.open(stream)
+    await eventually(lambda: scene.taken and scene.status.failures >= 12)
+    scene.rejected.remove("c")
+    await eventually(lambda: len(scene.taken) == 2)
+    assert (scene.status.up, len(scene.kept)) == (False, 3)
+    scene.rejected.clear()
+    assert await scene.events() == ["opened", "opened", "opened", "reset", "opened"]
+    assert [each["stream"] for each in scene.taken] == list("dcaab")
+
+
+async def test_gathering_ends_without_a_lull_and_when_the_daemon_stops():
+    busy, stopped = Scene(gather=0.05), Scene(gather=600)
+    await eventually(lambda: busy.open("a") and busy.taken)
+    stopped.open("a")
+    await asyncio.sleep(0.01)
+    assert not stopped.taken
+    for scene in busy, stopped:
+        await scene.notifier.close()
+        assert scene.taken and not scene.kept
 
 
 async def test_a_receiver_that_crashes_is_tried_again_and_its_message_is_not_logged(caplog):
@@ -178,8 +227,9 @@ async def test_the_wait_between_attempts_doubles_up_to_a_limit(monkeypatch):
 
 async def test_a_name_makes_no_mention_or_link_in_the_text():
     scene = Scene()
-    name = "<!channel> @all [x](y)\n"
+    name = "<!channel> @all [x](y) http://a.example\n"
     Incidents(name, 0, scene.notifier.notify).present(WARNING, 0, 0)
     await scene.events()
     assert scene.taken[0]["stream"] == name
     assert not set("<>@[]\n") & set(scene.taken[0]["text"])
+    assert "://" not in scene.taken[0]["text"]

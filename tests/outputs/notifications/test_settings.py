@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from rngwatch.cli.config_file import load_config
@@ -44,6 +46,13 @@ def test_options_override_the_file(tmp_path):
         ('{webhook: {url: http://127.0.0.1, headers: {Key: "a\\nhunter2"}}}', "line break"),
         ("{webhook: {url: 'http://a:hunter2@[::1]', headers: {authorization: b}}}", "one login"),
         ("{webhook: [http://127.0.0.1, {name: webhook, url: http://127.0.0.1}]}", "no two alike"),
+        ("{apprise: hunter2}", "apprise: expected a URL that Apprise takes"),
+        ("{apprise: [discord://hunter2]}", "entry 1: expected a URL that Apprise takes"),
+        ("{apprise: https://127.0.0.1/hunter2}", "expected a URL that Apprise takes"),
+        ("{apprise: 'pagerduty://a@b?region=hunter2'}", "expected a URL that Apprise takes"),
+        ("{apprise: {url_env: hunter2}}", "is not set"),
+        ("{apprise: {gather: 1s}}", "expected one of url"),
+        ("{apprise: {url: json://127.0.0.1/hunter2, gather: soon}}", "gather"),
         ("{mqtt: http://127.0.0.1/hunter2}", "expected a URL such as mqtt"),
         ("{mqtt: 'mqtt://a:hunter2@127.0.0.1/alarms/#'}", "expected one topic"),
         ("{mqtt: 'mqtt://127.0.0.1/alarms?qos=0'}", "qos"),
@@ -51,7 +60,14 @@ def test_options_override_the_file(tmp_path):
         ("{mqtt: {url: mqtt://127.0.0.1/alarms, client_id: me}}", "its client_id is also"),
     ],
 )
-def test_a_mistake_names_its_key_and_no_secret(tmp_path, notify, message):
+def test_a_mistake_names_its_key_and_no_secret(tmp_path, caplog, notify, message):
     with pytest.raises(UserError, match=f"notify: .*{message}") as error:
         load(tmp_path, notify)
-    assert "hunter2" not in str(error.value).replace(str(tmp_path), "")
+    assert "hunter2" not in str(error.value).replace(str(tmp_path), "") + caplog.text
+
+
+def test_without_the_extra_only_a_config_that_uses_it_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    assert load(tmp_path, "{webhook: http://127.0.0.1}").receivers
+    with pytest.raises(UserError, match=r"notify: apprise: .*pip install 'rngwatch\[apprise\]'"):
+        load(tmp_path, "{apprise: json://127.0.0.1}")

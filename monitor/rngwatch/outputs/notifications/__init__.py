@@ -1,1 +1,1 @@
-"""Alarms, sent to webhooks and MQTT topics."""
+"""Alarms, sent to webhooks, MQTT topics, and chat and paging services."""

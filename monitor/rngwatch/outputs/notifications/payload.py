@@ -3,13 +3,11 @@
 import socket
 from datetime import UTC, datetime
 
+from rngwatch.outputs.notifications.chat import inert
 from rngwatch.status import IncidentEvent
-from rngwatch.support.text import printable
 
 VERSION = 1
 _HOST = socket.gethostname()
-# Stream names come from strangers, and a chat service makes mentions and links of these.
-_NO_MARKUP = str.maketrans("<>[]@`", "‹›()＠'")
 
 
 def payload(event: IncidentEvent) -> dict[str, object]:
@@ -31,7 +29,7 @@ def payload(event: IncidentEvent) -> dict[str, object]:
         "opened": timestamp(incident.opened),
         "cleared": None if incident.cleared is None else timestamp(incident.cleared),
         "reopenings": incident.reopenings,
-        "text": printable(text).translate(_NO_MARKUP),
+        "text": inert(text),
     }
 
 

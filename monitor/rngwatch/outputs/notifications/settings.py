@@ -10,6 +10,7 @@ from typing import Any
 from rngwatch.config.fields import SettingError
 from rngwatch.config.notify import NotifySettings, Receiver
 from rngwatch.config.sections import at, mapping, read_section
+from rngwatch.outputs.notifications.apprise import read_apprise
 from rngwatch.outputs.notifications.mqtt import read_topic
 from rngwatch.outputs.notifications.webhook import read_webhook
 from rngwatch.sources.base import Source
@@ -19,6 +20,7 @@ _NAME = re.compile(r"[\w. -]{1,64}")  # nothing that a metric's label would have
 _READERS: dict[str, Callable[[dict[str, Any], Path], Receiver]] = {
     "webhook": read_webhook,
     "mqtt": read_topic,
+    "apprise": read_apprise,
 }
 
 

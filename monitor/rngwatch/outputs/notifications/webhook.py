@@ -12,21 +12,17 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from rngwatch.config.fields import Settings, setting
-from rngwatch.config.notify import Receiver, Send
+from rngwatch.config.fields import setting
+from rngwatch.config.notify import Send
 from rngwatch.config.sections import read_section
 from rngwatch.config.units import parse_duration
 from rngwatch.config.values import parse_text
-from rngwatch.outputs.notifications.outbox import Rejected
+from rngwatch.outputs.notifications.refusal import Refusal
+from rngwatch.outputs.notifications.secret_url import SecretUrl
 from rngwatch.sources.retry import Down, explain
 from rngwatch.support.errors import UserError
 from rngwatch.support.secrets import read_secret
 
-_ABOUT_THE_BODY = (
-    HTTPStatus.BAD_REQUEST,
-    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-    HTTPStatus.UNPROCESSABLE_ENTITY,
-)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)  # RFC 9110, 5.6.2
 
 
@@ -40,20 +36,16 @@ def _parse_headers(value: Any) -> tuple[tuple[str, str], ...]:
     raise UserError("expected lines of the form `Name: value`")
 
 
-class Webhook(Settings, Receiver):
+class Webhook(SecretUrl):
     """A URL to POST to. Its files are read for each session, so they can be rotated."""
 
-    url: str | None = setting(None, secret=True)
-    url_file: Path | None = setting(None)
-    url_env: str | None = setting(None, secret=True)
     headers: tuple[tuple[str, str], ...] = setting((), parse=_parse_headers, secret=True)
     token_file: Path | None = setting(None)
     ca_file: Path | None = setting(None)
     timeout: float = setting(10.0, parse=parse_duration, between=(0.001, 1e9))
 
     def _check_together(self) -> None:
-        if sum(map(bool, (self.url, self.url_file, self.url_env))) != 1:
-            raise UserError("expected one of url, url_file and url_env")
+        super()._check_together()
         url = self._read_url()
         logins = [url.user or url.password, self.token_file, "Authorization" in dict(self.headers)]
         if sum(map(bool, logins)) > 1:
@@ -75,9 +67,9 @@ class Webhook(Settings, Receiver):
             yield partial(_post, client, url)
 
     def _read_url(self) -> URL:
-        text = self.url or read_secret("url", self.url_file, self.url_env) or ""
+        text = self.read_url()
         with suppress(ValueError):
-            url = URL(text.strip())
+            url = URL(text)
             if url.scheme in ("http", "https") and url.host and url.port and len(text.split()) == 1:
                 return url
         raise UserError("expected a URL that begins with http:// or https://, without spaces")
@@ -106,11 +98,7 @@ async def _post(client: aiohttp.ClientSession, url: URL, body: bytes) -> None:
     """POST once. The answer's body is not read, and a redirect would take the secrets elsewhere."""
     try:
         async with client.post(url, data=body, allow_redirects=False) as response:
-            status = response.status
+            if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+                raise Refusal(response.status, response.headers)
     except aiohttp.ClientError as error:
         raise Down(explain(error.__cause__ or error)) from None
-    if status in _ABOUT_THE_BODY:
-        raise Rejected(f"HTTP status {status}")
-    if status >= HTTPStatus.MULTIPLE_CHOICES:
-        redirect = ", and redirects are not followed" if status < HTTPStatus.BAD_REQUEST else ""
-        raise Down(f"HTTP status {status}{redirect}")
