@@ -12,6 +12,8 @@ import pytest
 
 import rngwatch
 from rngwatch import UserError
+from rngwatch.batch.assess.restarts import read_restarts
+from rngwatch.config.formats import FormatSettings
 from tests import programs
 from tests.formats.containers.files import npy, saved, tarred, wav, written, zipped
 from tests.formats.forms import fair, groups, lines
@@ -173,3 +175,12 @@ def test_the_daemon_refuses_a_wrapped_file_in_any_format(tmp_path):
     )
     assert done.returncode == 2
     assert "gzip" in str(done.stderr)
+
+
+def test_an_archive_of_restarts_is_read_as_a_folder(tmp_path):
+    rows = groups(fair(10**6), 1000)
+    lot = saved(
+        tmp_path, "boots.zip", zipped({f"boot-{n}": rows[n] for n in reversed(range(1000))})
+    )
+    restarts = read_restarts(lot, FormatSettings(format="binary", bits=8), None)
+    assert restarts.samples.tobytes() == b"".join(rows)
