@@ -24,3 +24,4 @@ def captures():
 def no_scouts(monkeypatch):
     """For a test of something else on hundreds of streams, whose first searches would take long."""
     monkeypatch.setattr("rngwatch.analysis.models.fair.SCOUTS", [])
+    monkeypatch.setattr("rngwatch.analysis.models.claim.claim.SCOUTS", [])

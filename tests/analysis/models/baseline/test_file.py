@@ -1,6 +1,8 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from rngwatch.analysis.models.baseline.file import digest, from_text, load, save, to_text
@@ -8,7 +10,8 @@ from rngwatch.analysis.models.expectation import expectation
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.support.errors import UserError
-from tests.noise import alarm_of, gaussian, learned
+from tests.hardware import tone
+from tests.noise import alarm_of, gaussian, learned, pack
 
 # Learned from gaussian(125_000), with 8-bit samples. Never write it anew.
 VERSION_1 = Path(__file__).with_name("version-1.baseline")
@@ -65,3 +68,13 @@ def test_another_sample_width_is_an_error():
     assert expectation(settings, FormatSettings())[1].bits == 8
     with pytest.raises(UserError, match="--bits 8"):
         expectation(settings, FormatSettings(bits=4))
+
+
+def test_version_1_keeps_its_digest_and_its_limits_and_gains_a_floor():
+    baseline = load(VERSION_1)
+    assert (digest(baseline), to_text(baseline)) == ("a40cf62d96e0aa1c", VERSION_1.read_text())
+    assert alarm_of(baseline, gaussian(400_000, spread=18.6)).severity == "warning"
+    assert alarm_of(replace(baseline, drift=8), gaussian(400_000, spread=18.6)) is None
+    dead = np.random.default_rng(0).normal(128 + 28 * tone(50_000, 7.3), 0.4)
+    alarm = alarm_of(baseline, pack(dead, 8))
+    assert (alarm.severity, "tone of period 7.3" in alarm.summary) == ("critical", True)

@@ -74,3 +74,12 @@ def test_gaps_while_learning_do_not_become_the_norm(message, adopted):
         analysis.gap()
     analysis.feed(GOOD, exact=False)
     assert (analysis.baseline is not None, analysis.alarm is None) == (adopted, adopted)
+
+
+def test_a_claim_is_watched_while_a_stream_learns_and_after():
+    settings = AnalysisSettings(learn=1 << 19, min_entropy=0.2)
+    expect, _ = expectation(settings, FormatSettings())
+    assert "(claimed 0.2)" in alarm_of(expect, sticky(50_000, 0.92)).summary
+    alarm = alarm_of(expect, GOOD + sticky(1 << 21, 0.862, 1))
+    assert (alarm.severity, alarm.at_bit > 8 * len(GOOD)) == ("warning", True)
+    assert alarm_of(expect, GOOD + sticky(200_000, 0.9, 1)).severity == "critical"

@@ -10,9 +10,13 @@ from rngwatch.analysis.history import History
 from rngwatch.analysis.models.claim.bit_guesses import bit_predictors
 from rngwatch.analysis.models.claim.commonest import Commonest, rules
 from rngwatch.analysis.models.claim.floor import Floor
+from rngwatch.analysis.models.claim.linear import FIT_BLOCKS, REFIT_BLOCKS, Linear
 from rngwatch.analysis.models.claim.sample_lag import SampleLag
+from rngwatch.analysis.models.samples.linear_fit import TAPS
 from rngwatch.analysis.models.samples.splitter import BLOCK_SAMPLES, PAST_SAMPLES
+from rngwatch.analysis.models.samples.windows import reaches
 from rngwatch.support.jit import as_bytes
+from tests.hardware import tone
 from tests.noise import pack
 
 
@@ -92,3 +96,53 @@ def test_bits_are_guessed_both_ways():
     repeats = np.sum(bits == np.concatenate([[0], bits[:-1]]))
     slow = [bits.sum(), len(bits) - bits.sum(), repeats, len(bits) - repeats]
     assert hits_of(bit_predictors(Floor(0.3, 1), 0.1)[0], bits, 1) == slow
+
+
+def slow_linear(samples, width):
+    """Return the errors of predicting with weights from numpy's least squares."""
+    past, errors = np.concatenate([np.zeros(TAPS), samples]), []
+    rows = np.lib.stride_tricks.sliding_window_view(past, TAPS)[:-1, ::-1]
+    weights, centre = np.eye(TAPS)[0], 0
+    for block, start in enumerate(range(0, len(samples), BLOCK_SAMPLES)):
+        if block.bit_count() == 1 or (block and block % REFIT_BLOCKS == 0):
+            first = max(start - FIT_BLOCKS * BLOCK_SAMPLES, 0)
+            centre, fitted = np.round(samples[first:start].mean()), slice(first + TAPS, start)
+            weights = np.linalg.lstsq(rows[fitted] - centre, samples[fitted] - centre)[0]
+        guessed = slice(start, start + BLOCK_SAMPLES)
+        guesses = np.round(centre + (rows[guessed] - centre) @ weights).clip(0, 2**width - 1)
+        errors += [*(samples[guessed] - guesses)]
+    return np.array(errors)
+
+
+@pytest.mark.parametrize("width", [6, 12, 16])
+def test_linear(width):
+    wave = 2 ** (width - 1) * (1 + 0.6 * tone(1 << 15, 11.3))
+    samples = np.random.default_rng(0).normal(wave, 2).astype(int)
+    distances = abs((slow_linear(samples, width) + 2 ** (width - 1)) % 2**width - 2 ** (width - 1))
+    slow = [np.sum(distances <= reach) for reach in reaches(width)]
+    # Single precision rounds a few guesses the other way.
+    assert hits_of(Linear(Floor(width, width), 0.1), samples, width)[: width - 1] == pytest.approx(
+        slow, abs=25
+    )
+
+
+def test_linear_does_not_see_the_sample_that_it_guesses():
+    samples = np.random.default_rng(0).integers(256, size=1 << 16)
+    hits = hits_of(Linear(Floor(8, 8), 0.1), samples, 8)
+    for reach, count in zip(reaches(8), hits, strict=False):
+        assert count == pytest.approx(256 * (2 * reach + 1), abs=80 * (2 * reach + 1) ** 0.5)
+
+
+def test_places():
+    data = np.random.default_rng(0).normal(100, 9, (6, 2048)).astype(np.uint8)
+    signs = 2 * np.unpackbits(data, axis=1).astype(int) - 1
+    index, places = np.arange(signs.size).reshape(6, -1), np.tile(np.arange(8), 2048)
+    beginnings = (256 + data.repeat(8, axis=1).astype(int)) >> 8 - places
+    slow = []
+    for cells in index % 64, index % 48, beginnings:
+        leads, excess = np.zeros(256), 0
+        for block_cells, block_signs in zip(cells, signs, strict=True):
+            excess += np.sign(leads[block_cells]) @ block_signs / 2
+            leads = leads * (1 - 1 / 256) + np.bincount(block_cells, block_signs, 256)
+        slow.append(np.round(signs.size / 2 + excess))
+    assert hits_of(bit_predictors(Floor(1, 1), 0.1)[-1], data.ravel(), 8)[:3] == slow

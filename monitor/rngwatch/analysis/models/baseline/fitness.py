@@ -24,6 +24,8 @@ LEAST_MIN_ENTROPY = 0.01  # bits a bit
 _LOST_AT_A_JOIN = CONTEXT_BYTES + 1
 _SUDDEN = 0.75  # of a rate's whole range, gone within an eighth of the capture
 _JUMP_ERRORS = 8
+# These leap at a small change of an oscillator's frequency, or as the mean sweeps past them.
+_LEAPING = (Leeway.LAG, Leeway.RARE_VALUE, Leeway.RANGE, Leeway.TAIL)
 
 
 class UnfitCaptureError(UserError):
@@ -89,8 +91,8 @@ def require_no_jump(measured: Iterable[Reading]) -> None:
     """Refuse a sudden change. A gradual one, as in a temperature sweep, widens the ranges."""
     jumps = []
     for each in measured:
-        if each.gauge.leeway in (Leeway.LAG, Leeway.RARE_VALUE):
-            continue  # the least change of an oscillator's frequency makes these leap
+        if each.gauge.leeway in _LEAPING:
+            continue
         steps = abs(each.parts[2:] - each.parts[:-2])
         drift = DEFAULT_DRIFT / 100 * np.sqrt(each.rate * (1 - each.rate))
         usual_step = max(each.part_error, float(np.median(steps)))
