@@ -12,6 +12,7 @@ from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.drift import Drift
 from rngwatch.analysis.models.baseline.entropy_loss import MeteredGroup
 from rngwatch.analysis.models.baseline.learning import Learning, Refusal, TrainingBuffer
+from rngwatch.analysis.models.claim.claimed import Claimed
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.boots import Boots, RepeatedBoot
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
@@ -177,7 +178,9 @@ class Analysis:
             each for each in self._detectors if isinstance(each, PredictorGroup | MeteredGroup)
         ]
         members = [member for group in groups for member in group.pyramids()]
-        return {f"{family} {index}": pyramid for index, (family, pyramid) in enumerate(members)}
+        # A baseline's floor comes last, so that the sums which were saved without one keep theirs.
+        members.sort(key=lambda member: isinstance(member[0], Claimed))
+        return {f"{each.family} {index}": pyramid for index, (each, pyramid) in enumerate(members)}
 
     def _diagnose(self, earlier: Alarm | None) -> Diagnosis:
         return Diagnosis(self.history, self.expect, earlier)

@@ -46,8 +46,8 @@ class PredictorGroup:
             for score in pyramid.suspects(history.bits)
         ]
 
-    def pyramids(self) -> list[tuple[str, Pyramid]]:
-        return [(predictor.family, pyramid) for predictor, pyramid in self._members]
+    def pyramids(self) -> list[tuple[Predictor, Pyramid]]:
+        return self._members
 
     def evidence(self) -> list[tuple[str, float]]:
         return [(predictor.family, pyramid.evidence) for predictor, pyramid in self._members]

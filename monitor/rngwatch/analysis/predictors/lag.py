@@ -40,10 +40,7 @@ class Lag(Predictor):
     columns = Columns.of(shares.LAG, _WEIGHTS, 8 * LONG_BLOCK)
 
     def tally(self, blocks: Blocks) -> Tally:
-        tally = scratch_tally(blocks.count, len(self.columns.share))
-        changes = scratch((_COUNT, 8), np.uint64, "changes")
-        _count(blocks.data, blocks.start, blocks.size, blocks.known, changes, tally)
-        return tally
+        return blocks.shared(_lag_tally)
 
     def describe(self, column: int, rate: float) -> tuple[str, str]:
         return describe_lag(LAGS[column], rate)
@@ -51,6 +48,13 @@ class Lag(Predictor):
 
 def describe_lag(lag: int, rate: float) -> tuple[str, str]:
     return f"lag {lag}", f"each bit repeats the bit {lag:,} before it {how_often(rate)}"
+
+
+def _lag_tally(blocks: Blocks) -> Tally:
+    tally = scratch_tally(blocks.count, len(Lag.columns.share), "lags")
+    changes = scratch((_COUNT, 8), np.uint64, "changes")
+    _count(blocks.data, blocks.start, blocks.size, blocks.known, changes, tally)
+    return tally
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The model of a source that should stay like its known-good captures, and its detectors."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -94,12 +94,11 @@ class Baseline:
     def detectors(
         self, owner: Owner, shared: SharedRepeats | None, start: int = 0
     ) -> list[Detector]:
-        meter, floor = self._meter(), self.floor.predictors()
-        if meter:
-            metered = [MeteredGroup(group, meter) for group in groups(self.checks, start)]
-            judges: list[Detector] = [*metered, *groups(floor, start)]
-        else:
-            judges = [*groups([*self.checks, *self._stuck_bits, *floor], start)]
+        found = groups([*self.checks, *self._stuck_bits, *self.floor.predictors()], start)
+        meter = self._meter()
+        judges: Sequence[Detector] = (
+            [MeteredGroup(each, meter) for each in found] if meter else found
+        )
         return [
             *self.repeat_floor.detectors(owner, shared, start),
             self.floor.proportion(start),

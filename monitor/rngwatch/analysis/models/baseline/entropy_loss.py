@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from rngwatch.analysis.ctw.grams import shorten
 from rngwatch.analysis.cusum.group import PredictorGroup
+from rngwatch.analysis.cusum.predictor import Predictor
 from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.finding import Finding
 from rngwatch.analysis.history import SPAN_BITS, SPAN_BYTES, History
@@ -79,7 +80,7 @@ class LossMeter:
 
 
 class MeteredGroup:
-    """A predictor group whose findings also state the entropy.
+    """A predictor group whose findings also state the entropy, unless they state the min-entropy.
 
     Measuring is slow. A fault that is found in span after span is measured only now and then, on
     the end of the span before, and its findings serve only to keep or escalate the alarm.
@@ -93,6 +94,10 @@ class MeteredGroup:
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         findings = self._group.watch(history, budget, final)
+        changes = [finding for finding in findings if not finding.min_entropy]
+        return self._metered(changes, history) + [each for each in findings if each.min_entropy]
+
+    def _metered(self, findings: list[Finding], history: History) -> list[Finding]:
         if not findings:
             return []
         span = (history.bits - 1) // SPAN_BITS
@@ -108,7 +113,7 @@ class MeteredGroup:
     def restart(self, history: History, everything: bool) -> None:
         self._group.restart(history, everything)
 
-    def pyramids(self) -> list[tuple[str, Pyramid]]:
+    def pyramids(self) -> list[tuple[Predictor, Pyramid]]:
         return self._group.pyramids()
 
     def suspicions(self, history: History) -> list[Finding]:

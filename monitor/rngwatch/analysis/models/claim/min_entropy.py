@@ -105,12 +105,14 @@ class MinEntropyMeter:
     def _shown(self, finding: Finding) -> MinEntropy:
         """Return the min-entropy that a detector's finding shows."""
         history, width, note = self._history, self._width, finding.statement
+        bits = finding.at_bit - finding.onset_bit
         if shown := finding.min_entropy:
             low = max(shown.value - 2 * shown.error, 0)
-            picked = math.sqrt(2 * math.log(history.bits / DOUBT))  # its stretch was the luckiest
-            high = min(shown.value + picked * shown.error, self._watched)
-            return MinEntropy(shown.value, low, high, note.split("): ")[-1])
-        bits = finding.at_bit - finding.onset_bit
+            # Its stretch was the luckiest of all, and a short one proves little even by all hits.
+            luck = math.log(history.bits / DOUBT)
+            value = max(shown.value, luck / math.log(2) * width / bits)
+            high = min(value + math.sqrt(2 * luck) * shown.error, self._watched)
+            return MinEntropy(value, low, max(high, value), note.split("): ")[-1])
         if 0 < finding.distance <= PAST_BYTES:
             end = finding.at_bit // 8
             bits += 8 * history.repeats_after(end, history.size, finding.distance)

@@ -39,7 +39,7 @@ class TallyMap:
 
     def __call__(self, tally: Tally, blocks: Blocks) -> Tally:
         mapped = scratch_tally(blocks.count, self._width, "mapped")
-        joins = joins_near(blocks)
+        joins = blocks.shared(joins_near)
         _map(tally, self._sources, self._weights, blocks.size, joins, mapped)
         return mapped
 
@@ -47,9 +47,8 @@ class TallyMap:
 def joins_near(blocks: Blocks, before: int = 0) -> NDArray[np.int64]:
     """Return the joins in the blocks or just `before` them, as offsets from their start."""
     start, joins = blocks.position, blocks.joins
-    first, last = (
-        bisect_left(joins, at) for at in (start - before, start + blocks.count * blocks.size)
-    )
+    first = bisect_left(joins, start - before)
+    last = bisect_left(joins, start + blocks.count * blocks.size)
     return np.array(joins[first:last], np.int64) - start
 
 

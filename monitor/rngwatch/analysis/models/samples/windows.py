@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Floats, Tally, scratch_tally
+from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, WIDE, Floats, Tally, scratch_tally
 from rngwatch.analysis.models.samples.splitter import Samples, Values
 from rngwatch.support.jit import kernel
+from rngwatch.support.simd import lane, load, select, splat
 
 
 def reaches(width: int) -> list[int]:
@@ -16,11 +17,14 @@ def reaches(width: int) -> list[int]:
 
 
 class Windows:
-    """Windows from a lowest to a highest value, one for each column of a tally."""
+    """Windows from a lowest to a highest value, one for each column of a tally, up to `WIDE`."""
 
     def __init__(self, ends: Sequence[tuple[int, int]], width: int, chances: Floats) -> None:
         self._mask = (1 << width) - 1
-        self._windows = np.array([(low & self._mask, high - low) for low, high in ends], np.uint16)
+        self._windows = np.zeros((2, WIDE), np.uint16)  # their lowest values, and their extents
+        self._windows[:, : len(ends)] = np.transpose(
+            [(low & self._mask, high - low) for low, high in ends]
+        )
         self._chances = chances
 
     @classmethod
@@ -42,11 +46,13 @@ def _count(
     chances: Floats,
     tally: Tally,
 ) -> None:
+    lows, extents = load(windows, 0, WIDE), load(windows, WIDE, WIDE)
     for row in range(len(tally)):
-        block = values[bounds[row] : bounds[row + 1]]
-        for column in range(len(windows)):
-            low, extent, hits = windows[column, 0], windows[column, 1], np.uint16(0)
-            for index in range(len(block)):
-                hits = np.uint16(hits + (np.uint16(block[index] - low & mask) <= extent))
-            tally[row, EXCESS, column] = hits - chances[column] * len(block)
-            tally[row, TRIALS, column] = len(block)
+        misses = splat(np.uint16(0), WIDE)
+        for index in range(bounds[row], bounds[row + 1]):
+            above = splat(values[np.uint64(index)], WIDE) - lows & mask
+            misses = select(above > extents, misses + 1, misses)
+        trials = bounds[row + 1] - bounds[row]
+        for column in range(len(chances)):
+            tally[row, EXCESS, column] = trials - lane(misses, column) - chances[column] * trials
+            tally[row, TRIALS, column] = trials
