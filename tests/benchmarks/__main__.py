@@ -18,6 +18,7 @@ USUAL = [
 LONG = [
     "false_alarms",
     "blind_spots",
+    "baselines",
     "fleet",
     "endurance",
     "chaos",

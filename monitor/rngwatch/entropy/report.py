@@ -11,7 +11,7 @@ from rngwatch.support.text import printable
 
 _ADVICE = (
     "The min-entropy is what these predictors could prove, and a model of the source may give less."
-    "\nUse the other two to compare sources and track drift. None is an SP 800-90B assessment."
+    "\nUse the other two to compare sources and track drift. For SP 800-90B, run `assess`."
 )
 
 

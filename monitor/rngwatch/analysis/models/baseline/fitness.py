@@ -8,7 +8,7 @@ from rngwatch.analysis.finding import Detector, Finding, Nature
 from rngwatch.analysis.history import History
 from rngwatch.analysis.models.baseline.baseline import floor_under
 from rngwatch.analysis.models.baseline.capture import Capture
-from rngwatch.analysis.models.baseline.gauges import Leeway
+from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, ONES, REPEATS
 from rngwatch.analysis.models.baseline.ranges import PARTS, Reading
 from rngwatch.analysis.models.baseline.tree import CONTEXT_BYTES
 from rngwatch.analysis.models.claim.floor import Floor
@@ -24,8 +24,8 @@ LEAST_MIN_ENTROPY = 0.01  # bits a bit
 _LOST_AT_A_JOIN = CONTEXT_BYTES + 1
 _SUDDEN = 0.75  # of a rate's whole range, gone within an eighth of the capture
 _JUMP_ERRORS = 8
-# These leap at a small change of an oscillator's frequency, or as the mean sweeps past them.
-_LEAPING = (Leeway.LAG, Leeway.RARE_VALUE, Leeway.RANGE, Leeway.TAIL)
+# The other gauges leap at a small change of an oscillator's frequency, or as a mean sweeps past.
+_SMOOTH = (CODE_LENGTH, ONES, REPEATS, "lane", "bit", "steps")
 
 
 class UnfitCaptureError(UserError):
@@ -91,7 +91,7 @@ def require_no_jump(measured: Iterable[Reading]) -> None:
     """Refuse a sudden change. A gradual one, as in a temperature sweep, widens the ranges."""
     jumps = []
     for each in measured:
-        if each.gauge.leeway in _LEAPING:
+        if not each.gauge.name.startswith(_SMOOTH):
             continue
         steps = abs(each.parts[2:] - each.parts[:-2])
         drift = DEFAULT_DRIFT / 100 * np.sqrt(each.rate * (1 - each.rate))
