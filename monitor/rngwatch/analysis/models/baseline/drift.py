@@ -11,8 +11,8 @@ from rngwatch.analysis.history import SPAN_BYTES, History
 from rngwatch.analysis.models.baseline.range_check import RangeCheck
 
 _ERRORS = 6  # standard errors, under which a rate has not been seen to move
-_FADE = 0.75  # of the sums, at each look
-_YOUNG_SPANS, _LATER_EVERY = 32, 16  # a fast stream is looked at only now and then
+_FADE = 0.6  # of the sums, at each look
+_YOUNG_SPANS, _LATER_EVERY = 32, 8  # a fast stream is looked at only now and then
 _BLOCK_BYTES = 1024
 
 

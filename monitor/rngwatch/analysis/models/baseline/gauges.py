@@ -27,12 +27,12 @@ _DEEPEST_CONTEXT = 5
 class Leeway(Enum):
     """Which way a gauge's rate may go far, since the source is no easier to guess for it."""
 
-    NONE = auto()
     TO_CHANCE = auto()  # toward what fair bits give
     LAG = auto()  # the same, and up to what other lags give
-    RARE_VALUE = auto()
-    UP = auto()
-    DOWN = auto()
+    RARE_VALUE = auto()  # down, and up to the commonest value
+    CODE_LENGTH = auto()  # up
+    SURPRISES = auto()  # either way
+    STEPS = auto()  # down
     RANGE = auto()  # down, and up to the density of the fullest range
     TAIL = auto()  # down, and far up
 
@@ -72,13 +72,13 @@ class Counter:
 
 def bit_counters(tree: FrozenTree) -> list[Counter]:
     needs = "the baseline's context tree needs {} bits to encode a bit"
-    cost = Gauge(CODE_LENGTH, COST, needs, 0, leeway=Leeway.UP)
+    cost = Gauge(CODE_LENGTH, COST, needs, 0, leeway=Leeway.CODE_LENGTH)
     rare = Gauge(
         SURPRISING,
         SURPRISES,
         "{} of the bits complete a pattern that the baseline finds unlikely",
         0,
-        leeway=Leeway.NONE,
+        leeway=Leeway.SURPRISES,
     )
     sign = Gauge(ONES, SIGN, "the share of ones is {}")
     runs = Gauge(REPEATS, RUNS, "each bit repeats the bit before it {} of the time", reach=1)

@@ -13,6 +13,7 @@ from rngwatch.analysis.models.baseline.ranges import HealthyRange
 
 _GROSS = 0.06  # of one trial's standard deviation: 3 points for a rate near 50%
 _GROSS_SHARE = 0.1  # of the code length
+_GROSS_SURPRISES = 0.05  # of the bits
 _GROSS_ODDS = 10.0  # that a sample lies in a tail: the mean has moved by 1.3 spreads
 _STEP_DRIFT = 2.25  # times the allowance, for small steps: the noise may then fall by twice it
 _GROSS_FALL = 0.5**0.5  # of small steps: the noise has grown by two fifths
@@ -38,10 +39,12 @@ def with_leeway(
 
 
 def _drifted(gauge: Gauge, learned: HealthyRange, drift: float) -> HealthyRange:
-    move = drift * (learned.usual if gauge.leeway is Leeway.UP else _deviation(learned.usual))
+    move = drift * (
+        learned.usual if gauge.leeway is Leeway.CODE_LENGTH else _deviation(learned.usual)
+    )
     if gauge.leeway is Leeway.RARE_VALUE:
         return replace(learned, low=_GROSS_VALUE * learned.low, high=learned.high + move)
-    move *= _STEP_DRIFT if gauge.leeway is Leeway.DOWN else 1
+    move *= _STEP_DRIFT if gauge.leeway is Leeway.STEPS else 1
     return replace(learned, low=learned.low - move, high=learned.high + move)
 
 
@@ -56,15 +59,16 @@ def _ends(gauge: Gauge, near: HealthyRange, densest: float, lead: float) -> tupl
             return chance - lead, chance + lead
         case Leeway.RARE_VALUE:
             return low, densest
-        case Leeway.UP:
+        case Leeway.CODE_LENGTH:
             return low, high + _GROSS_SHARE * near.usual
-        case Leeway.DOWN:
+        case Leeway.STEPS:
             return min(low, _GROSS_FALL * low), high
         case Leeway.RANGE:
             return -1, densest * gauge.values
         case Leeway.TAIL:
             return -1, _at_odds(high, _GROSS_ODDS)
-    return low, high
+        case Leeway.SURPRISES:
+            return -1, high + _GROSS_SURPRISES
 
 
 def _lead(gauge: Gauge, limits: HealthyRange) -> float:

@@ -90,7 +90,7 @@ def _steps(unpack: SampleSplitter) -> Counter:
             chance=0,
             coverage=1 / unpack.width,
             reach=1,
-            leeway=Leeway.DOWN,
+            leeway=Leeway.STEPS,
         )
         for column, reach in enumerate(reaches(unpack.width))
     ]
