@@ -61,7 +61,7 @@ async def test_no_odd_banner_passes_or_is_called_a_replay(tmp_path, banner, stay
         reader, sent = open_reader(tmp_path), [banner + boot for boot in boots]
         for data in [b"".join(sent)] if stays_open else sent:
             await visit(running, data)
-        assert (await running.until("a")).state == "healthy"
+        assert [*alarms(await running.until("a"))] == ["transport"] * stays_open
         passed = read_all(reader)
     assert b"Stick" not in passed and all(boot[32:2000] in passed for boot in boots)
 
@@ -208,3 +208,11 @@ async def test_records_whose_data_field_lost_a_letter_invent_no_long_gap():
         status = await running.until("unit-7")
         assert status.transport_events.get("gap", 0) <= 3
         assert status.progress.bits == 300 * 16 * 8
+
+
+@pytest.mark.parametrize("ending", [b"\r", b"\r\n"])
+async def test_records_may_end_in_cr(ending):
+    data = b"".join(record(n, ("left", "right")[n % 2]).replace(b"\n", ending) for n in range(40))
+    async with daemon_running("") as running:
+        await visit(running, data, step=7)
+        assert sorted(await names(running)) == ["left", "right"]

@@ -1,6 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
+import rngwatch
 from rngwatch.analysis.predictors.shares import BANNERS
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.banner import (
@@ -127,3 +130,9 @@ def test_printable_noise_is_never_dropped_for_its_own_value():
 def test_narrow_samples_lose_only_lines_that_no_sample_could_be():
     samples = b"1 2\n3\n" + bytes(9)
     assert kept(b"ready\r\n" + samples, bits=6) == kept(samples, bits=6) == samples
+
+
+def test_a_file_with_text_amid_its_bytes_does_not_pass():
+    result = rngwatch.check(fair(100_000) + LONG + fair(1000, seed=1))
+    assert result.verdict == "inconclusive"
+    assert re.search(r"sample (99,9\d\d|100,001) \(text amid the binary data\)", str(result))

@@ -202,7 +202,7 @@ def test_bursts_lost_from_the_start_of_a_live_stream_do_not_become_runs_of_zeros
 def test_one_line_of_data_that_is_not_read_is_trouble(form, line, finite, step):
     rows = FORMS[form](fair(57 * 32 * 9)).splitlines()
     tally = read(lines([*rows[:200], line, *rows[200:]]), step, finite)[1].tally
-    assert tally.trouble() == ("undecodable", "1 line of data did not decode")
+    assert tally.trouble() == ("undecodable", "the data did not decode in 1 place")
 
 
 @pytest.mark.parametrize("step", [None, 7])

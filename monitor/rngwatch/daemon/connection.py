@@ -19,7 +19,9 @@ BANNER_BYTES = 16 * 2**10
 _DAMAGED = Message(None, None, b"{")
 """Stands for a record that cannot be believed, so that it is counted and none of it is read."""
 _SEPARATOR = re.compile(rb"[\s,;]")
-_OBJECT_LINE = re.compile(rb'(?m)^(?:\xef\xbb\xbf)?[ \t]*\{(?:[ \t]*"[^\x00-\x08\n]*)?(\n|\Z)')
+_OBJECT_LINE = re.compile(
+    rb'(?<![^\r\n])(?:\xef\xbb\xbf)?[ \t]*\{(?:[ \t]*"[^\x00-\x08\r\n]*)?(\r?\n|\r|\Z)'
+)
 
 
 class IntakeConnection:
@@ -130,7 +132,8 @@ class IntakeConnection:
 
     def _whole_lines(self, data: bytes) -> list[bytes]:
         self._line += data
-        end = len(self._line) - len(data) + data.rfind(b"\n") + 1 if b"\n" in data else 0
+        last = max(data.rfind(b"\n"), data.rfind(b"\r"))
+        end = len(self._line) - len(data) + last + 1 if last >= 0 else 0
         if len(self._line) - end > MAX_LINE:
             end = len(self._line)
         lines = bytes(self._line[:end]).splitlines(keepends=True)

@@ -77,8 +77,8 @@ class Banners:
     r"""One stream's banners. The text at each start is held until it is plain what it is.
 
     >>> banners = Banners()
-    >>> banners.feed(b"ready\r\n"), banners.feed(b"\x9c\x01\xff\x80"), banners.take_count()
-    (b'', b'\x9c\x01\xff\x80', 1)
+    >>> banners.feed(b"ready\r\n"), banners.feed(b"\x9c\x01\xff\x80"), banners.take_skips()
+    (b'', b'\x9c\x01\xff\x80', (1, []))
     """
 
     def __init__(self) -> None:
@@ -136,10 +136,12 @@ class Banners:
         self._at_start, self._has_scored = True, False
         return held
 
-    def take_count(self) -> int:
-        """Return how many banners have been skipped since the last call."""
-        count, self._uncounted = self._uncounted, 0
-        return count
+    def take_skips(self) -> tuple[int, list[int]]:
+        """Return the last call's skips: how many at a start, and where in its bytes the others."""
+        count, self._uncounted, places = self._uncounted, 0, []
+        if self._interjections:
+            places, self._interjections.places = self._interjections.places, []
+        return count - len(places), places
 
     def _open(self, data: bytes, word_bytes: int) -> bytes:
         """Hold the data, or return it with `_to_drop` set to the size of its banner."""

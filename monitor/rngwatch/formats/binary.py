@@ -69,10 +69,13 @@ class BinaryReader:
         return data
 
     def _count_banners(self, banners: Banners) -> None:
-        if count := banners.take_count():
-            self._counts.skip(
-                self._counts.good + self._counts.skipped + 1, SkipReason.BANNER, count
-            )
+        counts, (at_start, places) = self._counts, banners.take_skips()
+        if at_start:
+            counts.skip(counts.good + counts.skipped + 1, SkipReason.BANNER, at_start)
+        for place in places:  # it may be a device's log or its reboot, and must not look healthy
+            counts.has_begun = True
+            before = counts.good + counts.skipped + place // self.shape.units
+            counts.skip(before + 1, SkipReason.AMID_BINARY)
 
 
 def describe_bytes(name: str, settings: FormatSettings) -> str:

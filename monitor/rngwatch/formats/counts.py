@@ -35,10 +35,11 @@ class SkipReason(IntEnum):
     STRAY_ID = 11
     BAD_NUMBER = 12
     BAD_CHECKSUM = 13
+    AMID_BINARY = 14
     # From here on a fault has a name of its own in an alarm.
-    DUPLICATE = 14
-    NUMBER_REUSED = 15
-    MISALIGNED = 16
+    DUPLICATE = 15
+    NUMBER_REUSED = 16
+    MISALIGNED = 17
 
 
 _WORDING = {
@@ -56,6 +57,7 @@ _WORDING = {
     SkipReason.STRAY_ID: "device id not confirmed",
     SkipReason.BAD_NUMBER: "a fraction or NaN",
     SkipReason.BAD_CHECKSUM: "wrong checksum",
+    SkipReason.AMID_BINARY: "text amid the binary data",
     SkipReason.DUPLICATE: "sent twice",
     SkipReason.NUMBER_REUSED: "sequence number used before",
     SkipReason.MISALIGNED: "out of step after lost bytes",
@@ -167,7 +169,7 @@ class DecodeCounts:
     def _lesser_trouble(self) -> tuple[Literal["undecodable", "lost"] | SequenceFault, str] | None:
         """Return why some data was not judged, however little."""
         if self.unread:
-            return "undecodable", f"{counted(self.unread, self.unit)} of data did not decode"
+            return "undecodable", f"the data did not decode in {counted(self.unread, 'place')}"
         if self.slips:
             return "lost", "bytes were lost, and the samples near them were not judged"
         if self.replayed:

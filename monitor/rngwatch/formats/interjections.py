@@ -26,6 +26,8 @@ class Interjections:
         self._least_score = math.log2(2 / chance)
         self._quoted = math.ceil(math.log2(2 * KNOWN_BYTES / chance) / 8)
         self._known = self._held = b""
+        self.places: list[int] = []
+        """Where each text was skipped, in what the latest `feed` returned."""
         self._context = b""
         """The last bytes that were passed on. They count toward the score of what follows."""
 
@@ -35,6 +37,7 @@ class Interjections:
 
     def feed(self, chunk: bytes, most: int, skips: Callable[[int], bool], final: bool) -> bytes:
         """Return the bytes but for text, if `skips` allows its size. Up to `most` may wait."""
+        self.places = []
         start, data = len(self._context), self._context + self._held + chunk
         view, kept, at, decided, stop = as_bytes(data), [], 0, 0, len(data)
         while at < len(data):
@@ -49,6 +52,7 @@ class Interjections:
                 if at > before and self._is_text(text, score) and skips(at - before):
                     # All that was looked at goes, so the bytes beside it are not selected.
                     kept.append(data[start:before])
+                    self.places.append(sum(map(len, kept)))
                     start = at
                 if score >= WORTH_KNOWING:
                     self.remember(text)

@@ -137,7 +137,7 @@ def test_a_damaged_line_is_left_out_and_is_trouble(lost):
     rows[9] = rows[9][: lost.start] + rows[9][lost.stop :]
     found, source = pieces(lines(rows))
     assert found == [DATA[:144], DATA[160:]]
-    assert source.decoder.tally.trouble() == ("undecodable", "1 line of data did not decode")
+    assert source.decoder.tally.trouble() == ("undecodable", "the data did not decode in 1 place")
 
 
 def test_a_wrong_checksum_is_trouble():

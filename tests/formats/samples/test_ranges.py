@@ -162,7 +162,7 @@ def test_a_value_outside_the_range_is_never_silently_dropped(stray):
     text = lines([*numbers, stray, *numbers])
     data, decoder = read(text, range="1..6")
     assert data == read(lines(2 * numbers), range="1..6")[0]
-    assert decoder.tally.trouble() == ("undecodable", "1 line of data did not decode")
+    assert decoder.tally.trouble() == ("undecodable", "the data did not decode in 1 place")
     if stray not in ("2.5", "nan", "-inf"):
         with pytest.raises(UserError, match=r"outside --range 1\.\.6"):
             read(text, finite=True, range="1..6")
