@@ -105,3 +105,9 @@ def test_settings_above_the_titles_are_not_data(column, step):
 def test_decimal_commas_are_not_taken_for_two_columns():
     with pytest.raises(UserError, match="decimal commas"):
         read(lines(f"{word / 2**32:.6f}".replace(".", ",") for word in words(DATA)), finite=True)
+
+
+@pytest.mark.parametrize("status", ["temperature = 21.53125", "cpm=144 dose=1"])
+def test_values_on_other_lines_do_not_compete_with_the_data(status):
+    rows = (f"rnd: {a}\nrnd: {b}\n{status}" for a, b in groups(DATA, 2))
+    assert read(lines(rows), finite=True)[0] == DATA

@@ -17,10 +17,10 @@ FOLDED = DATA[:960] + bytes(1920) + DATA[960:1920] + b"A" * 960 + DATA[:99]
 PACKAGES = {"xxd": "xxd", "hexdump": "bsdextrautils", "od": "coreutils"}
 COMMANDS = [
     *(f"xxd {o}" for o in ["", "-a", "-u -g1", "-g4", "-g0", "-g3", "-c32", "-c8 -g8", "-b"]),
-    *(f"xxd {o}" for o in ["-e", "-e -g2", "-d", "-o 4294967000"]),
+    *(f"xxd {o}" for o in ["-e", "-e -g2", "-d", "-o 4294967000", "-c1"]),
     *(f"hexdump {o}" for o in ["", "-v", "-C", "-x", "-d", "-o", "-b"]),
     *(f"od {o}" for o in ["", "-x", "-d", "-b", "-tx1", "-tx1z -Ax", "-tx4 -Ad", "-tx8 -w32"]),
-    *(f"od {o}" for o in ["-tu1", "-td1", "-td2 -Ax", "-tu4", "-td8", "-to4", "-tx1 -w4"]),
+    *(f"od {o}" for o in ["-tu1", "-td1", "-td2 -Ax", "-tu4", "-td8", "-to4", "-tx1 -w4", "-w2"]),
 ]
 
 
@@ -71,6 +71,11 @@ def test_od_without_addresses(options):
     assert read(dumped(f"od -An {options}", DATA), finite=True)[0] == DATA
 
 
+def test_lines_of_characters_between_the_words_are_not_data():
+    data, decoder = read(dumped("od -tx1 -c", DATA), finite=True)
+    assert (data, decoder.tally.trouble()) == (DATA, None)
+
+
 def test_a_star_without_addresses_is_not_passed_over():
     assert read(dumped("od -An -tx1", FOLDED), finite=True)[1].tally.trouble()
     assert bytes(32) in read(dumped("od -An", FOLDED), finite=True)[0]
@@ -100,7 +105,7 @@ def test_real_intel_hex(tmp_path, start):
         ("{:#x}:\t{}", "{:#010x}\t", "I", 16),
         ("{:#x}:\t{}", "{}\t", "B", 8),
         ("{:#x}:\t{}", "{}\t", "i", 16),
-        ("{:#x}:\t{}", "0{:03o}\t", "B", 8),
+        ("{:#x}:\t{}", "0{:o}\t", "B", 8),
         ("{:#x}:\t{}", "{:032b}\t", "I", 16),
         ("{:#010x}: {}", "{:08x} ", "I", 32),
         ("{:08X} = {}", "{:08X} ", "I", 16),
@@ -110,9 +115,10 @@ def test_real_intel_hex(tmp_path, start):
 )
 @pytest.mark.parametrize("finite", [False, True])
 def test_debuggers_and_logs(line, word, kind, width, finite):
+    start = 0 if finite else 2**29  # An address that is not padded grows.
     rows = [
         line.format(
-            2**29 + width * n, "".join(word.format(*w) for w in struct.iter_unpack(kind, r))
+            start + width * n, "".join(word.format(*w) for w in struct.iter_unpack(kind, r))
         )
         for n, r in enumerate(groups(DATA, width))
     ]

@@ -20,7 +20,7 @@ from rngwatch.support.jit import as_bytes
 
 _LINES_EXAMINED = 48
 _MOST_SKIPPED = 6
-_LEAST_LINE_BYTES = 4  # With fewer, an index beside its values would do for an address.
+_LEAST_LINE_BYTES = 4  # With fewer, an index would do for an address, unless padded like one.
 _OCTAL_BYTES = {3: 1, 6: 2, 11: 4, 22: 8}  # by the number of digits
 
 _TOKEN = re.compile(rb"[^%s]+" % SEPARATORS)
@@ -52,7 +52,7 @@ def find_dump(text: bytes) -> DumpLayout | None:
     lowered = [line.lower() for line in lines]
     best, most = None, 0
     for skipped in range(_MOST_SKIPPED + 1):
-        rows = [row for line in lowered if (row := _row(line, skipped))]
+        rows = _rows(lowered, skipped)
         if 3 * len(rows) < len(lines) or not _may_be_addresses(rows):
             continue
         for candidate in _layouts([row for row in rows if row.words], skipped):
@@ -67,6 +67,13 @@ def find_dump(text: bytes) -> DumpLayout | None:
 def _last_lines(text: bytes) -> list[bytes]:
     lines = text.rsplit(b"\n", 2 * _LINES_EXAMINED)[:-1]
     return [line for line in lines if line.strip() and len(line) < LONGEST_LINE][-_LINES_EXAMINED:]
+
+
+def _rows(lines: list[bytes], skipped: int) -> list[_Row]:
+    """Return the lines that have an address, without those that start with a far shorter word."""
+    rows = [row for line in lines if (row := _row(line, skipped))]
+    lengths = sorted(len(row.address) for row in rows)
+    return [row for row in rows if len(row.address) >= lengths[3 * len(rows) // 4] - 2]
 
 
 def _row(line: bytes, skipped: int) -> _Row | None:
@@ -94,6 +101,7 @@ def _layouts(rows: list[_Row], skipped: int) -> Iterator[DumpLayout]:
     address = rows[len(rows) // 2].address
     is_marked = address.startswith(b"0x") or rows[len(rows) // 2].rest[:1] == b":"
     length = min(len(row.address) for row in rows[len(rows) // 2 :])
+    is_padded = bool(re.match(rb"(?:0x)?0[0-9a-f]", address))
     if length < 4 and not is_marked:
         return
     firsts = [row.words[0][0] for row in rows]
@@ -107,12 +115,13 @@ def _layouts(rows: list[_Row], skipped: int) -> Iterator[DumpLayout]:
         full = [
             (r, words) for r, words, n in zip(rows, alike, sizes, strict=True) if n == line_bytes
         ]
-        if line_bytes < _LEAST_LINE_BYTES:
+        if line_bytes < (1 if is_padded and length >= 7 else _LEAST_LINE_BYTES):
             continue
         has_text = 2 * sum(len(row.words) > len(words) for row, words in full) > len(full)
         span = max(words[-1].end() for _, words in full) if has_text else 0
         # xxd shows bytes in their order. The others show the machine's words.
-        as_written = line_bytes == word_bytes or (is_marked and not address.startswith(b"0x"))
+        is_lone_hex = radix == 16 and line_bytes == word_bytes
+        as_written = is_lone_hex or (is_marked and not address.startswith(b"0x"))
         is_od = radix == 8 or (length == 7 and line_bytes != 16)
         for address_radix in (8, 16, 10) if is_od else (16, 8, 10):
             yield DumpLayout(
@@ -122,7 +131,7 @@ def _layouts(rows: list[_Row], skipped: int) -> Iterator[DumpLayout]:
                 digits,
                 little=not as_written,
                 address_radix=address_radix,
-                address_length=1 if is_marked and length < 4 else min(length, 6),
+                address_length=min(length, 6 if is_padded else 1 if is_marked else 4),
                 skipped=skipped,
                 span=span,
             )
@@ -145,7 +154,9 @@ def _word_forms(words: list[bytes], is_gdb: bool) -> Iterator[tuple[int, int, in
         yield 16, min(8, (length - 1) // 2) or 1, 0, rb"0x[0-9a-f]+"
         return
     for digits, word_bytes in _OCTAL_BYTES.items():
-        if length == digits + is_gdb:  # It puts a 0 before each.
+        if is_gdb and all(word.startswith(b"0") for word in words):
+            yield 8, word_bytes, 0, rb"0[0-7]{0,%d}" % digits
+        elif length == digits:
             yield 8, word_bytes, 0, rb"[0-7]{%d}" % length
     if length % 8 == 0:
         yield 2, length // 8, length, rb"[01]{%d}" % length

@@ -40,13 +40,13 @@ def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | 
     lines = text.split(newline)
     if not final and len(lines[-1]) <= MAX_DIGITS + 2:
         lines.pop()
-    if not (found := _find_data(lines, newline, settings.column)):
+    if not (found := _find_data(lines, newline, settings)):
         return None
     part, lines, data, rows, separators = found
     if isinstance(part, Label):
         if len(rows) < 2 and not final:  # The label may be a dump's first address.
             return None
-        require_last_pair(lines)
+        require_last_pair([line for line, rest in zip(lines, data, strict=True) if rest != b"?"])
     listed = any(b"[" in line for line in data[:8] + data[-1:])
     if _radix_of(rows, listed, settings) == 10:
         refuse_formatted_numbers(data, in_column=isinstance(part, Column))
@@ -64,20 +64,24 @@ class _Data(NamedTuple):
     separators: bytes
 
 
-def _find_data(lines: list[bytes], newline: bytes, column: str | None) -> _Data | None:
+def _find_data(lines: list[bytes], newline: bytes, settings: FormatSettings) -> _Data | None:
     """Return the part of the lines that holds data: the chosen one, all, or that after a label."""
+    column = settings.column
     chosen = find_part(lines, column) if column and column != "all" else None
     lines = lines[chosen.header_lines :] if isinstance(chosen, Column) else lines
     lines = [line for line in lines if line.strip(SEPARATORS)]
     parts: list[Part | None] = [chosen] if chosen else [None, *find_labels(lines)]
+    found = []
     for part in parts:
         data = lines
         if part:
             data = part.select(newline.join([*lines, b""]), newline[0]).split(newline)[:-1]
         rows, separators = _data_rows([line.lower() for line in data])
         if rows and not (isinstance(part, Label) and _is_prose(rows, len(lines))):
-            return _Data(part, lines, data, _without_refrains(rows), separators)
-    return None
+            found.append(_Data(part, lines, data, _without_refrains(rows), separators))
+            if settings.range or not _are_real([token for row in rows for token in row]):
+                return found[-1]
+    return found[0] if found else None  # Beside whole numbers, fractions are a status line's.
 
 
 def _data_rows(lines: list[bytes]) -> tuple[Rows, bytes]:
@@ -157,7 +161,7 @@ def _radix_of(rows: Rows, listed: bool, settings: FormatSettings) -> int | None:
         return _RADIX[settings.format]
     if prefix := _prefix(tokens, settings):
         return 16 if prefix == b"0x" else 2
-    if 2 * sum(map(_is_real, tokens)) > len(tokens):
+    if _are_real(tokens):
         return 10
     tokens = [token for token in tokens if not _is_real(token)]
     digits = b"".join(tokens)
@@ -210,6 +214,10 @@ def _describe_numbers(
 def _is_real(token: bytes) -> bool:
     """Whether a token is written with a point or an exponent, as no hex is."""
     return b"." in token or b"e-" in token or b"e+" in token
+
+
+def _are_real(tokens: list[bytes]) -> bool:
+    return 2 * sum(map(_is_real, tokens)) > len(tokens)
 
 
 def _advice_on_fractions(values: list[Decimal], settings: FormatSettings) -> str:

@@ -23,6 +23,7 @@ from rngwatch.support.jit import Bytes, inline
 _U = np.uint64
 _MINUS, _PLUS, _POINT, _E = b"-+.e"
 _NAN, _INF = int.from_bytes(b"nan"), int.from_bytes(b"inf")
+_SAFE_DIGITS = 19  # that always fit in 64 bits
 _POWERS = 10.0 ** np.arange(309)
 
 
@@ -73,7 +74,7 @@ def _read_unsigned(text: Bytes, at: int, classes: Bytes) -> tuple[int, int, np.u
     value, power = _U(0), 0
     while at < stop and classes[text[_U(at)]] < 10:
         digit = classes[text[_U(at)]]
-        if power or _overflows(value, digit):
+        if at - start >= _SAFE_DIGITS and (power or _overflows(value, digit)):
             power += 1
         else:
             value = value * _U(10) + _U(digit)

@@ -58,10 +58,11 @@ def _read_run(text: Bytes, at: int, classes: Bytes, out: Bytes, size: int) -> tu
     stop = at + PIECE
     for place in range(at, min(stop, text.size)):
         kind = classes[text[_U(place)]]
-        if kind > SEPARATOR:
+        if kind < SEPARATOR:
+            out[_U(size)] = kind
+            size += 1
+        elif kind > SEPARATOR:
             return (LINE_END, place + 1, size) if kind == NEWLINE else (OTHER_TEXT, place, size)
-        out[_U(size)] = kind
-        size += kind < SEPARATOR
     return PIECE_END if stop <= text.size else INCOMPLETE, stop, size
 
 

@@ -72,7 +72,7 @@ def advice_on_columns(lines: list[bytes]) -> str | None:
         columns = {str(at + 1): table.cells(at) for at in table.numeric if table.count > 1}
     names = [name for name, each in columns.items() if len(set(each)) > 1 and not counts_up(each)]
     if len(names) > _FEW_COLUMNS:
-        return f"choose one with --column, such as --column {names[-1]}"
+        return "choose one with --column"
     return "give " + " or ".join(f"--column {name}" for name in names) if names else None
 
 
