@@ -16,6 +16,7 @@ from tests.formats.forms import fair, groups, lines
 @pytest.fixture(autouse=True)
 def _quick(no_scouts, monkeypatch):
     monkeypatch.setattr("rngwatch.batch.check.EXACT_BYTES", 1024)
+    monkeypatch.setattr("rngwatch.formats.payload._FILE_LOOKS", (4096, 8192))
 
 
 DATA = fair(66_000)
@@ -75,6 +76,13 @@ ADVICE = {
     "12-bit decimal": (lambda: lines(TWELVE), {}, "inconclusive", "Give --bits 12"),
     "signed decimal": (lambda: lines(TWELVE - 2048), {}, "inconclusive", "Give --bits 12"),
     "d20": (lambda: lines(numbers(1, 20, 130_000)), {}, "inconclusive", "Give --range 1..20"),
+    "rolls in a run": (
+        lambda: lines(groups("".join(map(str, numbers(1, 6, 210_000))), 50)),
+        {},
+        "refused",
+        "give --range 1..6",
+    ),
+    "digits": (lambda: "".join(map(str, numbers(0, 9, 170_000))), {}, "refused", "--range 0..9"),
     "random(200)": (lambda: lines(numbers(0, 199)), {}, "inconclusive", "Give --range 0..199"),
     "random(255)": (lambda: lines(numbers(0, 254)), {}, "inconclusive", "Give --range 0..254"),
     "a million": (lambda: lines(numbers(0, 999_999)), {}, "inconclusive", "--range 0..999999"),

@@ -4,6 +4,11 @@ MAX_LINE = 16 * 2**20
 OVERLONG = b"\0"  # stands in for a line that is over the limit
 
 
+def line_ending(text: bytes) -> bytes:
+    """Return what ends this text's lines: LF, unless nearly all end in a lone CR."""
+    return b"\r" if text.count(b"\r") > 8 * text.count(b"\n") else b"\n"
+
+
 class Lines:
     """Holds an unfinished line until its ending comes, or it passes the limit."""
 

@@ -8,6 +8,7 @@ from rngwatch.formats.counts import DecodeCounts
 from rngwatch.formats.dumps.layout import find_dump, is_intel_hex
 from rngwatch.formats.dumps.reader import DumpReader
 from rngwatch.formats.head import Head
+from rngwatch.formats.lines import line_ending
 from rngwatch.formats.reader import FormatReader
 from rngwatch.formats.text.base64 import find_base64
 from rngwatch.formats.text.colours import Uncoloured, uncoloured
@@ -90,11 +91,12 @@ def _find_dump(
 ) -> FormatReader | None:
     if settings.column not in (None, "all"):
         return None
-    text += b"\n" * final
+    ending = line_ending(text)
+    text = text.replace(ending, b"\n") + b"\n" * final
     if is_intel_hex(text):
-        return DumpReader(None, settings, counts, line)
+        return DumpReader(None, ending, settings, counts, line)
     layout = find_dump(text)
-    return layout and DumpReader(layout, settings, counts, line)
+    return layout and DumpReader(layout, ending, settings, counts, line)
 
 
 def _find_digits(

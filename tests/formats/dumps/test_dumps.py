@@ -128,6 +128,12 @@ def test_debuggers_and_logs(line, word, kind, width, finite):
     assert read_messages(rows)[0] == DATA
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n", "\r\r\n", "\n\n"])
+def test_lines_may_end_in_any_way(ending):
+    for rows in xxd(DATA), [record(0, 16 * n, row) for n, row in enumerate(groups(DATA, 16))]:
+        assert pieces(lines(rows, ending))[0] == [DATA]
+
+
 def test_a_jump_in_the_addresses_is_a_gap():
     blocks = [DATA[:1000], DATA[1000:3000], DATA[3000:]]
     found, source = pieces(lines(xxd(blocks[0]) + xxd(blocks[1], 2**20) + xxd(blocks[2])))

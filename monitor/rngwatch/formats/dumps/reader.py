@@ -34,7 +34,12 @@ class DumpReader:
     provisional = False
 
     def __init__(
-        self, layout: DumpLayout | None, settings: FormatSettings, counts: DecodeCounts, line: int
+        self,
+        layout: DumpLayout | None,
+        ending: bytes,
+        settings: FormatSettings,
+        counts: DecodeCounts,
+        line: int,
     ) -> None:
         self.shape = word_shape(settings, 8, little=True)
         self.description = describe_bytes(_name(layout), settings)
@@ -44,6 +49,7 @@ class DumpReader:
             if layout
             else partial(scan.scan_intel_hex, base=np.zeros(1, np.uint64))
         )
+        self._ending = ending
         self._lines = Lines(b"\n", scan.LONGEST_LINE)
         self._parts: list[Packed] = []
         self._held, self._held_line = b"", 0
@@ -53,7 +59,7 @@ class DumpReader:
         self._given = self._repeated = 0
 
     def feed(self, chunk: bytes) -> bytes:
-        self._read(self._lines.feed(chunk))
+        self._read(self._lines.feed(chunk.replace(self._ending, b"\n")))
         return self._take()
 
     def feed_messages(self, payloads: list[bytes]) -> bytes:

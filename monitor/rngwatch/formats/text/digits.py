@@ -37,6 +37,7 @@ class Layout:
     number_bits: int = 0  # in a decimal number
     signed: bool = False
     floats: bool = False
+    are_single_digits: bool = False  # decimal ones in a run, which are read as hex digits are
     omits_zeros: bool = False  # known already; otherwise it is learned while reading
     wary: bool = False  # learned from only the start of the input
     prefix: bytes = b""
@@ -179,6 +180,7 @@ def _classes(layout: Layout) -> Bytes:
 def _description(layout: Layout, settings: FormatSettings) -> str:
     name = {2: "ASCII bits", 10: "decimal", 16: "hex"}[layout.radix]
     bits = layout.number_bits or layout.digits * (4 if layout.radix == 16 else 1)
+    name = "decimal digits" if layout.are_single_digits else name
     part = f" {layout.part}" if layout.part else ""
     if settings.bounds:
         return f"{name}{part}, {describe_range(settings.bounds, settings.bits)}"
@@ -203,4 +205,4 @@ def _shape(layout: Layout, settings: FormatSettings) -> WordShape:
         return replace(shape, width_assumed=guessed and layout.omits_zeros, is_padded=True)
     if 0 < layout.digits <= SHORT_WORD:
         return word_shape(settings, 4, 4 * layout.digits)
-    return word_shape(settings, 4)
+    return word_shape(settings, 4, 4 if layout.are_single_digits else None)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from rngwatch.config.formats import FormatSettings
+from rngwatch.formats.lines import line_ending
 from rngwatch.formats.text.columns import Column, Label, Part, find_labels
 from rngwatch.formats.text.digits import SEPARATORS, Layout
 from rngwatch.formats.text.scan_state import MAX_DIGITS, PIECE, SHORT_WORD
@@ -36,7 +37,7 @@ _PIECE = re.compile(rb".{1,%d}[\w.+-]{0,%d}" % (2 * PIECE, MAX_DIGITS + 2), re.D
 
 def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | None:
     """Return the text's layout: None if it has none, or more is needed and `final` is false."""
-    newline = b"\r" if text.count(b"\r") > 8 * text.count(b"\n") else b"\n"
+    newline = line_ending(text)
     lines = text.split(newline)
     if not final and len(lines[-1]) <= MAX_DIGITS + 2:
         lines.pop()
@@ -48,6 +49,8 @@ def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | 
             return None
         require_last_pair([line for line, rest in zip(lines, data, strict=True) if rest != b"?"])
     listed = any(b"[" in line for line in data[:8] + data[-1:])
+    if _are_single_digits(rows, settings):
+        return Layout(16, are_single_digits=True, newline=newline, part=part)
     if _radix_of(rows, listed, settings) == 10:
         refuse_formatted_numbers(data, in_column=isinstance(part, Column))
     if not (settings.column or is_one_stream(rows, lines, final or listed)):
@@ -96,6 +99,26 @@ def _data_rows(lines: list[bytes]) -> tuple[Rows, bytes]:
     if 4 * sum(recent) < len(recent) and 2 * sum(is_data) < len(is_data):
         return [], separators
     return [piece for piece, wanted in zip(pieces, is_data, strict=True) if wanted], separators
+
+
+def _are_single_digits(rows: Rows, settings: FormatSettings) -> bool:
+    """Whether each digit of a run is a number, as rolls of a die. If so, that needs a range."""
+    tokens = [token for row in rows for token in row]
+    digits = b"".join(tokens)
+    if settings.format not in (None, "json", "decimal") or not digits.isdigit():
+        return False
+    if bounds := settings.bounds:
+        is_run = len(digits) > 2 * len(tokens) and bool(digits[::2].strip(b"0"))
+        return is_run and bounds.is_whole and 0 <= bounds.low < bounds.high <= 9
+    counts = Counter(digits)
+    is_even = len(digits) > max(255, 20 * len(tokens)) and 2 * min(counts.values()) > max(
+        counts.values()
+    )
+    if is_even and (faces := bytes(sorted(counts))) in (b"123456", b"0123456789"):
+        raise UserError(
+            f"each digit seems to be a number; give --range {faces[0]:c}..{faces[-1]:c}"
+        )
+    return False
 
 
 def _is_prose(labelled: Rows, lines: int) -> bool:
