@@ -165,6 +165,14 @@ def test_samples_in_the_other_byte_order():
     assert outcome(data, bits=12, byte_order="big")[:2] == ("pass", 840_000)
 
 
+@pytest.mark.parametrize(
+    ("style", "options"), [("{:b}", {"leading_zeros": "omitted"}), ("{}", {"byte_order": "little"})]
+)
+def test_padding_is_doubted_under_other_options_too(style, options):
+    verdict, _, said = outcome(lines(map(style.format, numbers(0, 32767, 5000))), **options)
+    assert verdict == "inconclusive" and said.startswith("Give --bits 15")
+
+
 def test_the_width_comes_before_the_alarms():
     text = str(rngwatch.check(bytes(numbers(0, 1).tolist())))
     assert "give --bits 1" in text.splitlines()[1] and text.count("--bits 1") == 1

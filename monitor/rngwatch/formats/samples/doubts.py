@@ -1,6 +1,7 @@
 """Watches a stream's words for signs that they are read at a wrong width."""
 
 import math
+from dataclasses import replace
 from itertools import chain
 from typing import Protocol
 
@@ -66,7 +67,7 @@ class Padding:
     """Finds that printed numbers do not fill the width that was guessed for them."""
 
     def __init__(self, shape: WordShape) -> None:
-        self._shape, self._repeats = shape, Repeats()
+        self._shape, self._repeats = replace(shape, swap_bytes=False), Repeats()
         self._count, self._low, self._high = 0, 2**64, -(2**64)
         self._first = self._sum = self._squares = 0.0
         self._odd = 0

@@ -32,7 +32,7 @@ class WordShape:
     scales: bool = False  # the bounds to `sample_bits`; otherwise they are of whole numbers
     kind: Literal["signed", "float"] | None = None
     width_assumed: bool = False
-    is_padded: bool = False  # whether the words were printed without leading zeros
+    is_padded: bool = False  # whether the words' top zeros are ours, since none were printed
 
     @property
     def word_bits(self) -> int:

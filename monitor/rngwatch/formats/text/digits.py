@@ -202,7 +202,8 @@ def _shape(layout: Layout, settings: FormatSettings) -> WordShape:
     if layout.radix == 2:
         ordered = settings.bit_order == "lsb" or settings.byte_order == "little"
         shape = word_shape(settings, 1, layout.digits or (None if ordered or not guessed else 1))
-        return replace(shape, width_assumed=guessed and layout.omits_zeros, is_padded=True)
+        omitted = layout.omits_zeros or settings.leading_zeros == "omitted"
+        return replace(shape, width_assumed=guessed and omitted, is_padded=True)
     if 0 < layout.digits <= SHORT_WORD:
         return word_shape(settings, 4, 4 * layout.digits)
     return word_shape(settings, 4, 4 if layout.are_single_digits else None)
