@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from rngwatch.support.errors import UserError
 
-_FLAG = re.compile(r"(?<= )--([a-z]+(?:-[a-z]+)*)(?: (\d+|all|binary)\b)?(?![\w/]|\.\w)")
+_VALUE = r"-?[\d.]+\.\.-?[\d.]*\d|LOW\.\.HIGH|\d+|all|binary|(?<=--column )(?!with\b)\w+"
+_FLAG = re.compile(rf"(?<= )--([a-z]+(?:-[a-z]+)*)(?: ({_VALUE})\b)?(?![\w/]|\.\w)")
 
 
 def as_keywords(message: str) -> str:
@@ -14,6 +15,8 @@ def as_keywords(message: str) -> str:
 
     >>> as_keywords("give --bits 4 or --mask, or --column all; check --byte-order")
     "give bits=4 or mask=True, or column='all'; check byte_order="
+    >>> as_keywords("give --range -1..2.5, or --column gap.")
+    "give range='-1..2.5', or column='gap'."
     """
     return _FLAG.sub(_keyword, message)
 
@@ -32,4 +35,4 @@ def _keyword(flag: re.Match[str]) -> str:
     key, value = flag[1].replace("-", "_"), flag[2] or ""
     if key in ("mask", "force"):
         return f"{key}=True"
-    return f"{key}={value!r}" if value.isalpha() else f"{key}={value}"
+    return f"{key}={value!r}" if value and not value.isdecimal() else f"{key}={value}"
