@@ -43,6 +43,9 @@ class Incident:
     opened: float
     cleared: float | None = None
     reopenings: int = 0
+    earlier_spans: tuple[tuple[float, float], ...] = field(default=(), compare=False)
+    """The latest stretches in which it was active and then cleared, in this run of the daemon."""
+    reopened: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ class Progress:
     assumed_binary: bool = False
     last_search: float | None = None
     """When every family of scouts had last searched it: 0 if never, None if there are none."""
+    drift: tuple[float, str] | None = None
+    """From its baseline: the share of the way to a warning, and the words for it."""
 
     @property
     def coverage(self) -> float | None:
@@ -129,8 +134,6 @@ class NoiseStatus:
     has_baseline: bool = False
     baseline_min_entropy: float | None = None
     baseline_samples: SampleSummary | None = None
-    drift: tuple[float, str] | None = None
-    """The share of the way to a warning, and the words for it."""
     is_fair: bool = False
     """Whether the samples are to be fair, and so are no raw noise."""
 
@@ -165,6 +168,8 @@ class StreamStatus:
     source_is_down: bool = False
     gate: GateStatus | None = None
     noise: NoiseStatus | None = None
+    held: tuple[str, ...] = ()
+    """The ids of the active incidents whose fault has gone, and that only wait out their hold."""
 
     @property
     def active(self) -> list[Incident]:

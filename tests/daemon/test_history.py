@@ -23,3 +23,10 @@ def test_an_incident_is_listed_once_with_its_last_change():
 def test_the_incident_longest_unchanged_makes_room():
     history = AlarmHistory([opened(1), opened(2), opened(1), opened(3)], kept=2)
     assert [event.incident.id for event in history.latest()] == ["3", "1"]
+
+
+def test_an_outage_does_not_push_out_a_quality_alarm():
+    silence = Alarm("silence", "critical", "timeout", 0, 0, "no data")
+    outage = [IncidentEvent("opened", Incident(id, id, silence, 2, 2), 2) for id in "abc"]
+    history = AlarmHistory([opened(1), *outage], kept=2)
+    assert [event.incident.id for event in history.latest()] == ["b", "c", "1"]

@@ -66,3 +66,20 @@ def test_a_reset_ends_the_hold_and_the_next_fault_is_a_new_incident(incidents, e
     incidents.tick(200)
     come_and_go(incidents, 200)
     assert [event.change for event in events][2:] == ["reopened", "reset", "opened", "cleared"]
+
+
+def test_the_onset_of_a_low_rate_stays_while_its_bits_go_on(incidents, events):
+    for second in range(3):
+        bits = 100 * second
+        incidents.present(Alarm("silence", "warning", "rate", bits, bits, "slow"), second, second)
+    assert [(event.change, event.incident.onset) for event in events] == [("opened", 0)]
+
+
+def test_an_incident_knows_when_it_was_active_and_when_it_is_only_held(incidents, events):
+    come_and_go(incidents, 0)
+    incidents.present(BIAS, 0, 100)
+    cleared, returned = events[1].incident, events[2].incident
+    assert returned.earlier_spans == ((cleared.opened, cleared.cleared),)
+    assert returned.reopened >= cleared.cleared and not incidents.held()
+    incidents.absent("quality")
+    assert incidents.held() == (returned.id,)

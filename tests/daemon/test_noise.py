@@ -1,6 +1,7 @@
 """Raw noise, from a live source to the gate, the outputs and a saved baseline."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ async def test_the_gate_stays_open_through_drift_and_shuts_when_half_the_noise_g
         truth = np.log2(60 * np.sqrt(2 * np.pi))
         assert scrape.total("min_entropy_floor_per_sample") == pytest.approx(truth - 0.5, abs=0.15)
         text = (await command("status", "--url", running.url)).stdout
-        assert "/sample" in text and "no fault found | Drift, " in text
+        assert "/sample" in text and re.search(r"no fault found.* \| Drift, ", text)
         text = (await command("status", "a", "--url", running.url)).stdout
         assert "of the way to a warning" in text and "bits a sample" in text
 

@@ -63,9 +63,9 @@ RAW = replace(
     LEARNING,
     name="raw",
     state="healthy",
-    progress=Progress(),
+    progress=Progress(drift=(0.25, "the noise fell")),
     entropy=EntropyFigures(49_152, 12, Figure(None), Figure(0.75), Figure(0.6, 1, 0.55, 0.7), SUMS),
-    noise=NoiseStatus(12, floor=0.5, drift=(0.25, "the noise fell")),
+    noise=NoiseStatus(12, floor=0.5),
 )
 SOURCE = SourceStatus("mqtt://broker/rng/#", True, "", {"name_too_long": 4})
 SNAPSHOT = Snapshot(1_800_000_010.0, (FAILING, LEARNING), (SOURCE,), True, 5, 0)

@@ -32,6 +32,7 @@ def overview_lines(fleet: Document, /) -> Iterator[str]:
     for stream in streams:
         entropy = stream["entropy"] and stream["entropy"]["ctw"]
         figure = "-" if entropy is None else f"{_entropy(stream, entropy)}/{_unit(stream)}"
+        evidence = "alarm" if stream["state"] == "alarm" else _evidence(stream["evidence"])
         sentences = [_sentence(alarm) for alarm in stream["alarms"]] or [stream["summary"]]
         if note := _noise(stream).get("drift_note"):
             sentences.append(note)
@@ -40,7 +41,7 @@ def overview_lines(fleet: Document, /) -> Iterator[str]:
         yield (
             f"{_state(stream, 9)}  {printable(stream['name']):{width}}"
             f"  {scaled(stream['rate'], 'bit/s'):>11}"
-            f"  {figure:>13}  {_evidence(stream['evidence']):>8}"
+            f"  {figure:>13}  {evidence:>8}"
             f"  {printable(' | '.join(sentences))}"
         )
 
@@ -75,6 +76,7 @@ def _facts(stream: Document) -> Iterator[tuple[str, str | None]]:
     yield from _entropy_facts(stream)
     families = sorted(stream["evidence_by_family"].items(), key=lambda each: -(each[1] or 0))
     yield "evidence", ", ".join(f"{name} {_evidence(share)}" for name, share in families)
+    yield "", "it starts again from 0 after each detection" if stream["state"] == "alarm" else None
     for alarm in stream["history"]:
         if alarm["ending"]:
             span = f"{_moment(alarm['opened'])}, {alarm['ending']} {_moment(alarm['cleared'])}"

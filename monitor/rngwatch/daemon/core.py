@@ -27,6 +27,7 @@ from rngwatch.daemon.warming import warm_up
 from rngwatch.daemon.workers import Workers
 from rngwatch.status import Incident, Snapshot, StreamStatus
 from rngwatch.support.errors import UserError
+from rngwatch.support.text import quoted
 
 log = logging.getLogger(__name__)
 
@@ -135,13 +136,13 @@ class Daemon:
     def reset(self, name: str, by: str = "the operator") -> None:
         """Judge a stream afresh, as after a swap of the device. Its incidents end."""
         self._stream(name).wipe("reset")
-        log.info("stream %r: reset by %s", name, by)
+        log.info("stream %s: reset by %s", quoted(name), by)
 
     def retire(self, name: str, by: str = "the operator", *, quietly: bool = False) -> None:
         """Stop watching a stream, in later runs too. If it sends again, it is a new one."""
         self._registry.retire(self._stream(name))
         if not quietly:
-            log.info("stream %r: retired by %s", name, by)
+            log.info("stream %s: retired by %s", quoted(name), by)
 
     def status(self, name: str) -> StreamStatus | None:
         stream = self._registry.streams.get(name)
@@ -181,7 +182,7 @@ class Daemon:
     def _stream(self, name: str) -> Stream:
         stream = self._registry.streams.get(name)
         if not stream or stream.is_dormant:
-            raise UserError(f"there is no stream {name!r}")
+            raise UserError(f"there is no stream {quoted(name)}")
         return stream
 
     async def _serve(self, service: Service) -> None:
@@ -272,7 +273,7 @@ class Daemon:
                 gate.withheld["unread" if gate.outlet.has_reader else "no_reader"] += unread
                 gate.restart()
                 if counts := ", ".join(f"{why} {size:,}" for why, size in (+gate.withheld).items()):
-                    log.warning("stream %r: bytes not forwarded: %s", stream.name, counts)
+                    log.warning("stream %s: bytes not forwarded: %s", quoted(stream.name), counts)
 
 
 def _exact_rate(config: Config) -> float | None:

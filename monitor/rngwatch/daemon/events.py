@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from rngwatch.daemon.config import Config
 from rngwatch.status import IncidentEvent, ReceiverStatus
 from rngwatch.support.errors import describe_crash
+from rngwatch.support.text import quoted
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +91,7 @@ def _log_event(event: IncidentEvent, has_new_cause: bool) -> None:
     level = logging.DEBUG if event.change == "updated" and not has_new_cause else logging.INFO
     log.log(
         logging.WARNING if worsened else level,
-        "stream %r: %s alarm %s (%s): %s",
-        *(event.incident.stream, alarm.kind, event.change, alarm.severity, alarm.summary),
+        "stream %s: %s alarm %s (%s): %s",
+        *(quoted(event.incident.stream), alarm.kind, event.change, alarm.severity, alarm.summary),
         extra={"incident_event": event},
     )

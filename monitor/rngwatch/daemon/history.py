@@ -1,11 +1,14 @@
 """The latest incidents, past and active, in bounded memory."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
+from rngwatch.analysis.alarms.alarm import Kind
 from rngwatch.daemon.events import Sink
 from rngwatch.status import IncidentEvent
 
 KEPT = 5000
+"""Of each kind, so that an outage cannot push out the quality alarms."""
 
 
 class AlarmHistory(Sink):
@@ -13,17 +16,19 @@ class AlarmHistory(Sink):
 
     def __init__(self, past: Iterable[IncidentEvent], kept: int = KEPT) -> None:
         self._kept = kept
-        self._by_id: dict[str, IncidentEvent] = {}
+        self._by_kind: defaultdict[Kind, dict[str, IncidentEvent]] = defaultdict(dict)
         for event in past:
             self.notify(event)
 
     def notify(self, event: IncidentEvent) -> None:
-        self._by_id.pop(event.incident.id, None)
-        self._by_id[event.incident.id] = event
-        if len(self._by_id) > self._kept:
-            del self._by_id[next(iter(self._by_id))]
+        by_id = self._by_kind[event.incident.alarm.kind]
+        by_id.pop(event.incident.id, None)
+        by_id[event.incident.id] = event
+        if len(by_id) > self._kept:
+            del by_id[next(iter(by_id))]
 
     def latest(self, stream: str | None = None) -> list[IncidentEvent]:
         """Return the events of one stream or of all, the incident that opened last first."""
-        events = (e for e in self._by_id.values() if stream in (None, e.incident.stream))
+        kept = (event for by_id in self._by_kind.values() for event in by_id.values())
+        events = (e for e in kept if stream in (None, e.incident.stream))
         return sorted(events, key=lambda event: -event.incident.opened)

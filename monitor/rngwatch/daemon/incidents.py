@@ -12,6 +12,7 @@ from rngwatch.daemon.damping import Holds
 from rngwatch.status import Ending, Incident, IncidentEvent
 
 LONGEST_HOLD = 3600.0
+SPANS_KEPT = 32
 
 
 class Incidents:
@@ -35,6 +36,11 @@ class Incidents:
         incident = self._latest.get(kind)
         return incident if incident and incident.cleared is None else None
 
+    def held(self) -> tuple[str, ...]:
+        """Return the ids of the active incidents whose fault has gone."""
+        gone = self._latest.keys() - self._holds.lasting
+        return tuple(incident.id for kind in gone if (incident := self.active(kind)))
+
     def present(self, alarm: Alarm, onset: float, now: float, related: bool = True) -> None:
         """Note that a fault is there. Unless `related`, it is not the one that cleared last."""
         kind = alarm.kind
@@ -42,13 +48,9 @@ class Incidents:
         if active := self.active(kind):
             self._revise(active, alarm, onset)
         elif related and now < self._reopens_until.get(kind, now):
-            old = self._latest[kind]
-            alarm = replace(alarm, at_bit=old.alarm.at_bit)
             self._holds.start(kind, now)
             self.reopenings[kind] += 1
-            self._change(
-                "reopened", replace(old, alarm=alarm, cleared=None, reopenings=old.reopenings + 1)
-            )
+            self._change("reopened", _reopened(self._latest[kind], alarm))
         else:
             incident = Incident(uuid.uuid4().hex, self._stream, alarm, onset, time.time())
             self.restore(incident, now)
@@ -89,6 +91,8 @@ class Incidents:
         old = incident.alarm
         severity = old.severity if old.severity == "critical" else alarm.severity
         alarm = replace(alarm, at_bit=old.at_bit, severity=severity)
+        if alarm.kind == "silence":  # Its onset is known at once, and no later look sharpens it.
+            alarm = replace(alarm, onset_bit=old.onset_bit)
         if alarm != old:
             onset = incident.onset if alarm.onset_bit == old.onset_bit else onset
             change: Change = "updated" if severity == old.severity else "escalated"
@@ -97,3 +101,16 @@ class Incidents:
     def _change(self, change: Change | Ending, incident: Incident) -> None:
         self._latest[incident.alarm.kind] = incident
         self._publish(IncidentEvent(change, incident, time.time()))
+
+
+def _reopened(old: Incident, alarm: Alarm) -> Incident:
+    now = time.time()
+    span = old.reopened or old.opened, old.cleared or now
+    return replace(
+        old,
+        alarm=replace(alarm, at_bit=old.alarm.at_bit),
+        cleared=None,
+        reopenings=old.reopenings + 1,
+        earlier_spans=(*old.earlier_spans, span)[-SPANS_KEPT:],
+        reopened=now,
+    )

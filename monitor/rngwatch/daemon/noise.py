@@ -1,4 +1,4 @@
-"""What a stream's model says of its samples: their floor, their baseline and their drift."""
+"""What a stream's model says of its samples: their width, their floor and their baseline."""
 
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.learning import Learning
@@ -29,7 +29,6 @@ def noise_status(
         True,
         expect.min_entropy and expect.min_entropy / expect.counted_bits,
         expect.samples.summary if expect.samples else None,
-        drift.latest if analysis and (drift := analysis.drift) else None,
     )
 
 

@@ -230,6 +230,7 @@ class Pipeline:
             decoding.decoder.assumed,
             bool(decoding.decoder.assumed) and decoding.decoder.is_binary,
             (self._searches.searched_at or 0) if analysis.scouts.families else None,
+            drift.latest if (drift := analysis.drift) else None,
         )
 
     def _gap(self, analysis: Analysis, cut: bool) -> None:

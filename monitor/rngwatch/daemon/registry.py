@@ -19,7 +19,7 @@ from rngwatch.daemon.stream import Stream
 from rngwatch.sources.base import numbered
 from rngwatch.status import Ending, IncidentEvent
 from rngwatch.support.errors import UserError
-from rngwatch.support.text import encodable
+from rngwatch.support.text import encodable, quoted
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,9 @@ class StreamRegistry:
                 stream = self._add(name, settings)
                 stream.source, stream.is_recalled = sources[sender.source], True
             else:
-                log.info("stream %r: no longer expected, as the config has no place for it", name)
+                log.info(
+                    "stream %s: no longer expected, as the config has no place for it", quoted(name)
+                )
                 self._roster.discard(name)
 
     def report_absence(self, was_killed: bool) -> None:
@@ -291,7 +293,9 @@ class StreamRegistry:
 
     def _forget(self, stream: Stream) -> None:
         if not stream.is_dormant:
-            log.warning("stream %r: forgotten, as it has left and is not named", stream.name)
+            log.warning(
+                "stream %s: forgotten, as it has left and is not named", quoted(stream.name)
+            )
             self.forgotten += 1
         self._end(stream, "forgotten")
 
@@ -317,7 +321,10 @@ class StreamRegistry:
             stream.gate = Gate(stream.name, outlet := self.outlets[path])
             if not stream.gate.has_outlet:
                 log.warning(
-                    "stream %r: not forwarded; %s takes %r", stream.name, path, outlet.owner
+                    "stream %s: not forwarded; %s takes %s",
+                    quoted(stream.name),
+                    path,
+                    quoted(outlet.owner or ""),
                 )
         if stream.gate:
             stream.gate.shuts_on_warning = stream.settings.watch.shut_on_warning

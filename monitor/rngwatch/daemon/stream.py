@@ -18,6 +18,7 @@ from rngwatch.daemon.state.store import Store
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.sources.base import Source
 from rngwatch.status import Ending, Incident, IncidentEvent, StreamStatus, TransportReason
+from rngwatch.support.text import quoted
 
 log = logging.getLogger(__name__)
 
@@ -175,7 +176,7 @@ class Stream:
     def _apply(self, outcome: Outcome) -> None:
         before, progress = self.health.progress, outcome.progress
         if progress.assumed_format and not before.assumed_format:
-            log.info("stream %r: %s", self.name, progress.assumed_format)
+            log.info("stream %s: %s", quoted(self.name), progress.assumed_format)
         self.health.end_turn(outcome, self.source.decode_advice if self.source else "")
         self.record.save(self.source)
         quality = self.health.incidents.active("quality")
@@ -185,7 +186,7 @@ class Stream:
 
     def _recover(self, outcome: Outcome, crash: str) -> None:
         if self.health.crashed(outcome.events):
-            log.error("stream %r: the analysis crashed\n%s", self.name, crash)
+            log.error("stream %s: the analysis crashed\n%s", quoted(self.name), crash)
         if self.gate:
             self.gate.take_back("unjudged", self.health.progress.bits // 8)
         self.restart_analysis()
@@ -275,5 +276,6 @@ class Stream:
             reopening_counts=dict(health.incidents.reopenings),
             source_is_down=source_is_down,
             gate=self.gate.status(health.incidents.active("quality")) if self.gate else None,
+            held=health.incidents.held(),
             noise=noise_status(self.settings, analysis, bool(self.record.baseline)),
         )

@@ -33,7 +33,12 @@ class Point(NamedTuple):
 
     @classmethod
     def of(cls, stream: StreamStatus, time: float) -> "Point":
-        entropy = None if stream.state == "silent" else stream.entropy  # out of date by then
+        has_stopped = any(
+            each.alarm.kind == "silence" and each.alarm.predictor != "rate"
+            for each in stream.active
+            if each.id not in stream.held
+        )
+        entropy = None if has_stopped else stream.entropy  # out of date by then
         figures = (entropy.nearest_neighbour, entropy.ctw, entropy.min_entropy) if entropy else ()
         values = [math.nan if figure.value is None else figure.value for figure in figures]
         evidence = max(stream.evidence.values(), default=math.nan)

@@ -198,7 +198,7 @@ STREAM_METRICS: list[Metric[StreamStatus]] = [
     Metric(
         "drift_ratio",
         "Drift from the baseline, as a share of the way to a warning.",
-        lambda s: round(min(s.noise.drift[0], 1), 4) if s.noise and s.noise.drift else None,
+        lambda s: round(min(s.progress.drift[0], 1), 4) if s.progress.drift else None,
     ),
     Metric(
         "sample_mean",

@@ -1,9 +1,20 @@
 """Text for people to read: other people's made safe to show, and counts."""
 
+import re
+
+# Control codes; line separators; the embeddings, overrides and isolates, which reorder the text
+# after them; and what UTF-8 or XML cannot hold. Spaces and joiners are parts of people's words.
+_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206f\ud800-\udfff\ufffe\uffff]")
+
 
 def printable(text: str) -> str:
     """Return the text with escapes for control characters and for bytes that are not UTF-8."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def quoted(name: str) -> str:
+    """Return a name for a log or an error. Unlike `repr`, it leaves spaces and joiners alone."""
+    return "'" + printable(name.replace("\\", "\\\\").replace("'", "\\'")) + "'"
 
 
 def encodable(text: str) -> str:

@@ -90,6 +90,16 @@ async def test_a_file_of_any_version_becomes_like_a_new_one_and_keeps_its_rows(t
     assert before[0] and content(await read(tmp_path)) == before
 
 
+async def test_alarms_that_ended_make_room_only_for_their_own_kind(sample, monkeypatch):
+    monkeypatch.setattr(store, "KEPT", 1)
+    opened = open_store(sample)
+    for id in "ab":
+        opened.notify(event(id, cleared=4.0))
+    await opened.close()
+    ended = [e.incident for e in (await read(sample)).events if e.incident.cleared]
+    assert {(each.alarm.kind, each.id[0]) for each in ended} == {("silence", "1"), ("quality", "b")}
+
+
 async def test_a_file_of_version_2_opens(tmp_path):
     saved = await read(write_sample(tmp_path, 2))
     assert saved.events[0].incident.alarm.causes == (
@@ -316,5 +326,6 @@ async def test_what_waits_for_a_full_disk_does_not_pile_up(monkeypatch):
         failures = waiting.status().failures
         await eventually(lambda: waiting.status().failures > failures)  # noqa: B023
     full = False
+    await eventually(lambda: not waiting.status().pending)
     await waiting.close()
     assert disk == {"old": None, 19: "value"}

@@ -14,7 +14,7 @@ streams:
   mute: {silence_timeout: 0.1}
   pupil: {learn: 1e7}
 """
-WORST_FIRST = ["echo", "lane", "mute", "brief", "pupil", "good"]
+WORST_FIRST = ["echo", "mute", "lane", "brief", "pupil", "good"]
 HOSTILE_NAMES = [
     "<img src=x onerror=document.title='hacked'>",
     "../../metrics",

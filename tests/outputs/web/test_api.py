@@ -7,6 +7,8 @@ import aiohttp
 import pytest
 from yarl import URL
 
+from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.status import Incident
 from rngwatch.support.text import encodable
 from tests.outputs.web.fleet import HOSTILE_NAMES, WORST_FIRST, dead_port, mixed_fleet, named_fleet
 from tests.running import daemon_running, eventually
@@ -43,6 +45,8 @@ async def test_the_overview_is_worst_first_and_can_be_narrowed():
         assert summaries[3:5] == ["too few bits to judge yet", "learning a baseline: 10% done"]
         assert await names(running, "search=E+u") == ["mute"]
         assert await names(running, "state=alarm") == ["echo", "lane"]
+        assert await names(running, "search=critical") == ["echo", "mute"]
+        assert await names(running, "search=warn+l") == ["lane"]
         first = await get(running, "status?limit=1")
         assert (len(first["streams"]), first["matching"]) == (1, 6)
 
@@ -53,6 +57,24 @@ async def test_the_overview_shows_a_source_that_is_down_and_no_healthy_stream_of
         fleet = await get(running, "status")
         assert [(s["up"], s["reason"]) for s in fleet["sources"]] == [(False, "unplugged")]
         assert list(fleet["counts"].values()) == [2, 1, 3, 0, 0]
+
+
+async def test_a_stream_ranks_by_its_gravest_alarm_whatever_its_kind():
+    alarms = {
+        "a": [("silence", "warning")],
+        "b": [("quality", "warning")],
+        "c": [("quality", "warning"), ("silence", "critical")],
+        "d": [("quality", "critical")],
+    }
+    restore = [
+        Incident(name + kind, name, Alarm(kind, severity, "", 0, 0, kind), 1.0, 2.0)
+        for name, each in alarms.items()
+        for kind, severity in each
+    ]
+    async with daemon_running(restore=restore) as running:
+        streams = (await get(running, "status"))["streams"]
+    assert [each["name"] for each in streams] == ["d", "c", "b", "a"]
+    assert streams[1]["summary"] == "silence"
 
 
 async def test_a_stream_has_pictures_that_show_its_fault_and_a_timeline():
@@ -92,6 +114,7 @@ async def test_an_action_ends_the_alarm_and_is_logged(action, caplog):
 
 async def test_another_site_cannot_act():
     rebound = {"Host": "rebound.test", "Origin": "http://rebound.test"}
+    by_script = {"X-Requested-With": "rngwatch"}
     body = {"json": {"name": "a"}}
     async with named_fleet(["a"]) as running:
         for expected, method, more in [
@@ -100,6 +123,9 @@ async def test_another_site_cannot_act():
             (403, "POST", {"headers": {"Origin": "null"}, **body}),
             (403, "POST", {"headers": {"Sec-Fetch-Site": "same-site"}, **body}),
             (403, "POST", {"headers": rebound, **body}),
+            (403, "POST", {"headers": rebound | by_script, **body}),
+            (403, "POST", {"headers": {"Origin": "http://rebound.test", **by_script}, **body}),
+            (403, "POST", {"headers": {"Sec-Fetch-Site": "cross-site", **by_script}, **body}),
             (403, "POST", {"headers": {"Host": "127.0.0.1.rebound.test"}, **body}),
             (415, "POST", {"data": '{"name": "a"}'}),
             (405, "GET", body),
@@ -145,6 +171,7 @@ async def test_a_mistake_is_named():
             ("stream", {}, 400, "name"),
             ("status?limit=-1", {}, 400, "limit"),
             ("status?state=fine", {}, 400, "healthy"),
+            ("alarms?kind=loud", {}, 400, "quality"),
             ("status?serach=a", {}, 400, "search"),
             ("reset", {"data": b"\xff{", **as_json}, 400, "JSON"),
             ("reset", {"data": "[" * 100_000, **as_json}, 400, "JSON"),

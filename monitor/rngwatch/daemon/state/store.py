@@ -2,11 +2,13 @@
 
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from rngwatch.analysis.alarms.alarm import Kind
 from rngwatch.analysis.models.baseline.file import from_text
 from rngwatch.analysis.predictors.boots import Start
 from rngwatch.daemon.config import Config
@@ -60,7 +62,9 @@ class Store(Sink):
             self._open(folder / database.FILE_NAME)
             reach = config.state.keep_bytes
             self._excerpts = ExcerptFiles(folder, reach) if reach else None
-        self._ended = {e.incident.id: None for e in self.events if e.incident.cleared is not None}
+        self._ended: defaultdict[Kind, dict[str, None]] = defaultdict(dict)
+        for incident in (e.incident for e in self.events if e.incident.cleared is not None):
+            self._ended[incident.alarm.kind][incident.id] = None
 
     def configure(self, config: Config) -> None:
         self._config = config
@@ -87,14 +91,15 @@ class Store(Sink):
     # Incidents and notifications.
 
     def notify(self, event: IncidentEvent) -> None:
-        """Store the event. Only incidents that have ended make room for new ones."""
+        """Store the event. Only incidents that have ended make room, for their own kind."""
         self._put("incidents", *event_row(event))
-        self._ended.pop(event.incident.id, None)
+        ended = self._ended[event.incident.alarm.kind]
+        ended.pop(event.incident.id, None)
         if event.incident.cleared is not None:
-            self._ended[event.incident.id] = None
-        while len(self._ended) > KEPT:
-            oldest = next(iter(self._ended))
-            del self._ended[oldest]
+            ended[event.incident.id] = None
+        while len(ended) > KEPT:
+            oldest = next(iter(ended))
+            del ended[oldest]
             self._delete("incidents", oldest)
 
     def keep(self, notification: Notification) -> None:

@@ -64,21 +64,24 @@ def refusal(request: web.Request, settings: DaemonSettings) -> str | None:
 
     This keeps a web page on another site from acting through an operator's browser.
     """
-    if _is_from_another_site(request):
+    site, origin = request.headers.get("Sec-Fetch-Site"), request.headers.get("Origin")
+    # A page can set neither header, and other clients send neither. Over plain HTTP, browsers send
+    # only the Origin, which differs from the Host if a proxy has rewritten that.
+    page_host = request.host if site or origin is None else origin.partition("://")[2]
+    is_proxied = page_host != request.host
+    # Another site's page could add this header only with our leave, which is never given.
+    is_own_page = request.headers.get("X-Requested-With") == "rngwatch"
+    if (site and site != "same-origin") or (is_proxied and not is_own_page):
         return "a page on another site may not do this"
     # After DNS rebinding, a stranger's name leads here and the browser sees only one site. But
     # it has no password for that name, and our certificate does not fit it.
-    if not (settings.password_file or settings.tls_cert or _is_own_name(request.host, settings)):
+    if settings.password_file:
+        return None
+    if is_proxied and not _is_own_name(page_host, settings):
+        return "to act through a proxy's name, give the daemon a password_file"
+    if not (settings.tls_cert or _is_own_name(request.host, settings)):
         return "without a password or TLS, reach the daemon by its IP address or as localhost"
     return None
-
-
-def _is_from_another_site(request: web.Request) -> bool:
-    """Return what a browser's headers say. A page cannot set them; other clients send neither."""
-    if site := request.headers.get("Sec-Fetch-Site"):
-        return site != "same-origin"
-    origin = request.headers.get("Origin")
-    return origin is not None and origin.partition("://")[2] != request.host
 
 
 def _is_own_name(host_and_port: str, settings: DaemonSettings) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
+from operator import attrgetter
 from urllib.parse import parse_qsl
 
 from aiohttp import web
@@ -17,11 +18,12 @@ from rngwatch.daemon.core import Daemon
 from rngwatch.daemon.timeline import Point
 from rngwatch.outputs.web import documents
 from rngwatch.outputs.web.access import refusal
-from rngwatch.outputs.web.documents import STATES, Document
+from rngwatch.outputs.web.documents import KINDS_WORST_FIRST, STATES, Document
 from rngwatch.outputs.web.notices import notices
 from rngwatch.outputs.web.pictures import pictures
+from rngwatch.outputs.web.search import search
 from rngwatch.status import Snapshot, StreamStatus
-from rngwatch.support.text import encodable
+from rngwatch.support.text import encodable, quoted
 
 PREFIX = "/api/v1"
 HISTORY_SHOWN = 100
@@ -52,13 +54,12 @@ class Api:
 
     async def _status(self, request: web.Request) -> web.Response:
         query = _query(request, "search", "state", "limit")
-        words, state = query.get("search", "").casefold().split(), query.get("state")
-        if state and state not in STATES:
-            raise _error(web.HTTPBadRequest, f"state: expected one of {', '.join(STATES)}")
-        limit, snapshot = _limit(query), await self._recent_snapshot()
-        matching = [stream for stream in snapshot.streams if not state or stream.state == state]
-        for word in words:
-            matching = [stream for stream in matching if word in stream.name.casefold()]
+        state, limit = _choice(query, "state", STATES), _limit(query)
+        snapshot = await self._recent_snapshot()
+        streams = [stream for stream in snapshot.streams if state in (None, stream.state)]
+        matching = await asyncio.to_thread(
+            search, query.get("search", ""), streams, attrgetter("name"), documents.labels
+        )
         head = {
             "version": _VERSION,
             "time": snapshot.time,
@@ -76,10 +77,11 @@ class Api:
         now = time.time()
         points = [point for point in daemon.timelines.points(stream.name) if point.time < now]
         points.append(Point.of(stream, now))
-        past = daemon.history.latest(stream.name)[:HISTORY_SHOWN]
+        past = daemon.history.latest(stream.name)
         document = documents.stream_detail(stream) | {
             "time": now,
-            "history": [documents.past_alarm(event) for event in past],
+            "history": [documents.past_alarm(event, stream.held) for event in past[:HISTORY_SHOWN]],
+            "history_count": len(past),
             "timeline": documents.timeline_columns(points),
         }
         # The bits of raw samples are far from fair in every lane, and at every whole sample's lag.
@@ -89,15 +91,32 @@ class Api:
         return _answer(json.dumps(document))
 
     async def _alarms(self, request: web.Request) -> web.Response:
-        query = _query(request, "name", "limit")
-        events = self._daemon.history.latest(query.get("name"))[: _limit(query)]
-        alarms = map(documents.past_alarm, events)
-        return await self._long_answer({"time": time.time()}, "alarms", alarms)
+        query = _query(request, "name", "search", "kind", "limit")
+        kind, limit = _choice(query, "kind", KINDS_WORST_FIRST), _limit(query)
+        held = {id for stream in (await self._recent_snapshot()).streams for id in stream.held}
+        found = await asyncio.to_thread(
+            search,
+            query.get("search", ""),
+            self._daemon.history.latest(query.get("name")),
+            attrgetter("incident.stream"),
+            lambda event: documents.alarm_labels(event.incident),
+        )
+        counts = Counter(event.incident.alarm.kind for event in found)
+        matching = [event for event in found if kind in (None, event.incident.alarm.kind)]
+        head = {
+            "time": time.time(),
+            "counts": dict.fromkeys(KINDS_WORST_FIRST, 0) | counts,
+            "matching": len(matching),
+        }
+        alarms = (documents.past_alarm(event, held) for event in matching[:limit])
+        return await self._long_answer(head, "alarms", alarms)
 
     async def _baseline(self, request: web.Request) -> web.Response:
         name = self._named(_query(request, "name").get("name")).name
         if not (baseline := self._daemon.baseline(name)):
-            problem = f"stream {name!r} has no baseline; with `learn` it has one once it is learned"
+            problem = (
+                f"stream {quoted(name)} has no baseline; with `learn` it has one once it is learned"
+            )
             raise _error(web.HTTPNotFound, problem)
         return _answer(to_text(baseline))
 
@@ -122,7 +141,7 @@ class Api:
             raise _error(web.HTTPBadRequest, "name: expected the name of a stream")
         if stream := self._daemon.status(name) or self._daemon.status(encodable(name)):
             return stream
-        raise _error(web.HTTPNotFound, f"there is no stream {name!r}")
+        raise _error(web.HTTPNotFound, f"there is no stream {quoted(name)}")
 
     async def _recent_snapshot(self) -> Snapshot:
         """Return a snapshot that may be reused, with its streams worst first."""
@@ -154,6 +173,12 @@ def _query(request: web.Request, *known: str) -> dict[str, str]:
         problem = f"unknown parameter {unknown[0]!r}; expected {', '.join(known)}"
         raise _error(web.HTTPBadRequest, problem)
     return query
+
+
+def _choice(query: dict[str, str], key: str, choices: tuple[str, ...]) -> str | None:
+    if key in query and query[key] not in choices:
+        raise _error(web.HTTPBadRequest, f"{key}: expected one of {', '.join(choices)}")
+    return query.get(key)
 
 
 def _limit(query: dict[str, str]) -> int | None:

@@ -1,7 +1,8 @@
 """The daemon's status as the API's JSON documents. docs/page.md describes each field."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Container, Iterator
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 from rngwatch.analysis.models.baseline.drift import drift_note
@@ -20,7 +21,13 @@ Document = dict[str, Any]
 
 STATES: tuple[State, ...] = get_args(State)
 _ESTIMATORS = ("nearest_neighbour", "ctw", "min_entropy")
-_KINDS_WORST_FIRST = ("quality", "silence", "transport")
+KINDS_WORST_FIRST = ("quality", "silence", "transport")
+_SEVERITIES_WORST_FIRST = ("critical", "warning")
+_ENDED_SILENCES = {
+    "timeout": "data has come again after a silence",
+    "no bits": "its data holds bits again",
+    "rate": "its rate was below the minimum",
+}
 _WHY_SHUT: dict[ShutReason, str] = {
     "alarm": "a critical quality alarm is active",
     "warning": "a quality warning is active",
@@ -32,19 +39,34 @@ _WHY_SHUT: dict[ShutReason, str] = {
 }
 
 
-def worst_first(stream: StreamStatus) -> tuple[int, bool, str]:
-    critical = any(incident.alarm.severity == "critical" for incident in stream.active)
-    return STATES.index(stream.state), not critical, stream.name
+def worst_first(stream: StreamStatus) -> tuple[tuple[int, int], int, str]:
+    """Return the key that sorts streams by their gravest alarm, and those without by state."""
+    gravest = min(map(_gravity, stream.active), default=(len(_SEVERITIES_WORST_FIRST), 0))
+    return gravest, STATES.index(stream.state), stream.name
+
+
+def labels(stream: StreamStatus) -> Iterator[str]:
+    """Yield the words for a stream's state and alarms, by which it can be searched for."""
+    yield stream.state
+    for incident in stream.active:
+        yield from alarm_labels(incident)
+
+
+def alarm_labels(incident: Incident) -> Iterator[str]:
+    alarm = incident.alarm
+    yield from (alarm.kind, alarm.severity)
+    if alarm.kind == "silence":
+        yield from ("too", "slow") if alarm.predictor == "rate" else ("silent",)
 
 
 def stream_summary(stream: StreamStatus) -> Document:
-    active = sorted(stream.active, key=lambda each: _KINDS_WORST_FIRST.index(each.alarm.kind))
+    alarms = [_alarm(incident, stream.held) for incident in sorted(stream.active, key=_gravity)]
     return {
         "name": stream.name,
         "source": stream.source,
         "state": stream.state,
-        "summary": active[0].alarm.summary if active else _without_alarm(stream),
-        "alarms": [_alarm(incident) for incident in active],
+        "summary": alarms[0]["summary"] if alarms else _without_alarm(stream),
+        "alarms": alarms,
         "rate": _number(stream.rate),
         "bits": stream.progress.bits,
         "last_data": stream.last_data,
@@ -80,8 +102,9 @@ def stream_detail(stream: StreamStatus) -> Document:
     }
 
 
-def past_alarm(event: IncidentEvent) -> Document:
-    return _alarm(event.incident) | {"ending": event.change if event.incident.cleared else None}
+def past_alarm(event: IncidentEvent, held: Container[str]) -> Document:
+    ending = event.change if event.incident.cleared else None
+    return _alarm(event.incident, held) | {"ending": ending}
 
 
 def timeline_columns(points: list[Point]) -> Document:
@@ -89,15 +112,28 @@ def timeline_columns(points: list[Point]) -> Document:
     return {"time": [round(point.time, 3) for point in points], **figures}
 
 
-def _alarm(incident: Incident) -> Document:
+def _gravity(incident: Incident) -> tuple[int, int]:
+    alarm = incident.alarm
+    return _SEVERITIES_WORST_FIRST.index(alarm.severity), KINDS_WORST_FIRST.index(alarm.kind)
+
+
+def _alarm(incident: Incident, held: Container[str]) -> Document:
+    alarm, is_held = incident.alarm, incident.id in held and incident.cleared is None
+    if is_held and alarm.kind == "silence" and (ended := _ENDED_SILENCES.get(alarm.predictor)):
+        alarm = replace(alarm, summary=f"{ended}; the alarm is held in case the fault returns")
     return {
         "id": incident.id,
         "stream": incident.stream,
-        **incident.alarm.to_dict(),
+        **alarm.to_dict(),
         "onset": incident.onset,
         "opened": incident.opened,
         "cleared": incident.cleared,
         "reopenings": incident.reopenings,
+        "held": is_held,
+        "spans": [
+            *incident.earlier_spans,
+            (incident.reopened or incident.opened, incident.cleared),
+        ],
     }
 
 
@@ -105,7 +141,7 @@ def _noise(stream: StreamStatus, noise: NoiseStatus) -> Document:
     def per_sample(per_bit: float | None) -> float | None:
         return _number(per_bit and per_bit * noise.sample_bits)
 
-    entropy, (drift, words) = stream.entropy, noise.drift or (None, "")
+    entropy, (drift, words) = stream.entropy, stream.progress.drift or (None, "")
     return {
         "sample_bits": noise.sample_bits,
         "raw": not noise.is_fair,

@@ -1,52 +1,91 @@
 // The Reset and Retire buttons.
 
 import { post, Refusal } from "./api.js";
-import { shownName } from "./detail.js";
 import { byId, show } from "./dom.js";
 import { printable } from "./format.js";
-import { linkTo } from "./route.js";
 
 const ACTIONS = {
-  reset: [
-    "Reset",
-    "Its alarms end, its evidence is dropped and it is judged afresh. Do this after swapping " +
+  reset: {
+    verb: "Reset",
+    doing: "Resetting…",
+    done: "was reset, and is judged afresh.",
+    consequence:
+      "Its alarms end, its evidence is dropped and it is judged afresh. Do this after swapping " +
       "the device: a stream that learns its baseline learns it again from what comes next.",
-  ],
-  retire: [
-    "Retire",
-    "Its alarms end, and it is forgotten with any baseline that it has learned. Do this when " +
+  },
+  retire: {
+    verb: "Retire",
+    doing: "Retiring…",
+    done: "was retired.",
+    consequence:
+      "Its alarms end, and it is forgotten with any baseline that it has learned. Do this when " +
       "the device is gone: if it sends again, it comes back as a new stream.",
-  ],
+  },
 };
+const DONE_SHOWN_MS = 8000;
 
-export function offerActions(refresh) {
+let target = null; // the stream that is on the screen, while the daemon vouches for it
+let asked = null; // the one that the dialog is about
+let isBusy = false;
+let doneTimer;
+
+export function startActions(refresh) {
   byId("confirm-cancel").addEventListener("click", () => byId("confirm").close());
   for (const action of Object.keys(ACTIONS)) {
-    byId(action).addEventListener("click", () => askFirst(action, shownName(), refresh));
+    byId(action).addEventListener("click", () => askFirst(action, refresh));
   }
 }
 
-/** The name is fixed here, since the page behind the dialog may move on to another stream. */
-function askFirst(action, name, refresh) {
-  const [verb, consequence] = ACTIONS[action];
-  show(byId("confirm-title"), `${verb} “${printable(name)}”?`);
+/** Aim the buttons at a stream, or with null, turn them off. */
+export function aimActions(name) {
+  target = name;
+  for (const action of Object.keys(ACTIONS)) byId(action).disabled = name === null;
+  byId("confirm-go").ariaDisabled = String(isBusy || target !== asked);
+}
+
+function askFirst(action, refresh) {
+  const { verb, consequence } = ACTIONS[action];
+  asked = target;
+  aimActions(target);
+  show(byId("confirm-title"), `${verb} “${printable(asked)}”?`);
   show(byId("confirm-text"), consequence);
   show(byId("confirm-error"));
   show(byId("confirm-go"), verb);
   byId("confirm-go").onclick = async () => {
-    try {
-      await post(action, { name });
-    } catch (error) {
-      const refused = error instanceof Refusal;
-      show(
-        byId("confirm-error"),
-        refused ? `Refused: ${error.message}.` : "The daemon did not answer.",
-      );
-      return;
-    }
-    byId("confirm").close();
-    location.hash = action === "retire" ? "" : linkTo(name);
+    if (isBusy || target !== asked) return;
+    await act(action, asked);
     refresh();
   };
   byId("confirm").showModal();
+}
+
+async function act(action, name) {
+  const { verb, doing, done } = ACTIONS[action];
+  setBusy(true, doing);
+  try {
+    await post(action, { name });
+    byId("confirm").close();
+    announce(`“${printable(name)}” ${done}`);
+  } catch (error) {
+    const problem =
+      error instanceof Refusal
+        ? `Refused: ${error.message}.`
+        : "The daemon did not answer, so this may or may not have been done.";
+    if (byId("confirm").open) show(byId("confirm-error"), problem);
+    else announce(problem);
+  }
+  setBusy(false, verb);
+}
+
+function setBusy(busy, label) {
+  isBusy = busy;
+  aimActions(target);
+  show(byId("confirm-go"), label);
+  show(byId("confirm-cancel"), busy ? "Close" : "Cancel");
+}
+
+function announce(text) {
+  show(byId("done"), text);
+  clearTimeout(doneTimer);
+  doneTimer = setTimeout(() => show(byId("done")), DONE_SHOWN_MS);
 }

@@ -3,13 +3,24 @@
 import { element } from "./dom.js";
 import * as format from "./format.js";
 import { linkTo } from "./route.js";
-import { alarmBadge, alarmTone } from "./states.js";
+import { alarmBadge, alarmTone, lastSeen } from "./states.js";
+
+const verdict = (tone, ...children) =>
+  element("div", { class: "verdict", "data-tone": tone }, ...children);
+const sentence = (text) => element("p", { class: "sentence" }, format.sentence(text));
+
+/** With what was last heard of the `stream`, and when, if anything was. */
+export function unknownVerdict(stream, heardAt) {
+  const last = stream && `${lastSeen(stream)} at ${format.moment(heardAt)}`;
+  return verdict(
+    "unknown",
+    sentence("the daemon does not answer, so this stream's state is unknown"),
+    last && element("p", { class: "quiet" }, format.printable(`${last}: ${stream.summary}`)),
+  );
+}
 
 export function verdicts(stream) {
   const { alarms, state, summary, time, noise } = stream;
-  const verdict = (tone, ...children) =>
-    element("div", { class: "verdict", "data-tone": tone }, ...children);
-  const sentence = (text) => element("p", { class: "sentence" }, format.sentence(text));
   const active = alarms.map((alarm) =>
     verdict(
       alarmTone(alarm),
@@ -24,7 +35,7 @@ export function verdicts(stream) {
   ];
 }
 
-/** The alarms of one `stream`, or without one, those of any under their streams' names. */
+/** Without a `stream` they go under their streams' names. `now` is null if the daemon is lost. */
 export function alarmList(alarms, now, stream) {
   if (!alarms.length) return [element("p", { class: "quiet" }, "None.")];
   const link = ({ stream }) =>
@@ -45,17 +56,24 @@ export function alarmList(alarms, now, stream) {
   );
 }
 
-function sentences({ causes, summary }) {
+export function sentences({ causes, summary }) {
   return causes.length > 1 ? causes.map((cause) => cause.summary) : [summary];
 }
 
-function times({ kind, onset, opened, cleared, ending, reopenings, at_bit }, now, stream) {
+/** When an active alarm's fault began, or last came back. */
+export function since({ onset, spans }, now) {
+  const [words, time] = spans.length > 1 ? ["Again since", spans.at(-1)[0]] : ["Since", onset];
+  return `${words} ${format.moment(time)} (${format.duration(now - time)})`;
+}
+
+function times({ kind, onset, opened, cleared, ending, reopenings, spans, at_bit }, now, stream) {
   const place = stream && kind === "quality" ? ` at ${format.place(stream, at_bit)}` : "";
+  const active = now ? `active for ${format.duration(now - spans.at(-1)[0])}` : "may be active";
   const parts = [
     `Began about ${format.moment(onset)}`,
     `raised ${format.moment(opened)}${place}`,
-    cleared ? `${ending} ${format.moment(cleared)}` : `active for ${format.duration(now - opened)}`,
     reopenings && `came back ${reopenings === 1 ? "once" : `${reopenings} times`}`,
+    cleared ? `${ending} ${format.moment(cleared)}` : active,
   ];
   return element("p", { class: "quiet" }, parts.filter(Boolean).join(" · "));
 }

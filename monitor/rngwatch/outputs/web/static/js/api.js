@@ -18,7 +18,7 @@ export const get = (resource, query) => ask(address(resource, query));
 export const post = (resource, body) =>
   ask(address(resource), {
     method: "POST",
-    headers: { "Content-Type": "application/json" },
+    headers: { "Content-Type": "application/json", "X-Requested-With": "rngwatch" },
     body: JSON.stringify(body),
   });
 

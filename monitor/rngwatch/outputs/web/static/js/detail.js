@@ -1,42 +1,90 @@
-// One stream: its verdict, its figures and its charts.
+// The view of one stream: its verdict, its figures and its charts.
 
-import { alarmList, verdicts } from "./alarms.js";
-import { address } from "./api.js";
-import { byId, element, meter, show } from "./dom.js";
+import { aimActions, startActions } from "./actions.js";
+import { alarmList, unknownVerdict, verdicts } from "./alarms.js";
+import { address, get } from "./api.js";
+import { byId, element, hasLostFocus, meter, reveal, show } from "./dom.js";
 import * as format from "./format.js";
 import { showPictures } from "./pictures.js";
+import { linkToHistory } from "./route.js";
 import { showSamples } from "./samples.js";
-import { streamBadge } from "./states.js";
+import { streamBadge, unknownBadge } from "./states.js";
 import { showTimeline } from "./timeline.js";
 
 let shown;
 
-export const shownName = () => shown.name;
+export const streamView = {
+  start(refresh) {
+    startActions(refresh);
+    byId("range").addEventListener("change", () => showTimeline(shown));
+    byId("width").addEventListener("change", () => showPictures(shown));
+  },
 
-for (const id of ["range", "width"]) byId(id).addEventListener("change", () => showStream(shown));
+  async load(name, fleet) {
+    if (name === null) {
+      const any = Object.values(fleet.counts).some(Boolean);
+      return () => explain(any ? "" : "No streams yet. Each appears here with its first bytes.");
+    }
+    try {
+      const stream = await get("stream", { name });
+      return () => showStream(stream);
+    } catch (error) {
+      if (!error.missing) throw error;
+      return () =>
+        explain(`There is no stream “${format.printable(name)}”. It may have been retired.`);
+    }
+  },
 
-export function showStream(stream) {
+  /** Only the past stays on the screen, and only if it is this stream's. */
+  showUnknown(name, lost) {
+    const last = lost?.streams?.find((stream) => stream.name === name);
+    reveal("detail");
+    aimActions(null);
+    show(byId("name"), format.printable(name ?? ""));
+    show(byId("state"), lost && unknownBadge());
+    show(byId("source"));
+    show(byId("verdicts"), lost && unknownVerdict(last, lost.at));
+    byId("facts").hidden = byId("save-baseline").hidden = true;
+    byId("record").hidden = !lost || shown?.name !== name;
+    byId("record").classList.add("stale");
+  },
+};
+
+function explain(text) {
+  const hadFocus = !hasLostFocus();
+  reveal("nothing");
+  aimActions(null);
+  show(byId("nothing"), text);
+  if (hadFocus && hasLostFocus()) byId("pane").focus();
+}
+
+function showStream(stream) {
   if (stream.name !== shown?.name) byId("width").value = "";
   shown = stream;
   const origin = [stream.source ?? "No source has brought it yet", stream.assumed_format];
+  reveal("detail");
+  aimActions(stream.name);
+  byId("facts").hidden = byId("record").hidden = false;
+  byId("record").classList.remove("stale");
+  byId("evidence-note").hidden = stream.state !== "alarm";
   show(byId("name"), format.printable(stream.name));
   show(byId("state"), streamBadge(stream));
   show(byId("source"), format.printable(origin.filter(Boolean).join(" · ")));
   show(byId("verdicts"), ...verdicts(stream));
   show(byId("facts"), ...facts(stream).map(fact));
   show(byId("families"), ...families(stream.evidence_by_family));
-  show(
-    byId("past-alarms"),
-    ...alarmList(
-      stream.history.filter((a) => a.cleared),
-      stream.time,
-      stream,
-    ),
-  );
+  showPastAlarms(stream);
   showTimeline(stream);
   showPictures(stream);
   showSamples(stream);
   offerBaseline(stream);
+}
+
+function showPastAlarms(stream) {
+  const { name, history, history_count: count, time } = stream;
+  const past = history.filter((alarm) => alarm.cleared);
+  const all = element("a", { href: linkToHistory(name) }, `All ${format.count(count)} alarms`);
+  show(byId("past-alarms"), ...alarmList(past, time, stream), count > history.length && all);
 }
 
 function offerBaseline({ name, noise }) {

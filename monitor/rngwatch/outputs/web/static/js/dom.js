@@ -37,3 +37,11 @@ export function show(parent, ...children) {
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild.remove();
 }
+
+/** Show one part of the pane, or none. */
+export function reveal(id) {
+  for (const part of document.querySelectorAll("#pane > article")) part.hidden = part.id !== id;
+}
+
+export const hasLostFocus = () =>
+  document.activeElement === document.body || !document.activeElement.checkVisibility();

@@ -59,9 +59,9 @@ export function moment(unix) {
   return today ? clock(unix) : `${day(unix)} ${clock(unix)}`;
 }
 
-/** With escapes for control characters, which could hide or reorder the text around them. */
+/** With escapes for what could hide or reorder the text around it, as in support/text.py. */
 export const printable = (text) =>
-  text.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, (letter) =>
+  text.replace(/[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u206f\ufffe\uffff]/gu, (letter) =>
     letter < " "
       ? JSON.stringify(letter).slice(1, -1)
       : `\\u{${letter.codePointAt(0).toString(16)}}`,

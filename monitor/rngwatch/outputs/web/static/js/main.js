@@ -1,38 +1,50 @@
 // Polls the daemon, and shows what the address asks for.
 
-import { offerActions } from "./actions.js";
-import { alarmList } from "./alarms.js";
 import { get, Refusal } from "./api.js";
-import { showStream } from "./detail.js";
-import { byId, element, show } from "./dom.js";
+import { streamView } from "./detail.js";
+import { byId, element, hasLostFocus, reveal, show } from "./dom.js";
 import * as format from "./format.js";
-import { markCurrent, overviewQuery, showOverview, watchOverview } from "./overview.js";
-import { route } from "./route.js";
+import { historyView } from "./history.js";
+import * as overview from "./overview.js";
+import { keepFilters, linkTo, pin, route } from "./route.js";
 import { badge } from "./states.js";
 
+/**
+ * The views, by their key in the fragment. Each has:
+ * - `start(refresh)`, called once;
+ * - `load(name, fleet)`, which fetches, and gives a function that draws unless it is outdated;
+ * - `showUnknown(name, lost)`, for the time before the first answer and while the daemon is lost.
+ *   `lost` is then the last that was heard of the fleet, if anything.
+ */
+const VIEWS = new Map([
+  ["stream", streamView],
+  ["history", historyView],
+]);
 const POLL_MS = 1000;
 const HIDDEN_POLL_MS = 10_000;
-const ALARMS_SHOWN = 200;
 const narrow = matchMedia("(max-width: 859px)");
 
 let round = 0;
 let timer;
-let heardAt;
+let heard; // the fleet's last status, with the time that it came `at`
+let isLost = false;
 
 async function refresh() {
   clearTimeout(timer);
   const own = ++round;
-  const { stream, history } = route();
   try {
-    const fleet = await get("status", overviewQuery());
-    const worst = narrow.matches ? null : fleet.streams[0]?.name;
-    const name = history ? null : (stream ?? worst);
-    const draw = await (history ? loadHistory() : loadStream(name, fleet));
+    const fleet = await get("status", overview.query());
     if (own !== round) return;
-    showOverview(fleet);
-    markCurrent(name);
-    draw();
+    if (!VIEWS.has(route().view) && !narrow.matches && fleet.streams.length) {
+      // The worst stream opens by itself, and then stays, whatever else fails.
+      pin(linkTo(fleet.streams[0].name));
+      markRoute();
+    }
+    const { view, name } = route();
+    const draw = await (VIEWS.get(view) ?? streamView).load(name, fleet);
+    if (own !== round) return;
     showLive(fleet);
+    draw();
   } catch (error) {
     if (own !== round) return;
     showLost(error);
@@ -40,77 +52,57 @@ async function refresh() {
   timer = setTimeout(refresh, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
 }
 
-async function loadHistory() {
-  const { alarms, time } = await get("alarms", { limit: ALARMS_SHOWN });
-  return () => {
-    reveal("history");
-    show(byId("all-alarms"), ...alarmList(alarms, time));
-  };
-}
-
-async function loadStream(name, fleet) {
-  if (name == null) {
-    const any = Object.values(fleet.counts).some(Boolean);
-    return () => explain(any ? "" : "No streams yet. Each appears here with its first bytes.");
-  }
-  try {
-    const stream = await get("stream", { name });
-    return () => {
-      reveal("detail");
-      showStream(stream);
-    };
-  } catch (error) {
-    if (!error.missing) throw error;
-    return () =>
-      explain(`There is no stream “${format.printable(name)}”. It may have been retired.`);
-  }
-}
-
-function reveal(part) {
-  for (const id of ["nothing", "history", "detail"]) byId(id).hidden = id !== part;
-}
-
-function explain(text) {
-  reveal("nothing");
-  show(byId("nothing"), text);
-}
-
-function showLive({ counts, ready }) {
-  heardAt = Date.now() / 1000;
-  const troubled = counts.alarm + counts.silent;
+function showLive(fleet) {
+  [heard, isLost] = [{ ...fleet, at: Date.now() / 1000 }, false];
+  const troubled = fleet.counts.alarm + fleet.counts.silent;
   document.title = troubled ? `(${format.count(troubled)}) rngwatch` : "rngwatch";
-  document.body.classList.remove("lost");
   byId("lost").hidden = true;
-  const time = element("span", { class: "clock" }, ` · ${format.clock(heardAt)}`);
-  show(byId("connection"), ready ? "Live" : "Not ready", time);
+  const time = element("span", { class: "clock" }, ` · ${format.clock(heard.at)}`);
+  show(byId("connection"), fleet.ready ? "Live" : "Not ready", time);
+  overview.showFleet(fleet);
 }
 
 function showLost(error) {
   if (!(error instanceof Refusal)) console.warn(error);
+  isLost = true;
   const reason = error instanceof Refusal ? `: ${error.message}` : "";
-  const stale = heardAt ? ` What you see is from ${format.moment(heardAt)}.` : "";
+  const since = heard ? ` Nothing is known since ${format.moment(heard.at)}.` : "";
   document.title = "(offline) rngwatch";
-  document.body.classList.add("lost");
   byId("lost").hidden = false;
-  show(byId("lost"), `Lost the daemon${reason}.${stale} Trying again…`);
+  show(byId("lost"), `Lost the daemon${reason}.${since} Trying again…`);
   show(byId("connection"), badge("silent", "Offline", "alarm"));
+  overview.showUnknown(heard);
+  showUnknown();
 }
 
-function navigate() {
-  const { stream, history } = route();
-  document.body.classList.toggle("chosen", stream !== null || history);
-  byId("to-streams").ariaCurrent = String(!history);
-  byId("to-history").ariaCurrent = String(history);
+function showUnknown() {
+  const { view, name } = route();
+  if (VIEWS.has(view)) VIEWS.get(view).showUnknown(name, isLost ? (heard ?? {}) : null);
+  else reveal(null);
+}
+
+function markRoute() {
+  const { view, name } = route();
+  const tab = byId(`to-${view}`) ?? byId("to-stream");
+  document.body.classList.toggle("chosen", VIEWS.has(view));
+  for (const link of tab.parentNode.children) link.ariaCurrent = String(link === tab);
+  overview.markCurrent(view === "stream" ? name : null);
+}
+
+function navigate(event) {
+  keepFilters();
+  markRoute();
+  showUnknown();
   byId("pane").scrollTop = 0;
-  if (narrow.matches) {
-    reveal(null);
-    byId("pane").focus();
+  if (event && hasLostFocus()) {
+    if (VIEWS.has(route().view)) byId("pane").focus();
+    else overview.focusList();
   }
   refresh();
 }
 
-watchOverview(refresh);
-offerActions(refresh);
+overview.start(refresh);
+for (const view of VIEWS.values()) view.start(refresh);
 addEventListener("hashchange", navigate);
 document.addEventListener("visibilitychange", refresh);
 navigate();

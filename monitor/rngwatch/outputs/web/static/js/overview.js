@@ -1,60 +1,69 @@
 // The list of streams, its search and its filters. The daemon does the sorting and the searching.
 
-import { byId, element, icon, meter, show } from "./dom.js";
+import { sentences, since } from "./alarms.js";
+import { get } from "./api.js";
+import { byId, element, meter, show } from "./dom.js";
 import * as format from "./format.js";
+import { Listing } from "./listing.js";
 import { linkTo } from "./route.js";
-import { badge, LABELS, streamBadge, streamTone } from "./states.js";
+import { badge, lastSeen, STATES, streamBadge, streamTone, unknownBadge } from "./states.js";
 
-const ROWS_A_STEP = 100;
 const OPEN_NOTICES = 3;
 const search = byId("search");
 const list = byId("streams");
 
-let state = "";
-let limit = ROWS_A_STEP;
+let listing;
 let rows = new Map();
+let current = null; // the name of the stream that is open
+let visited = null; // that of the last one to be opened or focused
 
-export const overviewQuery = () => ({ search: search.value, state, limit });
+export const query = () => listing.query();
 
-export function watchOverview(refresh) {
-  const narrowDown = () => {
-    limit = ROWS_A_STEP;
-    refresh();
-  };
-  search.addEventListener("input", narrowDown);
-  for (const key of Object.keys(LABELS)) {
-    const button = element("button", { id: `only-${key}`, "data-tone": key });
-    button.addEventListener("click", () => {
-      state = state === key ? "" : key;
-      narrowDown();
-    });
-    byId("filters").append(button);
-  }
-  byId("more").addEventListener("click", () => {
-    limit *= 2;
-    refresh();
-  });
+export function start(refresh) {
+  const choices = Object.fromEntries(STATES.map((state) => [state, state]));
+  listing = new Listing({ prefix: "", key: "state", choices }, refresh);
   document.addEventListener("keydown", onKey);
+  list.addEventListener("focusin", ({ target }) => {
+    visited = target.dataset.name;
+    markRows();
+  });
 }
 
-export function showOverview(fleet) {
-  for (const [key, label] of Object.entries(LABELS)) {
-    const button = byId(`only-${key}`);
-    button.ariaPressed = String(state === key);
-    button.classList.toggle("none", !fleet.counts[key]);
-    show(button, icon(key), element("b", {}, format.count(fleet.counts[key])), label.toLowerCase());
-  }
-  showNotices(fleet.notices);
-  showRows(fleet.streams);
-  const shown = fleet.streams.length;
-  const part = `Showing the worst ${format.count(shown)} of ${format.count(fleet.matching)}.`;
-  const none = search.value || state ? "No stream matches." : "No streams yet.";
-  show(byId("shown"), shown < fleet.matching ? part : !shown && none);
-  byId("more").hidden = shown === fleet.matching;
+export function showFleet({ counts, notices, streams, matching, time }) {
+  const which = query().search ? "first" : "worst";
+  const part = `Showing the ${which} ${format.count(streams.length)} of ${format.count(matching)}.`;
+  const none = listing.isNarrowed ? "No stream matches." : "No streams yet.";
+  const hasMore = streams.length < matching;
+  listing.show(counts, hasMore ? part : !matching && none, hasMore);
+  showNotices(notices);
+  showRows(streams, (stream) => liveRow(stream, time));
+}
+
+/** Keep the names of the last `fleet`, if there was one, but vouch for no state. */
+export function showUnknown(fleet) {
+  listing.show(null);
+  showNotices([]);
+  showRows(fleet?.streams ?? [], (stream) => [
+    unknownBadge(),
+    element("span", { class: "summary" }, `${lastSeen(stream)}.`),
+  ]);
 }
 
 export function markCurrent(name) {
-  for (const [own, row] of rows) row.firstChild.ariaCurrent = String(own === name);
+  [current, visited] = [name, name ?? visited];
+  markRows();
+}
+
+export const focusList = () => (tabStop() ?? search).focus();
+
+/** Only one row is a stop for the Tab key, so that what follows the list is near. */
+const tabStop = () => (rows.get(visited) ?? list.firstChild)?.firstChild;
+
+function markRows() {
+  for (const [name, { firstChild: link }] of rows) {
+    link.ariaCurrent = String(name === current);
+    link.tabIndex = link === tabStop() ? 0 : -1;
+  }
 }
 
 /** A rack of sources that are down must not push the streams off the screen. */
@@ -76,44 +85,72 @@ function showNotices(notices) {
 }
 
 /** A stream keeps its row, and the focus stays with it when the order changes. */
-function showRows(streams) {
+function showRows(streams, contentOf) {
   const focused = document.activeElement;
-  const newRow = (name) => element("li", {}, element("a", { class: "row", href: linkTo(name) }));
+  const newRow = (name) =>
+    element("li", {}, element("a", { class: "row", href: linkTo(name), "data-name": name }));
   rows = new Map(streams.map(({ name }) => [name, rows.get(name) ?? newRow(name)]));
-  for (const stream of streams) fillRow(rows.get(stream.name).firstChild, stream);
+  for (const stream of streams) {
+    const name = format.printable(stream.name);
+    const title = element("bdi", { class: "name", title: name }, name);
+    show(rows.get(stream.name).firstChild, title, ...contentOf(stream));
+  }
   const wanted = [...rows.values()];
   if (wanted.length !== list.children.length || wanted.some((row, i) => row !== list.children[i])) {
     list.replaceChildren(...wanted);
     if (list.contains(focused)) focused.focus({ preventScroll: true });
   }
+  markRows();
 }
 
-function fillRow(link, stream) {
-  const name = format.printable(stream.name);
+function liveRow(stream, now) {
+  const { alarms, state, gate, noise } = stream;
   const progress =
-    stream.state === "learning"
+    state === "learning"
       ? meter(stream.learning, `learned: ${format.percent(stream.learning)}`)
-      : stream.state === "healthy" &&
+      : state === "healthy" &&
         meter(stream.evidence, `evidence: ${format.evidence(stream.evidence)} of the threshold`);
-  const shut = stream.gate?.why ? `The gate is shut, as ${stream.gate.why}. ` : "";
-  const drift = stream.noise?.drift_note ? `. ${stream.noise.drift_note}` : "";
-  link.dataset.tone = streamTone(stream);
-  show(
-    link,
-    element("bdi", { class: "name", title: name }, name),
+  const lines = [
+    ...(alarms.length ? alarms.map(gravestCause) : [stream.summary]),
+    noise?.drift_note,
+    gate?.why && `the gate is shut, as ${gate.why}`,
+  ];
+  const text = lines.filter(Boolean).map((line) => format.sentence(line).replace(/\.?$/, "."));
+  const time = alarms.length > 0 && element("span", { class: "since" }, since(alarms[0], now));
+  const summary = element("span", { class: "summary" }, text.join(" "));
+  return [
     streamBadge(stream),
-    element("span", { class: "summary" }, shut + format.sentence(stream.summary + drift)),
-    element("span", { class: "figures" }, format.rate(stream.rate), progress),
-  );
+    time || summary,
+    element(
+      "span",
+      { class: "figures", "data-tone": streamTone(stream) },
+      format.rate(stream.rate),
+      progress,
+    ),
+    time && summary,
+  ];
+}
+
+function gravestCause(alarm) {
+  const [first, ...rest] = sentences(alarm);
+  return rest.length ? `${first} (and ${rest.length} more)` : first;
+}
+
+/** The list on the screen may be the answer to fewer letters than have been typed. */
+async function openBestMatch() {
+  const { streams } = await get("status", { ...query(), limit: 1 }).catch(() => ({ streams: [] }));
+  if (streams.length) location.hash = linkTo(streams[0].name);
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || byId("confirm").open) return;
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (byId("confirm").open) return;
   const stops = [search, ...list.querySelectorAll("a")];
-  const at = stops.indexOf(event.target);
-  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (event.key === "/" && at !== 0) search.focus();
-  else if (event.key === "Enter" && at === 0) stops[1]?.click();
+  const at = stops.indexOf(target);
+  const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+  if (key === "/" && !target.matches("input")) search.focus();
+  else if (key === "Enter" && at === 0) openBestMatch();
   else if (step && at >= 0) stops[at + step]?.focus();
   else return;
   event.preventDefault();

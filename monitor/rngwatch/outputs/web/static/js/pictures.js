@@ -1,10 +1,11 @@
-// Bias by lane and agreement by lag, as bars over the band that a fair source stays in.
+// Bias by lane and agreement by lag, as marks over the band that a fair source stays in.
 
 import { Chart, colour, line, paint } from "./chart.js";
 import { byId, element, show } from "./dom.js";
 import * as format from "./format.js";
 
 const USUAL_WIDTH = 32;
+const MARK = 4; // pixels high. A solid bar from a half down to 0 would look like 50%.
 const NO_PICTURE = { at: [], share: [], fair_margin: [] };
 
 let lanes;
@@ -63,6 +64,7 @@ class Bars {
       y: {
         values: (_p, shares, _a, _s, step) =>
           shares.map((s) => format.percent(s, step < 0.01 ? 1 : 0)),
+        incrs: [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5],
       },
       hooks: { draw: [(plot) => paint(plot, (ctx, width) => this.draw(plot, ctx, width))] },
     });
@@ -79,15 +81,17 @@ class Bars {
     if (index !== null) return bar(index);
     const all = strays(this.picture);
     const furthest = Math.max(...all);
+    if (furthest > 1 && share.every((each) => each === share[0])) {
+      return `every ${this.noun}: ${format.percent(share[0])}`;
+    }
     return furthest > 1 ? bar(all.indexOf(furthest)) : "within the fair band";
   }
 
   range() {
     const { share, fair_margin } = this.picture;
     const band = 1.8 * Math.max(0.001, ...fair_margin);
-    const below = Math.max(band, ...share.map((s) => 1.1 * (0.5 - s)));
-    const above = Math.max(band, ...share.map((s) => 1.1 * (s - 0.5)));
-    return [Math.max(0, 0.5 - below), Math.min(1, 0.5 + above)];
+    const reach = Math.max(band, ...share.map((s) => 1.1 * Math.abs(s - 0.5)));
+    return [0.5 - reach, 0.5 + reach];
   }
 
   labelled() {
@@ -116,7 +120,9 @@ class Bars {
     const [within, beyond] = [colour("accent"), colour("warning")];
     strays(this.picture).forEach((stray, index) => {
       ctx.fillStyle = stray > 1 ? beyond : within;
-      ctx.fillRect(...box(index, 0.33, 0.5, share[index]));
+      const [left, top, wide] = box(index, 0.36, share[index], 0.5);
+      ctx.fillRect(x(index) - 0.5, top, 1, y(0.5) - top);
+      ctx.fillRect(left, top - MARK / 2, wide, MARK);
     });
   }
 }

@@ -34,12 +34,12 @@ const HISTOGRAM = {
 
 const SPECTRUM = {
   title: "Spectrum, by cycles a sample",
-  // The lowest two hold the mean.
+  // The lowest two hold the mean, and the highest is half as wide as the others.
   points: ({ spectrum }) => [
-    spectrum.map((_, k) => k / (2 * (spectrum.length - 1))).slice(2),
-    spectrum.map((power) => Math.max(10 * Math.log10(power), FAINTEST_DB)).slice(2),
+    spectrum.map((_, k) => k / (2 * (spectrum.length - 1))).slice(2, -1),
+    spectrum.map((power) => Math.max(10 * Math.log10(power), FAINTEST_DB)).slice(2, -1),
   ],
-  whole: ({ correlation }) => `correlation ${correlation.toFixed(2)}`,
+  whole: ({ correlation }) => `correlation ${Number(correlation.toFixed(2))}`,
   at: (frequency) => `period ${(1 / frequency).toPrecision(3)}`,
   value: (level) => `${Number(level.toFixed(1))} dB`,
   range: (_, low, high) => [(low ?? 0) - 5, (high ?? 0) + 5],

@@ -44,13 +44,14 @@ function entropyChart() {
     swatch.style.background = `var(--${tone})`;
     return [swatch, element("small", { class: "quiet" }, label)];
   });
-  return timeChart(
-    [element("span", { id: "entropy-title" }), ...key],
+  const chart = timeChart(
+    [element("span", { id: "entropy-title" })],
     ENTROPIES.map(([, , tone]) => tone),
     {
       value: (index) => format.entropy(stream, format.perSample(stream, stream.timeline.ctw[index])),
       // A floor under the span keeps a healthy stream's noise from looking like news.
       range: (_, low, high) => {
+        if (high < 0.1 * format.width(stream)) return [-0.02, format.width(stream)];
         const least = Math.min(low ?? 0, stream.noise?.floor ?? Infinity);
         const margin = Math.max(0.1 * (high - least), 0.015 * format.width(stream));
         return [Math.max(-0.02, least - 2 * margin), (high ?? 1) + margin / 2];
@@ -58,6 +59,8 @@ function entropyChart() {
       over: (plot) => stream.noise?.floor && drawThreshold(plot, stream.noise.floor),
     },
   );
+  chart.figure.append(element("p", { class: "swatches" }, ...key));
+  return chart;
 }
 
 const rateChart = () =>
@@ -114,12 +117,13 @@ function drawAlarms(plot) {
   const alarms = [...stream.alarms, ...stream.history.filter((alarm) => alarm.cleared)];
   paint(plot, (ctx, _width, height) => {
     for (const alarm of alarms) {
-      const times = [alarm.onset, alarm.opened, alarm.cleared ?? stream.time];
-      const [onset, opened, ended] = times.map((time) => plot.valToPos(time, "x"));
+      const x = (time) => plot.valToPos(time ?? stream.time, "x");
       const tone = alarmTone(alarm);
       ctx.fillStyle = colour(tone, 0.11);
-      ctx.fillRect(opened, 0, Math.max(ended - opened, 1), height);
-      line(ctx, [onset, 0], [onset, height], colour(tone), [2, 2], 1.5);
+      for (const [from, to] of alarm.spans) {
+        ctx.fillRect(x(from), 0, Math.max(x(to) - x(from), 1), height);
+      }
+      line(ctx, [x(alarm.onset), 0], [x(alarm.onset), height], colour(tone), [2, 2], 1.5);
     }
   });
 }
