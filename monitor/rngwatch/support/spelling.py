@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from rngwatch.support.errors import UserError
 
-_VALUE = r"-?[\d.]+\.\.-?[\d.]*\d|LOW\.\.HIGH|\d+|all|binary|(?<=--column )(?!with\b)\w+"
+_VALUE = r"-?[\d.]+\.\.-?[\d.]*\d|LOW\.\.HIGH|\d+|all|binary|(?<=--column )(?!with |its )\w+"
 _FLAG = re.compile(rf"(?<= )--([a-z]+(?:-[a-z]+)*)(?: ({_VALUE})\b)?(?![\w/]|\.\w)")
 
 
