@@ -1,5 +1,6 @@
 """`rngwatch check`"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from rngwatch.config.analysis import AnalysisSettings, VerdictSettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.support.errors import UserError
+from rngwatch.support.text import printable
 
 
 @with_settings(settings=("learn",), form=("sequence_bytes",))
@@ -52,4 +54,6 @@ def check(
             for result in fleet.results:
                 show_result(result, as_json)
                 statuses.add(STATUS_OF[result.verdict])
+    if report and fleet.results:
+        print(f"The report is in {printable(str(report / 'report.html'))}", file=sys.stderr)
     raise typer.Exit(worst_status(statuses))

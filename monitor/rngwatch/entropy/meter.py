@@ -2,6 +2,8 @@
 
 import sys
 
+import numpy as np
+
 from rngwatch.analysis.ctw.grams import Packed
 from rngwatch.analysis.models.claim.min_entropy import MinEntropy, MinEntropyMeter
 from rngwatch.analysis.models.samples.splitter import samples_of
@@ -16,6 +18,7 @@ from rngwatch.support.jit import as_bytes
 
 SEGMENT_BYTES = 2 << 20
 LEAST_BITS = 256
+_SUMMED_SAMPLES = 1 << 15  # at a time, since the noise is fitted only to the start of each piece
 
 
 class EntropyMeter:
@@ -97,4 +100,6 @@ class EntropyMeter:
         self._contexts.add(packed, bits, position)
         self._guesses.feed(packed[: bits // 8])
         if self._sums and self._sample_bits:
-            self._sums.add(samples_of(packed[: bits // 8], self._sample_bits))
+            samples = samples_of(packed[: bits // 8], self._sample_bits)
+            for piece in np.array_split(samples, len(samples) // _SUMMED_SAMPLES or 1):
+                self._sums.add(piece)

@@ -19,16 +19,18 @@ from rngwatch.status import Progress, Snapshot, SourceStatus, StreamStatus
 URL = "tcp://127.0.0.1:9"  # never opened
 
 
-def setup_for(listing=None, options=None, **plan):
+def setup_for(listing=None, options=None, labels=None, **plan):
     config = load_config(None, [URL], options)
-    return Setup(config, PlanSettings(**plan), Labels(), listing or {})
+    return Setup(config, PlanSettings(**plan), Labels(**labels or {}), listing or {})
 
 
 class Bench:
     def __init__(self, setup, stored=None):
         self.setup, self.source_up = setup, True
         self.tray = Tray(setup.config, setup.plan, setup.listing, stored or Checkpoint(setup.terms))
+        self.tray.stored.begin_sitting(setup.labels)
         self.analyses, self.events = {}, {}
+        self.waiting = 0  # bytes of each unit
         self.timers, self._now = {}, 0
         self._repeats = SharedRepeats()
         self._received, self._messages = Counter(), Counter()
@@ -60,15 +62,17 @@ class Bench:
         units = {unit.name: replace(unit.frozen(), findings=unit.findings()) for unit in tray.units}
         return to_text(replace(tray.stored, saved=time.time(), elapsed=tray.elapsed, units=units))
 
-    def resumed(self, path):
+    def resumed(self, path, setup=None):
         path.write_text(self.checkpoint())
-        return Bench(self.setup, open_checkpoint(path, self.setup.terms))
+        return Bench(setup or self.setup, open_checkpoint(path, self.setup.terms))
 
-    def results(self):
+    def report(self):
         for analysis in self.analyses.values():
             analysis.finish()
-        report = make_report(self.setup, self.tray, self.tray.finished)
-        return {unit.stream: unit for unit in report.units}
+        return make_report(self.setup, self.tray, self.tray.finished)
+
+    def results(self):
+        return {unit.stream: unit for unit in self.report().units}
 
     def _status(self, name):
         size, timer = self._received[name], self.timers[name]
@@ -79,7 +83,7 @@ class Bench:
             received_bytes=size,
             analysed_bytes=size,
             dropped_bytes=0,
-            buffered_bytes=0,
+            buffered_bytes=self.waiting,
             forwarded_bytes=None,
             progress=Progress(self.analyses[name].bits),
             rate=0,

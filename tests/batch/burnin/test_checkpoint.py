@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from rngwatch.batch.burnin.checkpoint import load, open_checkpoint, to_text
+from rngwatch.batch.report.html import as_html
+from rngwatch.batch.report.records import as_json
 from rngwatch.simulation import faults
 from rngwatch.simulation.catalogue import stream
 from rngwatch.support.errors import UserError
@@ -185,6 +187,33 @@ def test_all_that_version_1_holds_is_written_back():
     for unit in written["units"].values():  # the sample has neither
         del unit["attendance"]["last_wait"], unit["attendance"]["longest_wait"]
         assert not unit["findings"].pop("entropy")
+        assert not unit.pop("points_by_bit")
         for alarm, _ in unit["findings"]["alarms"]:
             assert not alarm.pop("causes")
     assert written["units"] == stored["units"]
+
+
+def test_the_report_names_every_station_and_operator(path):
+    crews = [("B2", "Ana"), ("B2", "Bo"), ("C1", "Ana")]
+    setups = [setup_for(labels={"station": a, "operator": b}, for_=20) for a, b in crews]
+    bench = Bench(setups[0], open_checkpoint(VERSION_1, setups[0].terms))
+    for setup in setups[1:]:
+        bench = bench.resumed(path, setup)
+    record, page = json.loads(as_json(bench.report())), as_html(bench.report())
+    assert (record["station"], record["operator"]) == ("B2, C1", "Ana, Bo")
+    assert [tuple(each.values()) for each in record["sittings"]] == [(None, None), *crews]
+    assert "Before it: station B2, operator Bo. After it: station C1, operator Ana." in page
+
+
+@pytest.mark.parametrize("has_points_by_bit", [True, False])
+def test_the_curves_of_an_earlier_sitting_keep_their_bits(path, has_points_by_bit):
+    bench = Bench(setup_for(for_=20))
+    for second in range(5):
+        bench.second(a=fair(second, 1000))
+    stored = json.loads(bench.checkpoint())
+    if not has_points_by_bit:
+        del stored["units"]["a"]["points_by_bit"]
+    path.write_text(json.dumps(stored))
+    bench = Bench(bench.setup, open_checkpoint(path, bench.setup.terms))
+    bench.second(a=fair(9, 1000))
+    assert [point.time for point in bench.results()["a"].points][-2:] == [40_000, 48_000]

@@ -1,7 +1,7 @@
 import pytest
 
-from rngwatch.batch.burnin.entropy import RunEntropy
 from rngwatch.batch.report.wording import coverage
+from rngwatch.daemon.inbox import SENDER_HIGH_WATER
 from rngwatch.entropy.running import SEGMENT_BYTES
 from tests.batch.burnin.bench import Bench, setup_for
 from tests.judging import fair_bytes
@@ -40,9 +40,10 @@ def test_an_earlier_sitting_counts(tmp_path, crashed):
     assert ("cover all" in words, "lowest of 2 sittings" in words) == (not crashed, True)
 
 
-def test_a_unit_that_is_behind_is_measured_in_part():
-    meter = RunEntropy(None, None)
-    for seed, meter.hurried in enumerate([False, True, False]):
-        meter.feed(fair_bytes(4 * SEGMENT_BYTES, seed))
-    entropy = meter.finish()
-    assert (entropy.bits, entropy.min_entropy > 0.99) == (8 * 8 * SEGMENT_BYTES, True)
+def test_a_live_unit_that_is_behind_is_measured_in_part():
+    bench = Bench(setup_for(for_=20))
+    for seed, bench.waiting in enumerate([SENDER_HIGH_WATER, 0, 0]):
+        size = 4 * SEGMENT_BYTES
+        bench.second(a=fair_bytes(size, seed), a_file=fair_bytes(size, 9 + seed))
+    live, recorded = (unit.figures.entropy for unit in bench.results().values())
+    assert (live.bits, recorded.bits, live.min_entropy > 0.99) == (16 * size, 24 * size, True)

@@ -62,6 +62,7 @@ def test_a_warning_that_was_let_pass_still_shows(tmp_path):
     assert (unit["verdict"], record["settings"]["fail_on"]) == ("pass", "critical")
     assert unit["alarms"][0]["severity"] == "warning"
     assert unit["alarms"][0]["summary"] in page
+    assert "allowed by --fail-on critical" in page
 
 
 def test_an_assessment_shows_each_capture(tmp_path):
@@ -85,6 +86,12 @@ def test_two_sittings_join_into_what_one_would_give():
     values = both.samples.lowest + both.samples.bin_width * np.arange(len(both.samples.histogram))
     assert np.array(both.samples.histogram)[values < 78].sum() == pytest.approx(0.25, abs=1e-3)
     assert joined(other, replace(one, nearest_neighbour=None)).nearest_neighbour is None
+
+
+def test_the_unforeseen_noise_is_of_the_whole_input():
+    fading = noise(128, np.repeat([20, 2], [40_000, 360_000]), 400_000)
+    samples = measured(fading).samples
+    assert samples.noise == pytest.approx(samples.spread, rel=0.4)
 
 
 def test_stuck_samples_can_be_drawn():

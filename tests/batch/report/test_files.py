@@ -30,6 +30,12 @@ def test_the_report_agrees_with_the_result(checked):
     assert done.stdout.startswith(plain.stdout)
 
 
+def test_it_says_where_the_report_is(checked):
+    folder, done, _ = checked
+    assert done.stderr.endswith(f"The report is in {folder}/report.html\n")
+    assert all(map(json.loads, done.stdout.splitlines()))
+
+
 def test_the_page_has_charts_and_loads_nothing(checked):
     page = (checked[0] / "report.html").read_text()
     assert page.count("<svg") == 4

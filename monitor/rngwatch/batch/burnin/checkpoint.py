@@ -9,7 +9,8 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from rngwatch.batch.burnin.unit import UnitRecord
-from rngwatch.batch.report.model import Gap
+from rngwatch.batch.report.model import Gap, Sitting
+from rngwatch.config.labels import Labels
 from rngwatch.support.errors import UserError
 
 FORMAT, VERSION = "rngwatch checkpoint", 1
@@ -27,7 +28,13 @@ class Checkpoint:
     saved: float = 0.0
     elapsed: float = 0.0
     gaps: list[Gap] = field(default_factory=list)
+    sittings: list[Sitting] = field(default_factory=list)
     units: dict[str, UnitRecord] = field(default_factory=dict)
+
+    def begin_sitting(self, labels: Labels) -> None:
+        """Note this sitting's station and operator, after blanks for any that were not stored."""
+        self.sittings += [Sitting()] * (len(self.gaps) - len(self.sittings))
+        self.sittings.append(Sitting(labels.station, labels.operator))
 
 
 _CHECKPOINT, _UNIT = TypeAdapter(Checkpoint), TypeAdapter(UnitRecord)

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from rngwatch.batch.burnin.plan import CATCH_CHANCE
 from rngwatch.batch.burnin.setup import Setup
+from rngwatch.batch.burnin.timing import MOST_PAUSES, Pause
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
 from rngwatch.batch.burnin.verdict import PauseReason, missing_bits, reasons_against
-from rngwatch.batch.report.model import Report, SeenAlarm, UnitResult
+from rngwatch.batch.report.model import Report, SeenAlarm, Sitting, Stretch, UnitResult
 from rngwatch.batch.report.wording import duration
 from rngwatch.batch.verdict import Reason
+from rngwatch.config.labels import Labels
 from rngwatch.support.text import counted
 
 _INTERRUPTED = Reason(
@@ -29,7 +31,7 @@ def make_report(setup: Setup, tray: Tray, finished: bool) -> Report:
     tray.find_twins()
     return Report(
         "burn-in",
-        setup.labels,
+        _labels(setup.labels, tray.stored.sittings),
         tray.stored.started,
         time.time(),
         setup.shown_settings,
@@ -39,6 +41,16 @@ def make_report(setup: Setup, tray: Tray, finished: bool) -> Report:
         finished,
         tray.elapsed,
         tray.stored.gaps,
+        tray.stored.sittings,
+    )
+
+
+def _labels(latest: Labels, sittings: list[Sitting]) -> Labels:
+    """Return the labels with the stations and operators of all sittings."""
+    stations = dict.fromkeys(each.station for each in sittings if each.station)
+    operators = dict.fromkeys(each.operator for each in sittings if each.operator)
+    return replace(
+        latest, station=", ".join(stations) or None, operator=", ".join(operators) or None
     )
 
 
@@ -71,18 +83,49 @@ def _unit_result(unit: Unit, tray: Tray, finished: bool) -> UnitResult:
         downtime=record.timing.downtime + silence * (silence >= unit.timeout),
         figures=unit.figures(),
         points=unit.points(),
+        rates=unit.curves.rates(record.timing.joined or 0),
+        silences=_silences(unit, found),
+        min_rate=unit.settings.watch.min_rate,
     )
 
 
 def _alarms(unit: Unit, found: list[Reason], tray: Tray) -> list[SeenAlarm]:
-    raised = [*unit.quality_alarms, *unit.record.transport.alarms.values()]
-    alarms = [SeenAlarm(alarm, when, _place(when, tray)) for alarm, when in raised]
+    """Return the alarms of quality in the order of their bits, and then the rest by time."""
+    alarms = [SeenAlarm(alarm, when) for alarm, when in unit.quality_alarms]
+    for alarm, when in unit.record.transport.alarms.values():
+        alarms.append(SeenAlarm(alarm, when, (_place(when, tray),) * 2))
     for reason in found:
-        if reason.alarm and isinstance(reason, PauseReason):
-            alarms.append(SeenAlarm(reason.alarm, reason.pause.time, reason.pause.start))
-        elif reason.alarm and all(reason.alarm != alarm for alarm, _ in raised):
-            alarms.append(SeenAlarm(reason.alarm, None, tray.elapsed))
-    return sorted(alarms, key=lambda seen: (seen.alarm.kind != "quality", seen.place))
+        if not (raised := reason.alarm) or any(raised == seen.alarm for seen in alarms):
+            continue
+        if isinstance(reason, PauseReason):
+            alarms.append(SeenAlarm(raised, reason.pause.time, _stretch(reason.pause)))
+        elif raised.kind == "quality":
+            alarms.append(SeenAlarm(raised))
+        else:
+            alarms.append(SeenAlarm(raised, None, _too_slow(unit) or (0, tray.elapsed)))
+    return sorted(alarms, key=lambda seen: seen.stretch or (-1, seen.alarm.at_bit))
+
+
+def _too_slow(unit: Unit) -> Stretch | None:
+    """Return the stretch in which it was too slow, unless that was so of its whole run."""
+    timing, least = unit.record.timing, unit.settings.watch.min_rate
+    if least and timing.rate and timing.rate >= least:
+        return unit.curves.slowest(least, timing.joined or 0)
+    return None
+
+
+def _silences(unit: Unit, found: list[Reason]) -> list[Stretch]:
+    """Return the pauses that are downtime or a reason, and a long wait for its first data."""
+    timing = unit.record.timing
+    pauses = [*timing.pauses, *(each.pause for each in found if isinstance(each, PauseReason))]
+    if timing.quiet and timing.silent_for >= unit.timeout and not unit.record.complete:
+        pauses.append(timing.quiet)
+    late = [(0.0, timing.joined)] if timing.joined and timing.joined >= unit.timeout else []
+    return sorted({*late, *map(_stretch, pauses)})
+
+
+def _stretch(pause: Pause) -> Stretch:
+    return pause.start, pause.start + pause.seconds
 
 
 def _place(when: float, tray: Tray) -> float:
@@ -101,6 +144,8 @@ def _notes(unit: Unit, tray: Tray) -> list[str]:
     if 0 < timing.downtime <= tray.plan.settings.max_downtime:
         pauses = counted(len(timing.pauses), "pause")
         notes.append(f"It made {pauses} of {duration(timing.downtime)}, within the allowance.")
+    if len(timing.pauses) == MOST_PAUSES:
+        notes.append(f"Only its first {MOST_PAUSES} pauses are charted.")
     if unit.status and unit.status.progress.assumed_format:
         notes.append(unit.status.progress.assumed_format)
     return notes

@@ -40,6 +40,7 @@ def burn_in(setup: Setup, path: Path, serve: Service) -> Report:
     """Run or resume a burn-in, and return its report. `serve` runs the daemon, with its outputs."""
     with report_folder(path, resumable=True):
         stored = open_checkpoint(path / CHECKPOINT, setup.terms)
+        stored.begin_sitting(setup.labels)
         tray = Tray(setup.config, setup.plan, setup.listing, stored)
         _announce(setup, tray)
         run = Run(setup, tray, path)

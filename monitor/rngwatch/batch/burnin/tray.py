@@ -11,8 +11,9 @@ from rngwatch.batch.burnin.listing import Listing, listed_as
 from rngwatch.batch.burnin.plan import Plan
 from rngwatch.batch.burnin.unit import Unit, UnitRecord
 from rngwatch.daemon.config import Config, StreamSettings
+from rngwatch.daemon.inbox import SENDER_HIGH_WATER
 from rngwatch.daemon.state.record import Record
-from rngwatch.status import Snapshot
+from rngwatch.status import Snapshot, StreamStatus
 
 JOIN_SECONDS = 5.0
 """The time for which a run of so many bits waits for further units, if none were listed."""
@@ -90,6 +91,7 @@ class Tray:
             unit.observe(status, self.elapsed, forgiven)
             if unit.spoke and not spoke:
                 self._newest_at = self.elapsed
+        self._hurry(streams)
         spoken = [unit.record.timing.silent_for for unit in self.units if unit.spoke]
         self.silent_for = min(spoken, default=0)
         return self._match_listing(set(streams))
@@ -125,6 +127,18 @@ class Tray:
                 record = UnitRecord(listed_as=name if name in self.listing else None)
                 self._units[name] = Unit(name, self._config.settings_alone(name), record)
             return self._units[name]
+
+    def _hurry(self, streams: dict[Unit, StreamStatus]) -> None:
+        """Spare units the entropy figures, well before a sender is held back or data is dropped."""
+        limits = self._config.limits
+        live = {
+            unit: each.buffered_bytes for unit, each in streams.items() if not unit.is_recording
+        }
+        is_crowded = sum(live.values()) > limits.total_buffer / 4
+        most = min(SENDER_HIGH_WATER, limits.stream_buffer) / 2
+        for unit, waiting in live.items():
+            if unit.analysis:
+                unit.analysis.entropy.hurried = is_crowded or waiting > most
 
     def _is_done(self, unit: Unit) -> bool:
         if unit.record.complete or unit.quality_alarms:

@@ -10,15 +10,14 @@ from pydantic import Field
 
 from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.batch.burnin.analysis import SavedAnalysis, UnitAnalysis
+from rngwatch.batch.burnin.curves import Curves, StoredPoints, stored
 from rngwatch.batch.burnin.timing import UnitTiming
 from rngwatch.batch.burnin.transport import TransportTotals
 from rngwatch.batch.report.figures import FigureMeter, Figures
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.state.record import ACKNOWLEDGED_WITHIN
-from rngwatch.daemon.timeline import Point, Timeline
+from rngwatch.daemon.timeline import Point
 from rngwatch.status import StreamStatus, Timing
-
-_LEAST_BACKLOG = 256 << 10  # bytes; a unit is behind if more wait, and more than a second's
 
 
 @dataclass
@@ -33,7 +32,8 @@ class UnitRecord:
         default_factory=TransportTotals
     )
     findings: SavedAnalysis = field(default_factory=SavedAnalysis)
-    points: list[list[float | None]] = field(default_factory=list)
+    points: StoredPoints = field(default_factory=list)  # by time
+    points_by_bit: StoredPoints | None = None
 
 
 class Unit:
@@ -45,10 +45,8 @@ class Unit:
         self.analysis: UnitAnalysis | None = None
         self.status: StreamStatus | None = None
         self.is_recording = False  # a file, whose end is no stall
-        self.timeline = Timeline(
-            Point(*(math.nan if value is None else value for value in point))
-            for point in record.points
-        )
+        bits = record.findings.bits
+        self.curves = Curves(record.points, record.points_by_bit, bits, record.timing)
         self._settings = settings
         self._settled = self._settling = record.findings
         self._settling_since = -math.inf
@@ -83,15 +81,13 @@ class Unit:
         return (self.analysis or self.record.findings).alarms
 
     def frozen(self) -> UnitRecord:
-        """A copy of what the event loop owns. The findings are to be added by another thread."""
+        """Return a copy of what the event loop owns. Another thread adds the findings."""
         return replace(
             self.record,
             timing=copy.deepcopy(self.record.timing),
             transport=copy.deepcopy(self.record.transport),
-            points=[
-                [None if math.isnan(value) else round(value, 5) for value in point]
-                for point in self.timeline.even_points()
-            ],
+            points=stored(self.curves.by_time),
+            points_by_bit=stored(self.curves.by_bit),
         )
 
     def findings(self) -> SavedAnalysis:
@@ -125,24 +121,22 @@ class Unit:
         return figures.shown_for(settings.analysis, settings.expect)
 
     def points(self) -> list[Point]:
-        points = self.timeline.even_points()
+        points = self.curves.by_bit.even_points()
         return self.analysis.meter.ending(points) if self.analysis else points
 
     def has_spoken(self, status: StreamStatus) -> bool:
-        """Whether the stream has shown life. Status lines do not, once the unit has given bits."""
+        """Return whether the stream has shown life. Status lines do not, once it has given bits."""
         return bool(status.first_data and (status.progress.bits or not self.bits))
 
     def observe(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
         """Add the stream's totals. Its return after a resume may be `forgiven` seconds late."""
         record, analysis = self.record, self.analysis
-        if analysis:
-            is_behind = status.buffered_bytes > max(_LEAST_BACKLOG, status.rate / 8)
-            analysis.entropy.hurried = is_behind and not self.is_recording
         if not record.complete:
             record.transport.add(status, self.status, record.timing.silent_for)
             self._add_timing(status, elapsed, forgiven)
             if self.spoke:
-                self.timeline.record(Point.of(status, elapsed))
+                timing = record.timing
+                self.curves.record(status, self.bits, timing, elapsed - timing.silent_for)
             # A worker may be ahead of the status, whose totals must cover the last bit.
             if analysis and analysis.complete and status.progress.bits >= analysis.bits:
                 record.complete = True

@@ -114,7 +114,7 @@ class FileReporter:
         figures, points = self._charts.get(place, (Figures(), []))  # none, if it was interrupted
         unit = UnitResult(
             **{each.name: getattr(result, each.name) for each in fields(Result)},
-            alarms=[SeenAlarm(alarm, place=alarm.at_bit) for alarm in result.alarms],
+            alarms=[*map(SeenAlarm, result.alarms)],
             budget=self._checker.settings.budget,
             figures=figures,
             points=points,

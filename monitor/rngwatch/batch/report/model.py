@@ -12,6 +12,8 @@ from rngwatch.batch.verdict import Result, Verdict, worst
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point
 
+Stretch = tuple[float, float]  # from and to, in seconds watched
+
 CAVEATS = (
     "A pass on whitened output does not vouch for the noise source: a hash can hide a dead one.",
     "This report is no certification. No test of the output can show a generator to be secure.",
@@ -22,7 +24,7 @@ CAVEATS = (
 class SeenAlarm:
     alarm: Alarm
     time: float | None = None
-    place: float = 0.0  # on the axis of the unit's charts
+    stretch: Stretch | None = None  # of an alarm that is about time, and not about bits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,10 @@ class UnitResult(Result):
     loss: float | None = None
     downtime: float | None = None
     figures: Figures = field(default_factory=Figures)
-    points: Sequence[Point] = ()
+    points: Sequence[Point] = ()  # by bit
+    rates: Sequence[tuple[float, float]] = ()  # by seconds watched
+    silences: Sequence[Stretch] = ()
+    min_rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,14 @@ class Gap:
     stopped: float
     resumed: float
     place: float
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """Where and by whom a run was started or resumed, as far as is known."""
+
+    station: str | None = None
+    operator: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +74,7 @@ class Report:
     finished: bool = True
     watched: float | None = None  # seconds
     gaps: Sequence[Gap] = ()
+    sittings: Sequence[Sitting] = ()  # of a burn-in: one more than its gaps
     version: str = field(default_factory=lambda: version("rngwatch"))
 
     @property

@@ -6,12 +6,12 @@ from statistics import median
 from typing import NamedTuple
 
 from rngwatch.batch.report.model import UnitResult
+from rngwatch.batch.report.readings import BYTE_DEVIATION
 from rngwatch.config.units import scaled
 
 LEAST_UNITS = 4
 DEVIATIONS = 5
 _MAD_TO_DEVIATION = 1.4826
-_BYTE_DEVIATION = 73.9  # of a uniform byte
 
 
 class _Value(NamedTuple):
@@ -27,7 +27,7 @@ def _mean(unit: UnitResult) -> _Value | None:
     ent = unit.figures.ent
     if not ent or ent.mean is None:
         return None
-    return _Value(ent.mean, _BYTE_DEVIATION / math.sqrt(ent.bytes))
+    return _Value(ent.mean, BYTE_DEVIATION / math.sqrt(ent.bytes))
 
 
 def _correlation(unit: UnitResult) -> _Value | None:

@@ -74,6 +74,7 @@ def as_json(report: Report) -> str:
         "ended": utc(report.ended),
         "watched_seconds": report.watched,
         "gaps": [{"stopped": utc(gap.stopped), "resumed": utc(gap.resumed)} for gap in report.gaps],
+        "sittings": [*map(asdict, report.sittings)],
         "settings": report.settings,
         "baselines": report.baselines,
         "catch_chance": report.catch_chance,
