@@ -28,7 +28,9 @@ def test_the_figures_cover_the_run_and_not_its_end():
 def test_an_earlier_sitting_counts(tmp_path, crashed):
     bench = Bench(setup_for(options=RAW, for_=4))
     bench.second(a=gaussian(200_000, spread=2))
-    if not crashed:
+    if crashed:
+        bench.analyses["a"].refresh_entropy()
+    else:
         bench.analyses["a"].finish()
     bench = bench.resumed(tmp_path / "checkpoint.json")
     bench.second(a=gaussian(200_000, seed=1))

@@ -127,6 +127,13 @@ class UnitAnalysis(Analysis):
             self.end_sitting()
             return self._kept(super().finish(spare, spare_bits))
 
+    def refresh_entropy(self) -> float:
+        """Renew the entropy that `findings` hold, and return the CPU seconds that this took."""
+        with self._lock:
+            began = time.thread_time()
+            self.entropy.refresh()
+            return time.thread_time() - began
+
     def end_sitting(self) -> Entropy | None:
         """Return the entropy of all bits so far. Any that follow are measured apart."""
         with self._lock:

@@ -34,6 +34,7 @@ _LONGEST_TICK = 4  # usual ticks; if it was longer, the machine slept and nothin
 _CHECKPOINTS_A_RUN = 40
 _CHECKPOINT_SECONDS = (0.5, 10.0)
 _CHECKPOINT_CORE_SHARE = 0.1
+_ENTROPY_CORE_SHARE = 0.02
 
 
 def burn_in(setup: Setup, path: Path, serve: Service) -> Report:
@@ -73,7 +74,9 @@ class Run:
         tray = self._tray
         keep_time = partial(self._keep_time, display=display)
         daemon = Daemon(
-            self._expecting_units(), services=[keep_time, self._keep_saving], analyst=tray.examine
+            self._expecting_units(),
+            services=[keep_time, self._keep_saving, self._keep_measuring],
+            analyst=tray.examine,
         )
         daemon.restore(
             Incident(uuid.uuid4().hex, unit.name, alarm, when, when)
@@ -126,6 +129,15 @@ class Run:
             rest = (time.monotonic() - began) / _CHECKPOINT_CORE_SHARE
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._due.wait(), max(interval, min(rest, 6 * longest)))
+
+    async def _keep_measuring(self, _: Daemon) -> None:
+        """Renew each unit's entropy in turn for the checkpoint, which must not wait for them."""
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            for unit in self._tray.units:
+                if unit.analysis:
+                    cost = await asyncio.to_thread(unit.analysis.refresh_entropy)
+                    await asyncio.sleep(cost / _ENTROPY_CORE_SHARE)
 
     async def _save(self) -> None:
         tray = self._tray
