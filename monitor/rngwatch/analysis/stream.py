@@ -12,7 +12,7 @@ from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.drift import Drift
 from rngwatch.analysis.models.baseline.entropy_loss import MeteredGroup
 from rngwatch.analysis.models.baseline.learning import Learning, Refusal, TrainingBuffer
-from rngwatch.analysis.models.claim.claimed import Claimed
+from rngwatch.analysis.models.baseline.range_check import RangeCheck
 from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.boots import Boots, RepeatedBoot
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
@@ -179,7 +179,7 @@ class Analysis:
         ]
         members = [member for group in groups for member in group.pyramids()]
         # A baseline's floor comes last, so that the sums which were saved without one keep theirs.
-        members.sort(key=lambda member: isinstance(member[0], Claimed))
+        members.sort(key=lambda member: not isinstance(member[0], RangeCheck))
         return {f"{each.family} {index}": pyramid for index, (each, pyramid) in enumerate(members)}
 
     def _diagnose(self, earlier: Alarm | None) -> Diagnosis:

@@ -139,7 +139,7 @@ class Case:
 
     def narrate(self, narrate: Narrate) -> None:
         """Look at the samples in which it was last seen."""
-        if not (self.best.is_outright or self.best.scouted):
+        if not self.best.is_outright:
             self._narrator.look(narrate, self.onset_bit, max(self._seen_bit, self.best.at_bit))
 
     def cause(self, advice: Advice, sample_bits: int = 1) -> Cause:
@@ -263,7 +263,7 @@ def _lengthened(finding: Finding, history: History, at_bit: int) -> Finding:
 
 
 def _narrated(finding: Finding, narration: Narration | None) -> Finding:
-    if not narration or finding.is_outright or finding.scouted:
+    if not narration or finding.is_outright:
         return finding
     statement = f"{narration}; {finding.statement}"
     if not (naming := narration.naming):

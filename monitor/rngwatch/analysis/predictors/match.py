@@ -150,8 +150,8 @@ class Match:
 def clone_finding(copy: Copy, at_bit: int) -> Finding:
     here, there = copy.position - _KEY, copy.other_position - _KEY
     statement = (
-        f"the output repeats that of stream {quoted(copy.other.name)}, as from a clone: the bytes at"
-        f" byte {here:,} are the same as that stream's at byte {there:,}"
+        f"the output repeats that of stream {quoted(copy.other.name)}, as from a clone: the bytes"
+        f" at byte {here:,} are the same as that stream's at byte {there:,}"
     )
     return repeat_finding(statement, 8 * here, at_bit, 8 * (_KEY + _GUESS))
 

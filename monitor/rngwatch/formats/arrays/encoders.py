@@ -111,7 +111,7 @@ class ArrayEncoder:
     @property
     def notes(self) -> list[str]:
         """Sentences on what was assumed, besides the format."""
-        notes = ["Signed values were read as offset binary."] * self._is_signed
+        notes = ["Signed values were read in two's complement."] * self._is_signed
         used = Range(self._least, self._most).bits
         if self._channel and not self._given.bits and 0 < used < self._bits > 8:
             notes.append(
@@ -124,7 +124,7 @@ class ArrayEncoder:
             self._require_range(values)
         words = values.astype(self._type, order="C", copy=False)
         if self._is_signed:
-            words = (words + 2 ** (self._bits - 1) & 2**self._bits - 1).astype(self._type)
+            words = words & 2**self._bits - 1
         return words.view(np.uint8).data
 
     def _find_sign(self, held: Array, values: Array) -> Array:

@@ -78,3 +78,9 @@ def test_version_1_keeps_its_digest_and_its_limits_and_gains_a_floor():
     dead = np.random.default_rng(0).normal(128 + 28 * tone(50_000, 7.3), 0.4)
     alarm = alarm_of(baseline, pack(dead, 8))
     assert (alarm.severity, "tone of period 7.3" in alarm.summary) == ("critical", True)
+
+
+def test_under_version_1_a_stuck_bit_is_critical():
+    samples = np.frombuffer(gaussian(20_000, seed=1), np.uint8) | 4
+    alarm = alarm_of(load(VERSION_1), samples.tobytes())
+    assert (alarm.severity, alarm.summary[:19]) == ("critical", "bit 2 is stuck at 1")

@@ -203,3 +203,33 @@ def test_the_file_holds_all_of_it_and_refuses_damage():
     ]:
         with pytest.raises(UserError, match="damaged"):
             from_text(text.replace(whole, damaged))
+
+
+def test_a_batch_is_refused_also_where_most_units_are_weak():
+    weak = [diode(COUNT, seed, noise=12) for seed in (1, 2)]
+    with pytest.raises(UserError, match=r"^array 2: .* unlike the others"):
+        rngwatch.learn(diode(COUNT), *weak, bits=12)
+
+
+@pytest.mark.parametrize(
+    ("bits", "words"),
+    [
+        (lambda _: np.arange(COUNT), "bit 0 equals bit 0 of the sample before 0."),
+        (lambda samples: np.roll(samples, 1) >> 3, "bit 0 equals bit 3 of the sample before 100"),
+    ],
+    ids=["clock", "crosstalk"],
+)
+def test_a_bit_that_carries_no_noise_is_critical_and_lowers_the_figure(bits, words):
+    samples = diode(COUNT, 1)
+    samples[ONSET:] = (samples & 0xFFE | bits(samples) & 1)[ONSET:]
+    alarm, delays = watched(diode, samples)
+    assert (delays["critical"] <= 4000, words in alarm.summary) == (True, True), alarm.summary
+    assert 12 * rngwatch.entropy(samples, bits=12).min_entropy.value < 6
+
+
+def test_signed_samples_are_alike_in_an_array_and_in_a_file():
+    good, later = ((diode(COUNT, seed).astype(np.int16) - 2040) * 3 for seed in (0, 1))
+    learned = rngwatch.learn(good, bits=16)
+    assert rngwatch.check(later.tobytes(), baseline=learned)
+    [alarm] = rngwatch.check(later & 0x7FFF, baseline=learned).alarms
+    assert alarm.summary.startswith("bit 15 is stuck at 0")

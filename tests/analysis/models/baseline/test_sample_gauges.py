@@ -29,6 +29,8 @@ def slow_hits(gauge, numbers):
         return abs(np.diff(numbers, prepend=0)) <= figures[0]
     if gauge.name.startswith("correlation"):
         return rises == np.roll(rises, figures[0])
+    if "after bit" in gauge.name:
+        return numbers >> figures[0] & 1 == np.roll(numbers, 1) >> figures[1] & 1
     if gauge.name.startswith("bit"):
         return numbers >> figures[0] & 1
     return (figures[0] <= numbers) & (numbers <= figures[1])
@@ -48,7 +50,9 @@ def test_a_bit_counts_as_stuck_only_within_the_noise(numbers_and_profile):
     numbers, profile = numbers_and_profile
     moved = (numbers[:256] - profile.summary.mean + 768).astype(int)
     blocks = np.concatenate([numbers[:256], numbers[:256] | 16, moved, numbers[:256] * 0]) % 4096
-    tally = StuckBits(profile, 0.1).tally(Blocks(history_of(pack(blocks, 12)), 0, 384, 4))
+    tally = StuckBits(profile.longest_runs, len(numbers), profile.summary.flip, 0.1).tally(
+        Blocks(history_of(pack(blocks, 12)), 0, 384, 4)
+    )
     assert np.argwhere(tally[:, EXCESS] > 0.5).tolist() == [[1, 4]]
 
 

@@ -127,3 +127,10 @@ def test_the_stretches_equal_a_plain_search():
         starts = range(0, len(bits) - length + 1, length // 2)
         assert seen == max(bits[start : start + length].mean() for start in starts)
     assert len(stretches.samples) == 6
+
+
+@pytest.mark.parametrize("padding", [0, 15])
+def test_left_justified_samples_score_as_they_would_without_their_padding(padding):
+    samples = diode(COUNT, noise=1, offset=2040 + 400 * tone(COUNT, 7.31))
+    plain, padded = measure(pack(samples, 12), 12), measure(pack(samples << 4 | padding, 16), 16)
+    assert padded.value == pytest.approx(plain.value, abs=0.02)

@@ -12,6 +12,7 @@ from rngwatch.analysis.alarms.narration import Narration
 from rngwatch.analysis.alarms.review import review
 from rngwatch.analysis.cusum.group import groups
 from rngwatch.analysis.cusum.power import Sensitivity
+from rngwatch.analysis.cusum.predictor import Predictor
 from rngwatch.analysis.finding import Detector, Finding
 from rngwatch.analysis.history import History
 from rngwatch.analysis.models.baseline.drift import Drift
@@ -20,13 +21,14 @@ from rngwatch.analysis.models.baseline.gauges import CODE_LENGTH, Counter, bit_c
 from rngwatch.analysis.models.baseline.leeway import with_leeway
 from rngwatch.analysis.models.baseline.range_check import DOWN, UP, RangeCheck
 from rngwatch.analysis.models.baseline.ranges import HealthyRange
-from rngwatch.analysis.models.baseline.sample_gauges import SampleProfile, sample_counters
+from rngwatch.analysis.models.baseline.sample_gauges import ECHOES, SampleProfile, sample_counters
 from rngwatch.analysis.models.baseline.stuck_bits import StuckBits
 from rngwatch.analysis.models.baseline.tree import MOST_COST, FrozenTree
 from rngwatch.analysis.models.claim.claim import PREDICTOR_SHARE, SERIOUS_LOSS, Claim
 from rngwatch.analysis.models.claim.floor import Floor
 from rngwatch.analysis.models.samples.changes import narrate
 from rngwatch.analysis.models.samples.windows import reaches
+from rngwatch.analysis.predictors import shares
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
 from rngwatch.analysis.scouts.scouts import Scouts
@@ -37,7 +39,8 @@ _MOST_MARGIN = 0.5  # bits a sample, between a baseline's min-entropy and its fl
 _MOST_LEAD = (
     1.0  # bits by which the best guess may lead the linear one, and that still speak for it
 )
-_GAUGE_SHARE, _STUCK_SHARE, _FLOOR_SHARE = (PREDICTOR_SHARE * part for part in (0.75, 0.01, 0.24))
+_GAUGE_SHARE, _BIT_SHARE, _FLOOR_SHARE = (PREDICTOR_SHARE * part for part in (0.75, 0.01, 0.24))
+_SPARE_SHARE = shares.EXACT_TREE - _BIT_SHARE
 
 
 def floor_under(min_entropy: float, margins: float = 1) -> float:
@@ -82,19 +85,22 @@ class Baseline:
         """The claim that the samples are held to: the user's, or else the baseline's own."""
         if self.claim:
             return replace(self.claim, share=_FLOOR_SHARE)
-        floor = floor_under(self.min_entropy) if self.min_entropy else self.repeat_floor.min_entropy
+        if not self.min_entropy:  # on the exact tree's share, so that its ranges keep all theirs
+            return Claim(self.repeat_floor.min_entropy, self.counted_bits, False, (), _SPARE_SHARE)
+        floor = floor_under(self.min_entropy)
         return Claim(floor, self.counted_bits, False, self._near_chances(floor), _FLOOR_SHARE)
 
     @cached_property
     def checks(self) -> list[RangeCheck]:
         """The range checks. For bits, the code length is first and the share of ones second."""
         found = counters(self.tree, self.samples)
-        return [RangeCheck(each, self._limits(each), _GAUGE_SHARE / len(found)) for each in found]
+        share = _GAUGE_SHARE if self.min_entropy or self.claim else PREDICTOR_SHARE
+        return [RangeCheck(each, self._limits(each), share / len(found)) for each in found]
 
     def detectors(
         self, owner: Owner, shared: SharedRepeats | None, start: int = 0
     ) -> list[Detector]:
-        found = groups([*self.checks, *self._stuck_bits, *self.floor.predictors()], start)
+        found = groups([*self.checks, *self.floor.predictors(), *self._dead_bits], start)
         meter = self._meter()
         judges: Sequence[Detector] = (
             [MeteredGroup(each, meter) for each in found] if meter else found
@@ -180,9 +186,32 @@ class Baseline:
         return None if self.samples else LossMeter(self.tree, self.limits, decides=not self.claim)
 
     @cached_property
-    def _stuck_bits(self) -> list[StuckBits]:
-        watch = StuckBits(self.samples, _STUCK_SHARE) if self.samples else None
-        return [watch] if watch and watch.is_of_use else []
+    def _dead_bits(self) -> list[Predictor]:
+        """The critical checks of single bits of wide samples."""
+        if (width := self.counted_bits) == 1:
+            return []
+        runs = self.samples.longest_runs if self.samples else self._likely_runs()
+        flip = self.samples.summary.flip if self.samples else 0
+        stuck = StuckBits(runs, self.bits // width, flip, _BIT_SHARE / 2)
+        found: list[Predictor] = [stuck] if stuck.is_of_use else []
+        for counter in (each.counter for each in self.checks if each.family == ECHOES):
+            if self.min_entropy and not self.claim:
+                allowed = 2 ** (self.min_entropy - self.floor.min_entropy)
+                limits = {
+                    name: replace(each, low=1 - (1 - each.low) * allowed, high=each.high * allowed)
+                    for name, each in self.limits.items()
+                }
+                found.append(RangeCheck(counter, limits, _BIT_SHARE / 2, is_critical=True))
+        return found
+
+    def _likely_runs(self) -> list[float]:
+        """Return each bit's longest run in the captures, from its share of ones and its memory."""
+        width = self.counted_bits
+        lanes = [self.limits[f"lane {width - 1 - bit} of {width}"] for bit in range(width)]
+        nats = math.log(self.bits / width)
+        return [
+            2 * nats * each.burst / max(min(each.usual, 1 - each.usual), 1e-9) for each in lanes
+        ]
 
 
 def counters(tree: FrozenTree, samples: SampleProfile | None) -> list[Counter]:

@@ -80,7 +80,7 @@ class LossMeter:
 
 
 class MeteredGroup:
-    """A predictor group whose findings also state the entropy, unless they state the min-entropy.
+    """A predictor group whose findings also state the entropy, unless they are critical already.
 
     Measuring is slow. A fault that is found in span after span is measured only now and then, on
     the end of the span before, and its findings serve only to keep or escalate the alarm.
@@ -94,8 +94,8 @@ class MeteredGroup:
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         findings = self._group.watch(history, budget, final)
-        changes = [finding for finding in findings if not finding.min_entropy]
-        return self._metered(changes, history) + [each for each in findings if each.min_entropy]
+        changes = [each for each in findings if each.criticality < 0]
+        return self._metered(changes, history) + [each for each in findings if each not in changes]
 
     def _metered(self, findings: list[Finding], history: History) -> list[Finding]:
         if not findings:

@@ -78,12 +78,12 @@ def require_live_bits(summary: SampleSummary) -> None:
 
 
 def require_like_the_rest(figure: MinEntropy, batch: Sequence[MinEntropy]) -> None:
-    """Refuse a capture that lies well under the floor of the middle one of its batch."""
-    middle = sorted(each.average for each in batch)[len(batch) // 2]
-    if figure.average < floor_under(middle, margins=1.5):
+    """Refuse a capture that lies well under the floor of the best one of its batch."""
+    best = max(each.average for each in batch)
+    if figure.average < floor_under(best, margins=1.5):
         raise OddCaptureError(
             f"it is unlike the others: its min-entropy is {figure.average:.3g} bits a sample, and"
-            f" theirs {middle:.3g}"
+            f" another's {best:.3g}"
         )
 
 

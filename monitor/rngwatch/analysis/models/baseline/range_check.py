@@ -28,8 +28,15 @@ class RangeCheck(Predictor):
     It remembers nothing, so all streams with one baseline can share it.
     """
 
-    def __init__(self, counter: Counter, limits: Mapping[str, HealthyRange], share: float) -> None:
+    def __init__(
+        self,
+        counter: Counter,
+        limits: Mapping[str, HealthyRange],
+        share: float,
+        is_critical: bool = False,
+    ) -> None:
         self.family, self.block_bytes = counter.family, counter.block_bytes
+        self._is_critical = is_critical
         self.nature = counter.nature
         self.counter = counter
         # By gauge: the usual rate, its limits, a trial's variance, and the trials a bit.
@@ -67,7 +74,7 @@ class RangeCheck(Predictor):
         return gauge.name, f"the source has changed: {gauge.says(seen, limits.usual)}"
 
     def criticality(self, score: Score) -> float:
-        return -math.inf  # that is for the floor to decide
+        return math.inf if self._is_critical else -math.inf
 
     def smallest_change(self, side: int, bits: int, budget: float, chance: float) -> float:
         """Return the least change from the first gauge's usual rate that `bits` would show."""

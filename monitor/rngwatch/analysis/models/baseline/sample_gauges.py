@@ -26,6 +26,9 @@ from rngwatch.support.simd import as_mask, load, low_bits, popcount
 # The shares of the samples below each edge: sixteenths, within two ranges of rare values.
 QUANTILES = np.linspace(0, 1, 17).clip(0.001, 0.999)
 LAGS = WIDE
+ECHOES = "bit_echo"  # the family of a counter whose gross changes are critical
+_ECHOING_BITS = 4  # a higher one shows in the steps and the histogram
+_ECHO_BLOCKS = 4
 _WORD = 64  # samples whose rises are compared at once
 
 
@@ -49,7 +52,7 @@ def sample_counters(profile: SampleProfile) -> list[Counter]:
     ]
     # The higher bits follow the mean and the spread, and are only watched for sticking.
     if low := [bit for bit in range(unpack.width) if 2 << bit <= summary.noise]:
-        counters.append(_bits(unpack.width, low))
+        counters += [_bits(unpack.width, low), _echoes(unpack, low[:_ECHOING_BITS])]
     return counters
 
 
@@ -135,6 +138,32 @@ def _bits(width: int, bits: list[int]) -> Counter:
     return Counter("lane", Lane((width,)).tally, LONG_BLOCK, gauges, Nature.FIXED_RULE)
 
 
+def _echoes(unpack: SampleSplitter, bits: list[int]) -> Counter:
+    """Return the counter of low bits that follow the sample before, as a clock or crosstalk does."""
+    width = unpack.width
+    gauges = [
+        Gauge(
+            f"bit {bit} after bit {other}",
+            bit * width + other,
+            f"bit {bit} equals bit {other} of the sample before {{}} of the time",
+            coverage=1 / width,
+            reach=1,
+        )
+        for bit in bits
+        for other in range(width)
+    ]
+
+    def count(blocks: Blocks) -> Tally:
+        return blocks.shared(tally_echoes)
+
+    def tally_echoes(blocks: Blocks) -> Tally:
+        tally = scratch_tally(blocks.count, _ECHOING_BITS * width, "echoes")
+        _count_echoes(*blocks.shared(unpack), len(bits), width, tally)
+        return tally
+
+    return Counter(ECHOES, count, _ECHO_BLOCKS * unpack.block_bytes, gauges)
+
+
 def _tally_rises(unpack: SampleSplitter, flip: int, blocks: Blocks) -> Tally:
     values, bounds = blocks.shared(unpack)
     ordered = scratch((len(values) + 2 * _WORD,), np.uint16, "ordered")  # whole words are read
@@ -161,3 +190,25 @@ def _count_rises(ordered: Values, bounds: NDArray[np.int64], tally: Tally) -> No
                 earlier = rises << np.uint64(lag + 1) | older >> np.uint64(_WORD - 1 - lag)
                 tally[row, EXCESS, lag] -= np.float32(popcount((rises ^ earlier) & counted))
             older = rises
+
+
+@kernel
+def _count_echoes(
+    values: Values, bounds: NDArray[np.int64], bits: int, width: int, tally: Tally
+) -> None:
+    for row in range(len(tally)):
+        now, before = values[bounds[row] : bounds[row + 1]], values[bounds[row] - 1 :]
+        for column in range(bits * width):
+            one, other, differing = (
+                np.uint16(1 << column // width),
+                np.uint16(1 << column % width),
+                np.uint16(0),
+            )
+            for index in range(len(now)):
+                differing = np.uint16(
+                    differing + ((now[index] & one == 0) != (before[index] & other == 0))
+                )
+            tally[row, EXCESS, column], tally[row, TRIALS, column] = (
+                len(now) / 2 - differing,
+                len(now),
+            )

@@ -1,6 +1,7 @@
 """A predictor that a bit of the samples will stand still for a whole block: catches a dead line."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,6 @@ from rngwatch.analysis.blocks import Blocks
 from rngwatch.analysis.cusum.predictor import Predictor, Score
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Columns, Floats, Tally, scratch_tally
 from rngwatch.analysis.finding import Nature
-from rngwatch.analysis.models.baseline.sample_gauges import SampleProfile
 from rngwatch.analysis.models.samples.splitter import BLOCK_SAMPLES, SampleSplitter, Values
 from rngwatch.analysis.models.samples.summary import WITHIN_NOISE
 from rngwatch.support.jit import kernel
@@ -28,13 +28,13 @@ class StuckBits(Predictor):
     family = "stuck_bit"
     nature = Nature.LEARNED_RULE  # in that a review cannot cut its blocks smaller
 
-    def __init__(self, profile: SampleProfile, share: float) -> None:
-        summary = profile.summary
-        self._unpack, self._flip = SampleSplitter(len(summary.ones)), summary.flip
+    def __init__(self, longest: Sequence[float], samples: int, flip: int, share: float) -> None:
+        """Watch bits that stood still for at `longest` so many of the captures' `samples`."""
+        self._unpack, self._flip = SampleSplitter(len(longest)), flip
         self.block_bytes = self._unpack.block_bytes
-        runs = np.array(profile.longest_runs)
-        nats = np.minimum(math.log(summary.count) / 2 * BLOCK_SAMPLES / runs, _MOST_NATS)
-        changes = runs < summary.count / 64  # often enough for its longest run to tell
+        runs = np.array(longest)
+        nats = np.minimum(math.log(samples) / 2 * BLOCK_SAMPLES / runs, _MOST_NATS)
+        changes = runs < samples / 64  # often enough for its longest run to tell
         self.is_of_use = bool(changes.any())
         weights = changes if self.is_of_use else np.ones(len(runs))
         self.columns = Columns.of(share, weights, 1, np.exp(-nats), two_sided=False)

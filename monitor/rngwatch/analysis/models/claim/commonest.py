@@ -24,6 +24,7 @@ class Rule(NamedTuple):
     memory: int  # samples between halvings of the counts
     count_bits: int  # the table has 2 to this power counts, which values share if they must
     training: int = BLOCK_SAMPLES  # of each block that it learns from, if it has no context
+    context_bits: int = TABLE_BITS  # the most that it keeps of its context, from the lowest
 
 
 def rules(width: int) -> dict[tuple[str, str], Rule]:
@@ -35,6 +36,9 @@ def rules(width: int) -> dict[tuple[str, str], Rule]:
         )
         for order in (shallow, deep)
     }
+    # Pairs of wide samples are too many to count, but not those of a sample and a few bits.
+    low = Rule(1, False, 1 << 20, TABLE_BITS, context_bits=TABLE_BITS - width)
+    is_wide = TABLE_BITS / 2 < width < TABLE_BITS
     return {
         ("common value", "the most common value"): Rule(0, False, 1 << 20, width),
         ("recent value", "the most common recent value"): Rule(
@@ -42,6 +46,11 @@ def rules(width: int) -> dict[tuple[str, str], Rule]:
         ),
         ("step", "the usual step from the last sample"): Rule(0, True, 1 << 18, width, 64),
         **markov,
+        **(
+            {("low bits", "what usually follows the last sample's low bits"): low}
+            if is_wide
+            else {}
+        ),
     }
 
 
@@ -65,7 +74,7 @@ class Commonest(SampleGuesses):
         self._tables = [
             (
                 np.zeros(1 << rule.count_bits, np.uint32),
-                np.zeros(1 << min(rule.order * self._width, TABLE_BITS), np.uint16),
+                np.zeros(1 << min(rule.order * self._width, rule.context_bits), np.uint16),
             )
             for rule in self._rules
         ]

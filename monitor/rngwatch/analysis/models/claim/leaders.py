@@ -38,7 +38,7 @@ def guess_and_learn(
             for index in range(len(counts)):
                 counts[index] >>= 1
         start, stop = bounds[row], bounds[row + 1]
-        if order and (order + 1) * width > TABLE_BITS:
+        if order and len(counts) < len(leaders) << width:
             # Enough for a guess to be kept if it hits half as often as the others have lately.
             reward = int(2 / max(recent_rate[0], 2 / _LARGEST_REWARD))
             hits = _by_credit(values, start, stop, shift, order, reward, counts, leaders)

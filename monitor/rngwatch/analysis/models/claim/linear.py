@@ -15,7 +15,16 @@ from rngwatch.analysis.finding import Nature
 from rngwatch.analysis.models.claim.claimed import Guess
 from rngwatch.analysis.models.claim.floor import Floor
 from rngwatch.analysis.models.claim.sample_guesses import SampleGuesses
-from rngwatch.analysis.models.samples.linear_fit import CENTRE, FLIP, TAPS, Singles, fit
+from rngwatch.analysis.models.samples.linear_fit import (
+    CENTRE,
+    FIXED,
+    FIXED_TO,
+    FLIP,
+    TAPS,
+    WEIGHTS,
+    Singles,
+    fit,
+)
 from rngwatch.analysis.models.samples.splitter import BLOCK_SAMPLES, Samples, Values
 from rngwatch.analysis.models.samples.windows import Windows, reaches
 from rngwatch.support.jit import inline, kernel
@@ -40,7 +49,7 @@ class Linear(SampleGuesses):
     def forget(self) -> None:
         self._seen = 0
         self._recent = np.zeros(FIT_BLOCKS * BLOCK_SAMPLES, np.uint16)
-        self._weights = np.zeros(TAPS + 2, np.float32)
+        self._weights = np.zeros(WEIGHTS, np.float32)
         self._weights[0] = 1
 
     def tally(self, blocks: Blocks) -> Tally:
@@ -100,14 +109,16 @@ def _predict(
 ) -> None:
     """Predict all but the first `TAPS` values, each from those before it."""
     flip, centre = np.uint16(weights[FLIP]), weights[CENTRE]
+    fixed, fixed_to = np.int32(weights[FIXED]), np.int32(weights[FIXED_TO])
+    rounding = np.float32((fixed + 1) / 2 - fixed_to)
     for index in range(len(values)):
         centred[index] = np.float32(np.uint16(values[index] ^ flip)) - centre
     for first in range(0, len(errors), _LANES):
-        lanes = splat(centre + np.float32(0.5), _LANES)
+        lanes = splat(centre + rounding, _LANES)
         for tap in range(TAPS):
             lanes += load(centred, first + TAPS - 1 - tap, _LANES) * weights[tap]
         store(sums, first, lanes)
     top, guessed = np.float32((1 << width) - 1), values[TAPS:]
     for index in range(len(errors)):
-        guess = np.int32(min(max(sums[index], np.float32(0)), top))
+        guess = np.int32(min(max(sums[index], np.float32(0)), top)) & ~fixed | fixed_to
         errors[index] = (guessed[index] ^ flip) - guess

@@ -14,15 +14,15 @@ from rngwatch.support.jit import fast_kernel, inline, kernel
 Singles = NDArray[np.float32]
 
 TAPS = 32
-# After the taps, the weights have the value that is predicted from, and the bit that makes a
-# signed sample an unsigned one.
-CENTRE, FLIP = TAPS, TAPS + 1
+# After the taps, the weights have the value that is predicted from; the bit that makes a signed
+# sample an unsigned one; and the low bits that never change, as a mask and as their values.
+CENTRE, FLIP, FIXED, FIXED_TO, WEIGHTS = range(TAPS, TAPS + 5)
 _RIDGE = 0.01  # counts² a sample: far under the noise of rounding, but enough for a stuck source
 
 
 def unforeseen(values: Values, width: int) -> tuple[float, bool]:
     """Return the mean square of a linear prediction's errors, and whether the values are signed."""
-    weights, products = np.zeros(TAPS + 2, np.float32), np.zeros((TAPS + 2, TAPS + 2))
+    weights, products = np.zeros(WEIGHTS, np.float32), np.zeros((TAPS + 2, TAPS + 2))
     return fit(values, width, np.zeros(len(values)), products, weights), bool(weights[FLIP])
 
 
@@ -36,6 +36,8 @@ def fit(values: Values, width: int, centred: Floats, products: Floats, weights: 
     is_signed = 2 * _centre(values, top, centred)[1] < _centre(values, 0, centred)[1]
     weights[FLIP] = top * is_signed
     weights[CENTRE], _ = _centre(values, top * is_signed, centred)
+    weights[FIXED] = fixed = _fixed_low_bits(values)
+    weights[FIXED_TO] = values[0] & fixed
     _sum_products(centred, products)
     for tap in range(1, TAPS + 1):
         products[tap, tap] += _RIDGE * len(values)
@@ -55,6 +57,15 @@ def _centre(values: Values, flip: int, centred: Floats) -> tuple[int, float]:
     for index in range(len(values)):
         centred[index] = (values[index] ^ flip) - mean
     return mean, _dot(centred, centred)
+
+
+@inline
+def _fixed_low_bits(values: Values) -> int:
+    """Return the mask of the bits below the lowest that changes, as in left-justified samples."""
+    changed = 0
+    for index in range(len(values)):
+        changed |= values[index] ^ values[0]
+    return max((changed & -changed) - 1, 0)
 
 
 @fast_kernel

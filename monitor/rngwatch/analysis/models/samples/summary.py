@@ -31,7 +31,7 @@ class SampleSummary:
     mean: float
     spread: float  # the standard deviation
     noise: float  # the part of it that a linear prediction does not foresee
-    correlation: float  # of each sample with the next
+    correlation: float  # of each sample with the next, about its own piece's mean
     lowest: int  # value of the first bin
     bin_width: int
     histogram: list[float]  # each bin's share of the samples
@@ -64,8 +64,8 @@ class SampleSums:
         self._width, self._is_signed = width, is_signed
         self._centre: float | None = None
         self._power = np.zeros(FRAME // 2 + 1)
-        self._frames = self._steps = 0
-        self._square_steps = self._square_noise = 0.0
+        self._frames = 0
+        self._square_steps = self._square_noise = self._scatter = 0.0
 
     def add(self, values: Values) -> None:
         """Add samples that follow one another. Fewer than a frame are left out."""
@@ -80,8 +80,8 @@ class SampleSums:
         frames = centred[: len(centred) // FRAME * FRAME].reshape(-1, FRAME)
         self._power += (abs(np.fft.rfft(frames * _WINDOW)) ** 2).sum(axis=0, dtype=float)
         self._frames += len(frames)
-        self._steps += len(values) - 1
         self._square_steps += (np.diff(centred) ** 2).sum(dtype=float)
+        self._scatter += float(centred.var(dtype=float)) * (len(values) - 1)
         self._square_noise += noise * len(values)
 
     def summary(self, least: int = LEAST_SHOWN) -> SampleSummary | None:
@@ -104,7 +104,7 @@ class SampleSums:
             round(mean - flip, 3),
             _rounded(math.sqrt(variance)),
             _rounded(math.sqrt(self._square_noise / count)),
-            round(1 - self._square_steps / self._steps / 2 / variance, 4) if variance else 0.0,
+            round(1 - self._square_steps / 2 / self._scatter, 4) if self._scatter else 0.0,
             first // bin_width * bin_width - flip,
             bin_width,
             [*map(_rounded, np.bincount(bins, shares))],
