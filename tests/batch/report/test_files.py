@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from rngwatch.api.checking import check
+from rngwatch.api.checking import Fleet, check
 from rngwatch.api.measuring import learn
 from rngwatch.simulation.catalogue import stream
 from tests.programs import find_program, rngwatch
@@ -71,3 +71,10 @@ def test_the_classic_figures_are_those_of_ent_and_rngtest(checked):
     )
     assert failed
     assert (unit["fips"]["blocks"], unit["fips"]["failures"]) == (passed + failed, failed)
+
+
+def test_the_first_of_two_clones_is_one_from_its_start(no_scouts):
+    data, fleet = stream("fair", 4 * 10**6), Fleet()
+    for name in "ab":
+        fleet.check(data, name=name)
+    assert [each.alarms[0].onset_bit < 50_000 for each in fleet.results] == [True, True]

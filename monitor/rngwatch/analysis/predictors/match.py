@@ -136,7 +136,8 @@ class Match:
     def _finding(self, copy: Copy, history: History) -> Finding:
         key, at_bit = self._anchors.key_bytes, 8 * (copy.position + self._anchors.guess_bytes)
         if copy.other is not self._owner:
-            copy.other.copied.append(Copy(copy.other_position, self._owner, copy.position))
+            if not copy.other.copied:  # the first copy tells the other's onset
+                copy.other.copied.append(Copy(copy.other_position, self._owner, copy.position))
             return clone_finding(copy, at_bit)
         distance = copy.position - copy.other_position
         start = copy.position - key - history.repeats_before(copy.position - key, distance)
