@@ -26,8 +26,8 @@ def bits_read(data, **settings):
     return whole + f"{source.spare:08b}"[: source.spare_bits]
 
 
-def spelled(values, bits, low=0):
-    return "".join(f"{int(value) - low:0{bits}b}" for value in values)
+def spelled(values, bits):
+    return "".join(f"{int(value) % 2**bits:0{bits}b}" for value in values)
 
 
 @pytest.mark.parametrize("kind", TYPES)
@@ -45,15 +45,15 @@ def test_an_array_is_read_by_value(kind, bits):
         values = rng.integers(low, high, 2402, kind.newbyteorder("="), endpoint=True).astype(kind)
         values[:2] = low, high
         for form in values, values[::-2], values.reshape(-1, 2)[:, :1], values.tolist():
-            assert bits_read(form, bits=bits) == spelled(np.array(form, object).ravel(), bits, low)
+            assert bits_read(form, bits=bits) == spelled(np.array(form, object).ravel(), bits)
 
 
 def test_a_late_negative_value_is_told_the_range():
     values = np.array([5] * 1024 + [-3])
-    assert bits_read(values[1:], bits=4) == spelled(values[1:], 4, -8)
+    assert bits_read(values[1:], bits=4) == spelled(values[1:], 4)
     with pytest.raises(UserError, match=r"give --range -8\.\.7 too"):
         bits_read(values, bits=4)
-    assert bits_read(values, bits=4, range="-8..7") == spelled(values, 4, -8)
+    assert bits_read(values, bits=4, range="-8..7") == spelled(values + 8, 4)
 
 
 def test_the_sign_is_found_however_the_values_are_cut():
@@ -205,7 +205,7 @@ def test_files_that_cannot_be_read_rightly_are_refused(tmp_path):
 @pytest.mark.parametrize("kind", [np.int8, np.int16, np.int32, np.int64])
 def test_signed_words_that_fill_their_type_need_no_width(kind):
     words = np.frombuffer(np.random.default_rng(0).bytes(4000), kind)
-    assert bits_read(words) == spelled(words, 8 * words.itemsize, np.iinfo(kind).min)
+    assert bits_read(words) == spelled(words, 8 * words.itemsize)
     for narrower in words >> 1, words & np.iinfo(kind).max:
         with pytest.raises(UserError, match="give bits="):
             rngwatch.check(narrower)

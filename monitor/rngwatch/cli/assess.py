@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rngwatch.cli.options import JsonFlag, keywords, with_settings
-from rngwatch.cli.output import progress_bar, show
+from rngwatch.cli.output import progress_bar, show, show_report_path
 from rngwatch.cli.statuses import INTERRUPTED_STATUS, STATUS_OF
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
@@ -44,4 +44,6 @@ def assess(
     except KeyboardInterrupt:
         raise typer.Exit(INTERRUPTED_STATUS) from None
     show("\n".join(map(json.dumps, result.to_dicts())) if as_json else str(result))
+    if report:
+        show_report_path(report)
     raise typer.Exit(STATUS_OF["pass" if result else "fail"])

@@ -1,6 +1,5 @@
 """`rngwatch check`"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,13 +7,12 @@ import typer
 
 from rngwatch.cli.inputs import inputs_of
 from rngwatch.cli.options import JsonFlag, keywords, with_settings
-from rngwatch.cli.output import complain, progress_bar, show_result
+from rngwatch.cli.output import complain, progress_bar, show_report_path, show_result
 from rngwatch.cli.statuses import INTERRUPTED_STATUS, STATUS_OF, USAGE_STATUS, worst_status
 from rngwatch.config.analysis import AnalysisSettings, VerdictSettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.support.errors import UserError
-from rngwatch.support.text import printable
 
 
 @with_settings(settings=("learn",), form=("sequence_bytes",))
@@ -55,5 +53,5 @@ def check(
                 show_result(result, as_json)
                 statuses.add(STATUS_OF[result.verdict])
     if report and fleet.results:
-        print(f"The report is in {printable(str(report / 'report.html'))}", file=sys.stderr)
+        show_report_path(report)
     raise typer.Exit(worst_status(statuses))

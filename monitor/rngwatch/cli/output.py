@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from rngwatch.cli.options import flag
@@ -60,3 +61,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None] | None]:
         yield lambda name, done, total: bar.update(
             task, description=printable(name), completed=done, total=total
         )
+
+
+def show_report_path(folder: Path) -> None:
+    print(f"The report is in {printable(str(folder / 'report.html'))}", file=sys.stderr)

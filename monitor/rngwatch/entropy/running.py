@@ -3,9 +3,7 @@
 from dataclasses import replace
 
 from rngwatch.analysis.history import SPAN_BITS
-from rngwatch.analysis.models.claim.claim import Claim
-from rngwatch.analysis.models.claim.min_entropy import MinEntropy, MinEntropyMeter
-from rngwatch.analysis.predictors.shared_repeats import Owner
+from rngwatch.analysis.models.claim.min_entropy import MinEntropyMeter
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.meter import EntropyMeter
 
@@ -23,7 +21,7 @@ class RunningMeter(EntropyMeter):
     def __init__(self, sample_bits: int | None) -> None:
         super().__init__(sample_bits, _DEPTH, thorough=False, segment_bytes=SEGMENT_BYTES)
         self.hurried = False
-        self._guesses: _RunningGuesses = _RunningGuesses(sample_bits or 1, thorough=False)
+        self._guesses = MinEntropyMeter(sample_bits or 1, thorough=False, far_copies=False)
         self._segments = 0
 
     def so_far(self) -> EntropyFigures | None:
@@ -40,16 +38,3 @@ class RunningMeter(EntropyMeter):
         if self._segments % SEARCHED_EVERY == 0:
             super()._search(segment, bits)
         self._segments += 1
-
-
-class _RunningGuesses(MinEntropyMeter):
-    """A min-entropy meter without the table for far copies, which takes 8 MiB."""
-
-    def so_far(self) -> MinEntropy:
-        guessed = self._guessed()
-        least = min([guessed, *self._found], key=lambda each: each.value)
-        return replace(least, average=guessed.average)
-
-    def _start_watching(self) -> None:
-        super()._start_watching()
-        self._detectors = Claim(self._watched, self._width).floor.detectors(Owner(0, ""), None)

@@ -14,7 +14,7 @@ from tests.formats.forms import fair
 DATA = fair(600_000)
 BYTES = np.frombuffer(DATA, np.uint8)
 WORDS = np.frombuffer(DATA, ">u2")
-SIGNED = (WORDS.astype(int) - 2**15).astype("<i2")
+SIGNED = WORDS.astype("<i2")
 
 
 def riff(layout, frames, before=b"", after=b""):
@@ -32,7 +32,7 @@ def layout(encoding, width):
     [
         (np.unpackbits(BYTES).astype(bool), 1),
         (BYTES, 8),
-        ((BYTES.astype(int) - 128).astype("i1"), 8),
+        (BYTES.astype("i1"), 8),
         (WORDS, 16),
         (SIGNED, 16),
         (SIGNED.astype(">i2").reshape(1, -1, 1), 16),
@@ -47,9 +47,8 @@ def test_an_array_gives_its_width_and_sign(tmp_path, values, bits):
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 4])
-def test_a_sound_is_read_as_offset_binary(tmp_path, width):
+def test_a_sound_is_read_as_its_samples_are_stored(tmp_path, width):
     rows = BYTES.reshape(-1, width)[:, ::-1].copy()
-    rows[:, -1] ^= 0x80 * (width > 1)
     source = Input(saved(tmp_path, "a.wav", wav(rows.tobytes(), width)), FormatSettings())
     assert (source.form.bits, b"".join(source)) == (8 * width, DATA)
 
@@ -102,8 +101,8 @@ def test_a_column_is_a_field_of_records(tmp_path):
 
 def test_the_options_for_numbers_apply(tmp_path):
     for name, content in (
-        ("a.npy", npy(SIGNED / 2**15)),
-        ("a.wav", riff(layout(3, 4), (SIGNED / np.float32(2**15)).tobytes())),
+        ("a.npy", npy(WORDS / 2**15 - 1)),
+        ("a.wav", riff(layout(3, 4), (WORDS / np.float32(2**15) - 1).tobytes())),
     ):
         with pytest.raises(UserError, match=r"floats;.* --range LOW..HIGH and --bits"):
             bytes_read(saved(tmp_path, name, content))
@@ -120,7 +119,7 @@ def test_the_options_for_numbers_apply(tmp_path):
 
 @pytest.mark.parametrize("kind", ["u2", "i2", "i4", "i8"])
 def test_narrow_samples_in_a_wide_type_are_told_their_width(tmp_path, kind):
-    values = BYTES.astype(kind) - 128 * (kind == "i2")
+    values = BYTES.astype("i1" if kind == "i2" else "u1").astype(kind)
     path = saved(tmp_path, "a.npy", npy(values))
     if values.itemsize > 2:
         with pytest.raises(UserError, match="give --bits"):

@@ -224,7 +224,10 @@ def test_a_bit_that_carries_no_noise_is_critical_and_lowers_the_figure(bits, wor
     samples[ONSET:] = (samples & 0xFFE | bits(samples) & 1)[ONSET:]
     alarm, delays = watched(diode, samples)
     assert (delays["critical"] <= 4000, words in alarm.summary) == (True, True), alarm.summary
-    assert 12 * rngwatch.entropy(samples, bits=12).min_entropy.value < 6
+    healthy, weak = (
+        rngwatch.entropy(each, bits=12).min_entropy for each in (diode(COUNT, 1), samples)
+    )
+    assert (12 * (healthy.value - weak.value) > 0.3, "low bits" in weak.note) == (True, True)
 
 
 def test_signed_samples_are_alike_in_an_array_and_in_a_file():

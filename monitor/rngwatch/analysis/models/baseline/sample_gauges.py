@@ -139,7 +139,7 @@ def _bits(width: int, bits: list[int]) -> Counter:
 
 
 def _echoes(unpack: SampleSplitter, bits: list[int]) -> Counter:
-    """Return the counter of low bits that follow the sample before, as a clock or crosstalk does."""
+    """Return the counter of low bits that follow the sample before: a clock, or crosstalk."""
     width = unpack.width
     gauges = [
         Gauge(

@@ -40,12 +40,13 @@ class MinEntropyMeter:
     """A meter that takes any chunks, in constant memory.
 
     Unless it is `thorough`, it leaves out the scouts and the exact tree, which are slow to start.
+    `far_copies` take a table of 8 MiB.
     """
 
-    def __init__(self, width: int, thorough: bool = True) -> None:
+    def __init__(self, width: int, thorough: bool = True, far_copies: bool = True) -> None:
         self.rates = [HitRates(each) for each in Claim(width, width).predictors()]
         self.guesses = sum(len(each.predictor.guesses) for each in self.rates)
-        self._width, self._thorough = width, thorough
+        self._width, self._thorough, self._far_copies = width, thorough, far_copies
         self._history = History()
         self._positions = dict.fromkeys((each.predictor.block_bytes for each in self.rates), 0)
         self._watched = 0.0  # the min-entropy that the detectors watch for
@@ -61,6 +62,10 @@ class MinEntropyMeter:
 
     def finish(self) -> MinEntropy:
         self._look(final=True)
+        return self.so_far()
+
+    def so_far(self) -> MinEntropy:
+        """Return the figure up to the last whole span."""
         guessed = self._guessed()
         least = min([guessed, *self._found], key=lambda each: each.value)
         return replace(least, average=guessed.average)
@@ -94,7 +99,9 @@ class MinEntropyMeter:
     def _start_watching(self) -> None:
         self._watched = max(float(f"{0.995 * self._guessed().value:.3g}"), LEAST_CLAIM)
         claim, repeats = Claim(self._watched, self._width), SharedRepeats()
-        self._detectors = claim.floor.detectors(repeats.join(""), repeats)
+        self._detectors = claim.floor.detectors(
+            repeats.join(""), repeats if self._far_copies else None
+        )
         if self._thorough:
             self._detectors.append(claim.scouts())
         if self._thorough and self._width == 1:
