@@ -85,7 +85,15 @@ class ByHand:
     outlives_daemon: bool = False
     loses_while_closed: bool = False
     decode_advice: str = "check the baud rate"
+    stream_name: str | None = None
+    own_stream: str | None = None
     intake: object = None
+
+    def feeds(self, stream):
+        return False
+
+    def check_files(self):
+        pass
 
     async def run(self, intake):
         self.intake = intake

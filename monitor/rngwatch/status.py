@@ -111,7 +111,9 @@ class Timing:
         self.lowest_rate = rate if self.lowest_rate is None else min(rate, self.lowest_rate)
 
 
-ShutReason = Literal["alarm", "warning", "doubt", "learning", "unjudged", "taken", "no_reader"]
+ShutReason = Literal[
+    "alarm", "warning", "doubt", "learning", "unjudged", "taken", "source_down", "no_reader"
+]
 """Why a gate passes nothing."""
 WithheldReason = ShutReason | Literal["repeat", "unread", "recalled"]
 """Why bytes were not passed on. Only those `recalled` from the pipe count as forwarded too."""
@@ -228,3 +230,5 @@ class Snapshot:
     lost_events: int
     receivers: tuple[ReceiverStatus, ...] = ()
     writers: tuple[WriterStatus, ...] = ()
+    reload_refusal: str = ""
+    """Why the last reload did not succeed. It holds no secret."""

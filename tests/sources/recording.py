@@ -53,7 +53,10 @@ class RecordingIntake:
     def lost(self, stream, reason):
         self.losses.append((stream, reason))
 
-    def lost_since_last_run(self, reason):
+    def lost_among(self, concerns, reason):
+        self.lost(None, reason)
+
+    def lost_since_last_run(self, concerns, reason):
         self.losses_since_last_run.append(reason)
 
     async def drained(self):

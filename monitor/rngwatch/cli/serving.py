@@ -72,12 +72,14 @@ async def reload(daemon: Daemon, access: Access, load: Callable[[], Config]) -> 
             raise UserError("listen: a new address, or turning TLS on or off, needs a restart")
         await daemon.reload(config)
     except Exception as error:
-        daemon.reload_succeeded = False
-        reason = str(error) if isinstance(error, UserError) else describe_crash(error)
+        if isinstance(error, UserError):
+            reason = daemon.reload_refusal = str(error)
+        else:
+            reason, daemon.reload_refusal = describe_crash(error), "a bug in rngwatch; see its log"
         log.error("reload failed, so the old config runs on: %s", reason)
     else:
         access.adopt(new_access)
-        daemon.reload_succeeded = True
+        daemon.reload_refusal = None
         log.info("config reloaded")
 
 

@@ -74,9 +74,16 @@ class Config:
         """The streams that are named in full, and so are expected to speak."""
         return [key for key in self.streams if "*" not in key]
 
+    @cached_property
+    def sources_by_name(self) -> dict[str, Source]:
+        return {entry.source.name: entry.source for entry in self.sources}
+
     @property
     def layers(self) -> list[Layer]:
         return [self.defaults, *(entry.layer for entry in self.sources), *self.streams.values()]
+
+    def layer_of(self, source: str) -> Layer:
+        return next((entry.layer for entry in self.sources if entry.source.name == source), {})
 
     def lists(self, name: str) -> bool:
         """Return whether a name or a pattern under `streams` matches."""

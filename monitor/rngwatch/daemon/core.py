@@ -55,7 +55,8 @@ class Daemon:
         analyst: Analyst = plain_analysis,
     ) -> None:
         self.ready = asyncio.Event()
-        self.reload_succeeded = True
+        self.reload_refusal: str | None = None
+        """Why the last reload was refused, if it was."""
         self.timelines = Timelines()
         self._services = list(services)
         self._stopping = asyncio.Event()
@@ -68,6 +69,7 @@ class Daemon:
         shared = SharedParts(SharedRepeats(), self._allowance, self._searches, analyst)
         self._registry = StreamRegistry(config, shared, self.store, self._events.publish)
         self._registry.recall()
+        self._registry.prepare(config)
         self._registry.configure(config)
         self.restore(e.incident for e in self.store.events if e.incident.cleared is None)
         self._workers = Workers()
@@ -119,14 +121,11 @@ class Daemon:
         """Apply a config, or raise UserError and change nothing. Unchanged streams carry on."""
         if config.state != self.config.state:
             raise UserError("state: another folder, or a change of keep_bytes, needs a restart")
-        sources = [entry.source for entry in config.sources]
-        async with self._sources.trying(sources):
-            self._registry.configure(config)
-        for sink in self._events.sinks:
-            sink.configure(config)
-        self._allowance.rate = _exact_rate(config)
-        self._searches.share = config.daemon.search_share
-        await self._sources.configure(sources)
+        await self._sources.reload(
+            [entry.source for entry in config.sources],
+            partial(self._registry.prepare, config),
+            partial(self._configure, config),
+        )
 
     def restore(self, incidents: Iterable[Incident]) -> None:
         """Before `run`: carry on the incidents that were active when an earlier run ended."""
@@ -169,12 +168,20 @@ class Daemon:
             time.time(),
             tuple(streams),
             tuple(intake.status() for intake in self._sources.intakes()),
-            self.reload_succeeded,
+            self.reload_refusal is None,
             self._registry.forgotten,
             self._events.lost,
             tuple(each for sink in self._events.sinks for each in sink.receivers()),
             tuple(self.store.writers()),
+            self.reload_refusal or "",
         )
+
+    def _configure(self, config: Config) -> None:
+        self._registry.configure(config)
+        for sink in self._events.sinks:
+            sink.configure(config)
+        self._allowance.rate = _exact_rate(config)
+        self._searches.share = config.daemon.search_share
 
     def _status_of(self, stream: Stream) -> StreamStatus:
         return stream.status(self._sources.is_down(stream.source))
@@ -263,17 +270,10 @@ class Daemon:
         await asyncio.gather(
             self._events.flush(), *(each.flush(lambda: self._waits_for_readers) for each in outlets)
         )
-        self._log_withheld()
-
-    def _log_withheld(self) -> None:
-        """Say what each gate has kept back, since no scrape will see the last of it."""
         for stream in self._registry.streams.values():
-            if gate := stream.gate:
-                unread = gate.outlet.discard() if gate.has_outlet else 0
-                gate.withheld["unread" if gate.outlet.has_reader else "no_reader"] += unread
-                gate.restart()
-                if counts := ", ".join(f"{why} {size:,}" for why, size in (+gate.withheld).items()):
-                    log.warning("stream %s: bytes not forwarded: %s", quoted(stream.name), counts)
+            if stream.gate:
+                stream.gate.withhold_waiting()
+            stream.log_withheld()
 
 
 def _exact_rate(config: Config) -> float | None:

@@ -1,10 +1,20 @@
 """Lets a stream's decoded bytes through once they have been judged, and counts the rest."""
 
 from collections import Counter, deque
+from dataclasses import dataclass, field
 
 from rngwatch.daemon.outlet import Outlet
 from rngwatch.daemon.pipeline import Outcome
 from rngwatch.status import GateStatus, Incident, ShutReason, WithheldReason
+
+
+@dataclass
+class GateTotals:
+    """A stream's bytes over all the gates that it has had."""
+
+    withheld: Counter[WithheldReason] = field(default_factory=Counter)
+    forwarded: int = 0
+    """Without those that its present outlet has counted."""
 
 
 class Gate:
@@ -13,10 +23,11 @@ class Gate:
     An outlet takes one stream, so that generators are never mixed.
     """
 
-    def __init__(self, stream: str, outlet: Outlet) -> None:
+    def __init__(self, stream: str, outlet: Outlet, totals: GateTotals) -> None:
         self.outlet = outlet
         self.shuts_on_warning = False
-        self.withheld: Counter[WithheldReason] = Counter()
+        self.withheld = totals.withheld
+        self._totals = totals
         self._stream = stream
         self._held: deque[tuple[int, bytes]] = deque()
         self._released_until = 0
@@ -29,7 +40,7 @@ class Gate:
 
     @property
     def forwarded(self) -> int:
-        return self.outlet.written if self.has_outlet else 0
+        return self._totals.forwarded + (self.outlet.written if self.has_outlet else 0)
 
     def decide(self, outcome: Outcome, quality: Incident | None) -> None:
         """Pass on, hold or drop the bytes that a turn has decoded."""
@@ -62,13 +73,22 @@ class Gate:
                 self.withheld["recalled"] += self.outlet.recall()
         self._released_until = 0
 
-    def close(self) -> None:
-        """Leave the outlet to another stream."""
+    def withhold_waiting(self) -> None:
+        """Drop what waits for its block to end, or for the reader."""
+        self.restart()
         if self.has_outlet:
-            self.outlet.owner = None
+            self.withheld[self._overflow_reason] += self.outlet.discard()
 
-    def status(self, quality: Incident | None) -> GateStatus:
+    def close(self) -> None:
+        """Leave the outlet to another stream, whose reader must not get this one's backlog."""
+        self.withhold_waiting()
+        if self.has_outlet:
+            self._totals.forwarded = self.forwarded
+            self.outlet.owner, self.outlet.written = None, 0
+
+    def status(self, quality: Incident | None, source_is_down: bool) -> GateStatus:
         reason = self._alarmed(quality) if quality else None
+        reason = reason or ("source_down" if source_is_down else None)
         reason = reason or (self._unfit if self.has_outlet else "taken")
         reason = reason or (None if self.outlet.has_reader else "no_reader")
         waiting = self._held_bytes + (self.outlet.queued if self.has_outlet else 0)
@@ -77,6 +97,10 @@ class Gate:
     @property
     def _held_bytes(self) -> int:
         return sum(len(data) for _, data in self._held)
+
+    @property
+    def _overflow_reason(self) -> WithheldReason:
+        return "unread" if self.outlet.has_reader else "no_reader"
 
     def _claim(self) -> None:
         if self.outlet.owner is None:
@@ -97,8 +121,7 @@ class Gate:
             if rest := data[max(first, stop) :]:
                 self._held.appendleft((position + max(first, stop), rest))
         if data := b"".join(ready):
-            reason: WithheldReason = "unread" if self.outlet.has_reader else "no_reader"
-            self.withheld[reason] += len(data) - self.outlet.write(data)
+            self.withheld[self._overflow_reason] += len(data) - self.outlet.write(data)
             self._released_until = judged.stop
 
     def _drop(self, reason: WithheldReason) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -11,7 +12,8 @@ from xxhash import xxh3_128_intdigest
 
 from rngwatch.daemon.connection import BANNER_BYTES, IntakeConnection
 from rngwatch.daemon.inbox import RECONNECTED, Item
-from rngwatch.daemon.registry import Refused, Sender, StreamRegistry
+from rngwatch.daemon.registry import Refused, StreamRegistry
+from rngwatch.daemon.senders import Sender
 from rngwatch.daemon.stream import Stream
 from rngwatch.daemon.workers import Workers
 from rngwatch.formats.envelope import Envelope, Field, Message
@@ -131,18 +133,22 @@ class SourceIntake:
         for each in self._heard() if stream is None else self._on_channel(stream):
             each.lose("lost", reason)
 
-    def lost_since_last_run(self, reason: str) -> None:
-        for each in self._heard():
+    def lost_among(self, concerns: Callable[[str], bool], reason: str) -> None:
+        for each in self._heard(concerns):
+            each.lose("lost", reason)
+
+    def lost_since_last_run(self, concerns: Callable[[str], bool], reason: str) -> None:
+        for each in self._heard(concerns):
             if not each.counters.received:
                 each.lose("lost", reason)
 
-    def _heard(self) -> list[Stream]:
-        """Return the source's streams that have sent, in this run or an earlier one."""
+    def _heard(self, concerns: Callable[[str], bool] = lambda _: True) -> list[Stream]:
+        """Return the source's streams that have sent, on the channels that a loss `concerns`."""
         return [
             each
             for each in self._registry.streams.values()
-            if each.source and each.source.name == self._name
-            if each.counters.received or each.is_recalled
+            if each.has_sent and each.source and each.source.name == self._name
+            if not (sender := self._registry.latest_sender(each)) or concerns(sender.channel)
         ]
 
     def _on_channel(self, name: str) -> list[Stream]:
@@ -276,7 +282,7 @@ class SourceIntake:
     def _open_channel(self, name: str) -> _Channel | None:
         """Return a new channel. It is kept once it has a stream, so their limit bounds channels."""
         try:
-            layer = self._registry.layer_of(self._name)
+            layer = self._registry.config.layer_of(self._name)
             form = self._registry.config.settings_for(layer, name).form
         except UserError:
             self.refuse("conflicting_settings")

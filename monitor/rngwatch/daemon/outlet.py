@@ -30,6 +30,7 @@ class Outlet:
         self.path = path
         self.owner: str | None = None
         self.written = 0
+        """The bytes of its present owner that have gone out."""
         self._queue: deque[memoryview] = deque()
         self.queued = 0
         self._fd: int | None = None

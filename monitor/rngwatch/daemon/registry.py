@@ -2,24 +2,24 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
-from rngwatch.daemon.config import Config, Layer, StreamSettings
+from rngwatch.daemon.config import Config, StreamSettings
 from rngwatch.daemon.gate import Gate
 from rngwatch.daemon.inbox import Memory
 from rngwatch.daemon.outlet import Outlet
 from rngwatch.daemon.pipeline import SharedParts
+from rngwatch.daemon.senders import Sender, successors
 from rngwatch.daemon.state.roster import Member
 from rngwatch.daemon.state.store import Store
-from rngwatch.daemon.stream import Stream
+from rngwatch.daemon.stream import MOVED, Stream
 from rngwatch.sources.base import numbered
 from rngwatch.status import Ending, IncidentEvent
 from rngwatch.support.errors import UserError
-from rngwatch.support.text import encodable, quoted
+from rngwatch.support.text import quoted
 
 log = logging.getLogger(__name__)
 
@@ -27,19 +27,6 @@ LEFT_AFTER = 60.0
 """Seconds after which a stream with no silence timeout counts as having left."""
 CROWD = 5000
 """From so many streams on, a new one takes the place of one that left, if there is any."""
-
-
-class Sender(NamedTuple):
-    """Who feeds a stream. No stream has two."""
-
-    source: str
-    channel: str
-    """The source's own name for it: a topic, an address or a path."""
-    device: str | None = None
-
-    @property
-    def name(self) -> str:
-        return encodable(self.device or self.channel)
 
 
 class Refused(Exception):
@@ -63,6 +50,7 @@ class StreamRegistry:
         self.forgotten = 0
         self._senders: dict[Stream, Sender] = {}
         self._departed: list[Stream] = []
+        self._moved_at_start: set[str] = set()
         self._memory = Memory(config.limits)
         self._shared = shared
         self._store = store
@@ -71,16 +59,19 @@ class StreamRegistry:
 
     def recall(self) -> None:
         """Before the first `configure`: expect the streams of earlier runs to go on."""
-        sources = {entry.source.name: entry.source for entry in self.config.sources}
+        sources, senders = self.config.sources_by_name, self._latest_senders()
+        changes = successors(senders, sources, {each.source: None for each in senders.values()})
+        self._move_all(changes)
+        self._moved_at_start = set(changes)
         for name, member in list(self._roster.members.items()):
             if member.retired:
                 continue
-            sender = Sender(member.source, member.channel, member.device)
+            sender = changes.get(name, senders.get(name))
             try:
-                settings = self.admit(sender, name) if sender.source in sources else None
+                settings = self.admit(sender, name) if sender else None
             except Refused:
                 settings = None
-            if settings and len(self.streams) < self.config.limits.streams:
+            if sender and settings and len(self.streams) < self.config.limits.streams:
                 stream = self._add(name, settings)
                 stream.source, stream.is_recalled = sources[sender.source], True
             else:
@@ -98,6 +89,8 @@ class StreamRegistry:
                 stream.lose("lost", "rngwatch was killed before it had judged the last bytes")
             elif source.loses_while_closed:
                 stream.lose("lost", "nothing kept what was sent while rngwatch was stopped")
+            elif stream.name in self._moved_at_start:
+                stream.lose("lost", MOVED)
 
     def placeholder(self, name: str) -> Stream:
         """Return a stream that is watched for silence before any sender has claimed it."""
@@ -112,7 +105,7 @@ class StreamRegistry:
         if max(len(sender.channel), len(sender.name)) > self.config.limits.name_length:
             raise Refused("name_too_long")
         try:
-            settings = self._settings_of(sender, name)
+            settings = _settings(self.config, sender, name)
         except UserError:
             raise Refused("conflicting_settings") from None
         if self._is_unlisted(sender, settings):
@@ -141,11 +134,14 @@ class StreamRegistry:
     def sender_of(self, stream: Stream) -> Sender | None:
         return self._senders.get(stream)
 
+    def latest_sender(self, stream: Stream) -> Sender | None:
+        """Return its sender, or else the one that it had in an earlier run."""
+        member = self._roster.members.get(stream.name)
+        return self._senders.get(stream, _sender_of(member) if member else None)
+
     def move(self, stream: Stream, sender: Sender) -> None:
         """Give the stream a new sender, as its device has come back on another channel."""
-        del self.by_sender[self._senders[stream]]
-        self.by_sender[sender], self._senders[stream] = stream, sender
-        self._roster.put(stream.name, Member(*sender))
+        self._move_all({stream.name: sender})
 
     def dismiss(self, stand_in: Stream) -> None:
         """Take a channel's stream from it, as a device id has shown up there.
@@ -169,39 +165,42 @@ class StreamRegistry:
         self._roster.put(stream.name, member._replace(retired=True, named=named))
         self._roster.trim(self.config.limits.streams)
 
+    def prepare(self, config: Config) -> None:
+        """Open a config's pipes, or raise UserError if it cannot be applied. No stream changes."""
+        self._plan(config)
+        self._open_outlets(config)
+
     def configure(self, config: Config) -> None:
-        """Apply a config, the first or a new one. If it raises UserError, nothing has changed."""
+        """Apply a prepared config, whose changed sources have stopped. Raises as `prepare` does."""
+        changes, settings = self._plan(config)
         old, self.config = self.config, config
-        try:
-            settings = {stream: self._current_settings(stream) for stream in self.streams.values()}
-            self._open_outlets()
-        except UserError:
-            self.config = old
-            raise
         self._memory.limits = config.limits
         self.own_topics |= {each.topic for each in config.notify.topics.values()}
+        self._move_all(changes)
         was_named = set(old.named_streams if old is not config else ())
         named = set(config.named_streams)
+        awaited = named | {entry.source.own_stream for entry in config.sources}
         for stream, new in settings.items():
-            if self._is_orphan(stream, new):
-                if stream.name not in named or stream.is_dormant:
+            sender = changes.get(stream.name, self.latest_sender(stream))
+            if stream.name in changes and (sender or stream.name in awaited):
+                stream.change_source(config.sources_by_name[sender.source] if sender else None)
+            if self._is_unlisted(sender, new) if sender else stream.name in changes:
+                if stream.name not in awaited or stream.is_dormant:
                     self._end(stream, "retired")
                     continue
                 self._release(stream)
                 self._roster.discard(stream.name)
             elif stream.name in was_named - named:
                 stream.expected = False
-                if not self._latest_sender(stream):
+                if not sender:
                     self._end(stream, "retired")
                     continue
             stream.configure(new)
+        for stream in self.streams.values():  # All first, as two may swap their pipes.
+            self._close_stale_gate(stream)
+        for stream in self.streams.values():
             self._connect_gate(stream)
-        # A stream that the operator has retired stays so, unless it is newly named.
-        kept_retired = {name: each for name, each in self._roster.members.items() if each.named}
-        for name in kept_retired.keys() - named:
-            self._roster.put(name, kept_retired[name]._replace(named=False))
-        for name in sorted(named - was_named - kept_retired.keys()):
-            self.placeholder(name).expected = True
+        self._expect_newly_named(named, was_named)
 
     def tick(self, now: float) -> None:
         """Forget the streams that left long ago, and note which could make room for new ones."""
@@ -213,14 +212,19 @@ class StreamRegistry:
         for outlet in self.outlets.values():
             outlet.pump()
 
-    def layer_of(self, source: str) -> Layer:
-        return next((e.layer for e in self.config.sources if e.source.name == source), {})
-
     def _add(self, name: str, settings: StreamSettings) -> Stream:
         self.streams[name] = Stream(
             name, settings, self._shared, self._memory, self._store, self._publish
         )
         return self.streams[name]
+
+    def _expect_newly_named(self, named: set[str], was_named: set[str]) -> None:
+        # A stream that the operator has retired stays so, unless it is newly named.
+        kept_retired = {name: each for name, each in self._roster.members.items() if each.named}
+        for name in kept_retired.keys() - named:
+            self._roster.put(name, kept_retired[name]._replace(named=False))
+        for name in sorted(named - was_named - kept_retired.keys()):
+            self.placeholder(name).expected = True
 
     def _enrol(self, stream: Stream) -> None:
         """Count a stream that has a sender among the fleet."""
@@ -235,32 +239,37 @@ class StreamRegistry:
         stream.retired, stream.on_waking = True, None
         del self.streams[stream.name]
         self._release(stream)
+        stream.log_withheld()
 
-    def _latest_sender(self, stream: Stream) -> Sender | None:
-        """Return its sender, or else the one that it had in an earlier run."""
-        member = self._roster.members.get(stream.name)
-        earlier = Sender(member.source, member.channel, member.device) if member else None
-        return self._senders.get(stream, earlier)
+    def _latest_senders(self) -> dict[str, Sender]:
+        """Return the sender of each stream or member that has had one, by name."""
+        members = self._roster.members
+        earlier = {name: _sender_of(each) for name, each in members.items() if each.source}
+        return earlier | {stream.name: sender for stream, sender in self._senders.items()}
 
-    def _settings_of(self, sender: Sender, name: str) -> StreamSettings:
-        layer = self.layer_of(sender.source)
-        return self.config.settings_for(layer, sender.channel, sender.name, name)
+    def _plan(
+        self, config: Config
+    ) -> tuple[dict[str, Sender | None], dict[Stream, StreamSettings]]:
+        """Return the senders that a config changes, and every stream's settings under it."""
+        senders = self._latest_senders()
+        changes = successors(senders, config.sources_by_name, self.config.sources_by_name)
+        return changes, {
+            stream: _settings(config, changes.get(name, senders.get(name)), name)
+            for name, stream in self.streams.items()
+        }
 
-    def _current_settings(self, stream: Stream) -> StreamSettings:
-        if sender := self._latest_sender(stream):
-            return self._settings_of(sender, stream.name)
-        return self.config.settings_alone(stream.name)
+    def _move_all(self, changes: Mapping[str, Sender | None]) -> None:
+        """Give the named streams their new senders, if any."""
+        for name, sender in changes.items():
+            if sender and (member := self._roster.members.get(name)):
+                self._roster.put(name, Member(*sender, member.retired, member.named))
+            if sender and (stream := self.streams.get(name)) and stream in self._senders:
+                del self.by_sender[self._senders[stream]]
+                self.by_sender[sender], self._senders[stream] = stream, sender
 
     def _is_unlisted(self, sender: Sender, settings: StreamSettings) -> bool:
         must_be_listed = bool(sender.device) and settings.watch.only_listed_devices
         return must_be_listed and not self.config.lists(sender.name)
-
-    def _is_orphan(self, stream: Stream, settings: StreamSettings) -> bool:
-        """Return whether the config has dropped its source, or bars its device."""
-        if not (sender := self._latest_sender(stream)):
-            return False
-        has_source = any(entry.source.name == sender.source for entry in self.config.sources)
-        return not has_source or self._is_unlisted(sender, settings)
 
     def _has_only_left(self, stream: Stream, now: float) -> bool:
         """Return whether it is a stranger that fell silent, with nothing known against its bits."""
@@ -272,7 +281,7 @@ class StreamRegistry:
 
     def _is_awaited(self, stream: Stream) -> bool:
         """Return whether it is a device of an earlier run, on a channel that should speak."""
-        sender = None if stream in self._senders else self._latest_sender(stream)
+        sender = None if stream in self._senders else self.latest_sender(stream)
         stand_in = self.by_sender.get(sender._replace(device=None)) if sender else None
         return bool(stand_in and stand_in.expected)
 
@@ -299,9 +308,9 @@ class StreamRegistry:
             self.forgotten += 1
         self._end(stream, "forgotten")
 
-    def _open_outlets(self) -> None:
+    def _open_outlets(self, config: Config) -> None:
         """Open all that are new, or none."""
-        paths = dict.fromkeys(filter(None, (layer.get("forward") for layer in self.config.layers)))
+        paths = dict.fromkeys(filter(None, (layer.get("forward") for layer in config.layers)))
         opened = {}
         with ExitStack() as on_failure:
             for path in (path for path in paths if path not in self.outlets):
@@ -310,15 +319,20 @@ class StreamRegistry:
             on_failure.pop_all()
         self.outlets |= opened
 
-    def _connect_gate(self, stream: Stream) -> None:
-        """Give the stream the gate that its settings ask for, if it has a sender."""
+    def _pipe_of(self, stream: Stream) -> Path | None:
         is_fed = stream in self._senders and not stream.is_dormant
-        path = stream.settings.watch.forward if is_fed else None
-        if stream.gate and stream.gate.outlet.path != path:
+        return stream.settings.watch.forward if is_fed else None
+
+    def _close_stale_gate(self, stream: Stream) -> None:
+        if stream.gate and stream.gate.outlet.path != self._pipe_of(stream):
             stream.gate.close()
             stream.gate = None
-        if path and not stream.gate:
-            stream.gate = Gate(stream.name, outlet := self.outlets[path])
+
+    def _connect_gate(self, stream: Stream) -> None:
+        """Give the stream the gate that its settings ask for, if it has a sender."""
+        self._close_stale_gate(stream)
+        if (path := self._pipe_of(stream)) and not stream.gate:
+            stream.gate = Gate(stream.name, outlet := self.outlets[path], stream.gate_totals)
             if not stream.gate.has_outlet:
                 log.warning(
                     "stream %s: not forwarded; %s takes %s",
@@ -328,3 +342,13 @@ class StreamRegistry:
                 )
         if stream.gate:
             stream.gate.shuts_on_warning = stream.settings.watch.shut_on_warning
+
+
+def _sender_of(member: Member) -> Sender:
+    return Sender(member.source, member.channel, member.device)
+
+
+def _settings(config: Config, sender: Sender | None, name: str) -> StreamSettings:
+    if not sender:
+        return config.settings_alone(name)
+    return config.settings_for(config.layer_of(sender.source), sender.channel, sender.name, name)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from rngwatch.config.daemon import STANDARD_OUTPUT
 from rngwatch.daemon.config import StreamSettings
 from rngwatch.daemon.counters import ByteCounters
-from rngwatch.daemon.gate import Gate
+from rngwatch.daemon.gate import Gate, GateTotals
 from rngwatch.daemon.health import Health
 from rngwatch.daemon.inbox import BREAK, END, SENDER_HIGH_WATER, Inbox, Item, Memory
 from rngwatch.daemon.noise import noise_status
@@ -21,6 +21,8 @@ from rngwatch.status import Ending, Incident, IncidentEvent, StreamStatus, Trans
 from rngwatch.support.text import quoted
 
 log = logging.getLogger(__name__)
+
+MOVED = "its source has changed, and what went to the old one since is not read"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Stream:
         self.settings = settings
         self.source: Source | None = None
         self.gate: Gate | None = None
+        self.gate_totals = GateTotals()
         self.expected = self.retired = self.ending = False
         self.redelivers = False
         """Whether its messages come by a way that may bring one twice, as no connection does."""
@@ -79,6 +82,11 @@ class Stream:
     def has_past(self) -> bool:
         """Whether anything is known of its generator's bits, from this run or an earlier one."""
         return not self.record.is_blank or bool(self.health.incidents.active("quality"))
+
+    @property
+    def has_sent(self) -> bool:
+        """Whether data has come, in this run or an earlier one."""
+        return bool(self.counters.received or self.is_recalled)
 
     def wake(self) -> None:
         if on_waking := self.on_waking:
@@ -215,6 +223,14 @@ class Stream:
             self.restart_analysis()
             self.pipeline.messages = messages  # Or a resend would pass for the generator's.
 
+    def change_source(self, source: Source | None) -> None:
+        """Go on under another source, or wait for one, with all that is known of the generator."""
+        if self.has_sent:
+            self.lose("lost", MOVED)
+        self.source = source
+        if not (source and source.redelivers):  # The next data begins a connection.
+            self.redelivers, self.record.arrivals.disconnected = False, True
+
     def restore(self, incident: Incident) -> None:
         self.health.incidents.restore(incident, time.monotonic())
         if incident.alarm.kind == "quality":
@@ -249,9 +265,15 @@ class Stream:
 
     # What others see.
 
+    def log_withheld(self) -> None:
+        """Say what its gates have kept back, at its end, since no scrape will see the last."""
+        withheld = +self.gate_totals.withheld
+        if counts := ", ".join(f"{why} {size:,}" for why, size in withheld.items()):
+            log.warning("stream %s: bytes not forwarded: %s", quoted(self.name), counts)
+
     def status(self, source_is_down: bool) -> StreamStatus:
         analysis, health, counters = self.pipeline.analysis, self.health, self.counters
-        timer = health.pace.timer
+        timer, quality = health.pace.timer, health.incidents.active("quality")
         return StreamStatus(
             name=self.name,
             source=self.source.name if self.source else None,
@@ -275,7 +297,7 @@ class Stream:
             silent_for=timer.silent_for,
             reopening_counts=dict(health.incidents.reopenings),
             source_is_down=source_is_down,
-            gate=self.gate.status(health.incidents.active("quality")) if self.gate else None,
+            gate=self.gate.status(quality, source_is_down) if self.gate else None,
             held=health.incidents.held(),
             noise=noise_status(self.settings, analysis, bool(self.record.baseline)),
         )

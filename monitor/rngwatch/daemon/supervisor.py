@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from rngwatch.daemon.intake import SourceIntake
@@ -50,12 +50,14 @@ class Supervisor:
         running = self._running.get(source.name) if source else None
         return bool(running and not running.intake.status().up)
 
-    @contextlib.asynccontextmanager
-    async def trying(self, sources: list[Source]) -> AsyncIterator[None]:
-        """Raise UserError unless each new listener can start. Call `configure` next.
+    async def reload(
+        self, sources: list[Source], prepare: Callable[[], None], apply: Callable[[], None]
+    ) -> None:
+        """Change to these sources, or raise UserError and go on with the present ones.
 
-        A running source is stopped only if it holds a new one's address. It is started again if
-        the trial fails, or the block raises.
+        Until each new listener has been tried and `prepare` has returned, a source is stopped only
+        if it holds a new one's address. `apply` is called once all that leave have handed over
+        their last bytes, and before the new ones start.
         """
         present = [intake.source for intake in self.intakes()]
         leaving = [each for each in self._running.values() if each.intake.source not in sources]
@@ -70,14 +72,18 @@ class Supervisor:
                 paused |= {each.intake.source.name: each for each in holders}
                 await _cancel([each.task for each in holders])
                 await try_out(listener)
+            prepare()
+            paused |= {each.intake.source.name: each for each in leaving if not each.task.done()}
+            await _cancel([each.task for each in paused.values()])
             if self._stopped:
                 raise UserError("the daemon is stopping")
-            yield
+            apply()
         except Exception:
             for each in () if self._stopped else paused.values():
                 each.task = asyncio.create_task(self._run(each.intake))
                 _report_closing(each.intake)
             raise
+        await self.configure(sources)
 
     async def configure(self, sources: Iterable[Source]) -> None:
         """Start and stop sources, so that these run. Those that are unchanged are not disturbed."""

@@ -1,6 +1,7 @@
 """What a source is, and what it may ask of the daemon. Sources know nothing of bits."""
 
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Callable
 from typing import ClassVar, Protocol
 
 from rngwatch.config.fields import Settings, setting
@@ -47,8 +48,11 @@ class Intake(Protocol):
         was. `reason` is a phrase for the alarm's sentence.
         """
 
-    def lost_since_last_run(self, reason: str) -> None:
-        """Report a loss to the streams that an earlier run had, and this one has yet to hear."""
+    def lost_among(self, concerns: Callable[[str], bool], reason: str) -> None:
+        """Report a loss to those of this source's streams whose topic it `concerns`."""
+
+    def lost_since_last_run(self, concerns: Callable[[str], bool], reason: str) -> None:
+        """Report such a loss to those that an earlier run had, and this one has yet to hear."""
 
     async def drained(self) -> None:
         """Wait until all that this source has handed over has been judged."""
@@ -83,6 +87,11 @@ class Source(Settings):
         return str(self.url)
 
     @property
+    def own_stream(self) -> str | None:
+        """The name of its one stream, or None if its senders or topics name them."""
+        return self.stream_name
+
+    @property
     def topic(self) -> str:
         """The MQTT filter that it subscribes to; or empty."""
         return ""
@@ -106,6 +115,11 @@ class Source(Settings):
     def decode_advice(self) -> str:
         """What to check when its input does not decode, such as the baud rate; or empty."""
         return ""
+
+    def feeds(self, stream: str) -> bool:
+        """Return whether it may give a sender this name."""
+        own = self.own_stream
+        return bool(own and re.fullmatch(rf"{re.escape(own)}(#\d+)*", stream))
 
     def check(self) -> None:
         """Raise UserError if it cannot be read with this URL and these options. Opens nothing."""

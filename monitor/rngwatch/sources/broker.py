@@ -22,6 +22,17 @@ class BrokerSource(LoginOptions):
     def port(self) -> int:
         return self.url.port or self.default_ports[self.url.scheme]
 
+    @property
+    def own_stream(self) -> str | None:
+        return (
+            None if self.syntax.has_wildcards(self.url.path) else self.stream_name or self.url.path
+        )
+
+    def feeds(self, stream: str) -> bool:
+        if self.own_stream:
+            return stream == self.own_stream
+        return self.syntax.overlap(self.url.path, stream)
+
     def check(self) -> None:
         super().check()
         if not self.url.path:
@@ -47,8 +58,8 @@ class BrokerSource(LoginOptions):
             raise UserError("a message needs one topic, without wildcards")
 
     async def run(self, intake: Intake) -> None:
-        if not self.syntax.has_wildcards(self.url.path):
-            intake.expect(self.stream_name or self.url.path)
+        if self.own_stream:
+            intake.expect(self.own_stream)
         await self._consume(intake)
 
     def hand_over(self, intake: Intake, topic: str, payload: bytes, resent: bool = False) -> None:

@@ -32,6 +32,10 @@ class Command(Source):
         label = f"?name={self.stream_name}" if self.stream_name else ""
         return f"exec:{next(words, '')}{label}"
 
+    @property
+    def own_stream(self) -> str:
+        return self.stream_name or self.name
+
     def check(self) -> None:
         try:
             words = shlex.split(self.url.path)
@@ -45,7 +49,7 @@ class Command(Source):
             raise UserError("a pipe, redirection or variable in a command needs shell=true")
 
     async def run(self, intake: Intake) -> None:
-        intake.expect(self.stream_name or self.name)
+        intake.expect(self.own_stream)
         await keep_trying(intake, self._repeat)
 
     def _unquoted(self) -> list[str]:
@@ -76,7 +80,7 @@ class Command(Source):
             try:
                 intake.set_up(True)
                 chunks = paced(polled(output, size=read_size(self.rate)), self.rate)
-                await feed(intake, self.stream_name or self.name, chunks)
+                await feed(intake, self.own_stream, chunks)
                 await _wait_briefly(process)
             finally:
                 await _stop(process)

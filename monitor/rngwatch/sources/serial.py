@@ -56,6 +56,10 @@ class SerialPort(Source):
     def loses_while_closed(self) -> bool:
         return bool(self.decode_advice)  # which only a wire has
 
+    @property
+    def own_stream(self) -> str:
+        return self.stream_name or stable_path(self.url.path)
+
     def check(self) -> None:
         self.url.require_path()
 

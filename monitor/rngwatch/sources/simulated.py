@@ -17,6 +17,10 @@ class Simulated(Source):
         return str(self.url) + (f"?name={self.stream_name}" if self.stream_name else "")
 
     @property
+    def own_stream(self) -> str:
+        return self.stream_name or self.url.path
+
+    @property
     def is_recording(self) -> bool:
         return self.seed is not None
 
@@ -30,7 +34,7 @@ class Simulated(Source):
         from rngwatch.simulation.catalogue import chunks
         from rngwatch.simulation.pieces import pieces
 
-        stream = self.stream_name or self.url.path
+        stream = self.own_stream
         intake.expect(stream)
         intake.set_up(True)
         bits = chunks(self.url.path, self.length, self.onset, self.seed)

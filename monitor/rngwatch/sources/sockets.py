@@ -1,6 +1,7 @@
 """What the socket sources share: binding, keep-alive, and reading with back-pressure."""
 
 import asyncio
+import ipaddress
 import resource
 import socket
 import time
@@ -133,6 +134,15 @@ async def bind(url: Url, kind: socket.SocketKind) -> socket.socket:
         raise UserError(f"cannot listen on {url}: {explain(error)}") from None
     bound.setblocking(False)
     return bound
+
+
+def is_address(stream: str) -> bool:
+    """Return whether a stream is named after its sender's address."""
+    try:
+        ipaddress.ip_address(stream.partition("#")[0])
+    except ValueError:
+        return False
+    return True
 
 
 def port_clash(first: Url, second: Url) -> str | None:

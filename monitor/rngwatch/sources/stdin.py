@@ -21,6 +21,10 @@ class StandardInput(Source):
         return "stdin"
 
     @property
+    def own_stream(self) -> str:
+        return self.stream_name or self.name
+
+    @property
     def is_recording(self) -> bool:
         return os.path.isfile(_FD)  # noqa: PTH113
 
@@ -33,7 +37,7 @@ class StandardInput(Source):
                 "standard input is a terminal, which would alter the bytes; "
                 "pipe them in, or give a serial port by its path"
             )
-        stream = self.stream_name or self.name
+        stream = self.own_stream
         intake.expect(stream)
         intake.set_up(True)
         mode, size = os.fstat(_FD).st_mode, read_size(self.rate)

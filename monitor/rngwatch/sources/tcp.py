@@ -14,6 +14,7 @@ from rngwatch.sources.sockets import (
     CONNECT_SECONDS,
     SocketReader,
     bind,
+    is_address,
     port_clash,
     read_server,
     write_all,
@@ -28,6 +29,9 @@ class TcpListener(TlsOptions):
     @property
     def loses_while_closed(self) -> bool:
         return True
+
+    def feeds(self, stream: str) -> bool:
+        return super().feeds(stream) if self.stream_name else is_address(stream)
 
     def check(self) -> None:
         super().check()
@@ -59,6 +63,10 @@ class TcpListener(TlsOptions):
 
 class TcpClient(TlsOptions):
     @property
+    def own_stream(self) -> str:
+        return self.stream_name or self.url.address
+
+    @property
     def loses_while_closed(self) -> bool:
         return True
 
@@ -70,7 +78,7 @@ class TcpClient(TlsOptions):
         return {f"the server {self.url.machine} port {self.url.port}"}
 
     async def run(self, intake: Intake) -> None:
-        stream = self.stream_name or self.url.address
+        stream = self.own_stream
         intake.expect(stream)
         await keep_trying(intake, lambda _: read_server(intake, stream, self._connect))
 

@@ -52,6 +52,21 @@ class FilterSyntax:
                 return False
         return True
 
+    def common(self, first: str, second: str) -> str:
+        """Return the filter for the topics that match both of two filters that overlap.
+
+        >>> NATS.common("rng.*.1", "*.a.>")
+        'rng.a.1'
+        """
+        ours, theirs = first.split(self.separator), second.split(self.separator)
+        levels = []
+        for index, pair in enumerate(zip(ours, theirs, strict=False)):
+            if self.rest in pair:
+                levels += (theirs if pair[0] == self.rest else ours)[index:]
+                break
+            levels.append(pair[1] if pair[0] == self.one else pair[0])
+        return self.separator.join(levels)
+
 
 MQTT = FilterSyntax("/", "+", "#", rest_may_be_empty=True, reserved=("$",))  # MQTT 5, 4.7.2
 NATS = FilterSyntax(".", "*", ">", rest_may_be_empty=False)

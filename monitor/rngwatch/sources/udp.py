@@ -13,7 +13,7 @@ from rngwatch.config.units import SIZES, parse_bytes
 from rngwatch.sources.base import Intake, Source
 from rngwatch.sources.reading import readable
 from rngwatch.sources.retry import keep_trying
-from rngwatch.sources.sockets import bind, port_clash, resolve
+from rngwatch.sources.sockets import bind, is_address, port_clash, resolve
 from rngwatch.sources.udp_senders import UdpSenders
 from rngwatch.sources.url import Url
 from rngwatch.support.errors import UserError
@@ -37,6 +37,9 @@ class UdpListener(Source):
     @property
     def loses_while_closed(self) -> bool:
         return True
+
+    def feeds(self, stream: str) -> bool:
+        return super().feeds(stream) if self.stream_name else is_address(stream)
 
     def check(self) -> None:
         self.url.require_host_and_port()

@@ -19,7 +19,7 @@ _LONGEST_PATH = 107  # sun_path in unix(7), less its terminator
 
 class _UnixSocket(Source):
     @property
-    def _stream(self) -> str:
+    def own_stream(self) -> str:
         return self.stream_name or self.url.path
 
     @property
@@ -44,8 +44,10 @@ class UnixListener(_UnixSocket):
         with socket.socket(socket.AF_UNIX) as listening:
             self._listen(listening, path)
             try:
-                intake.expect(self._stream)
-                await Acceptor(listening, lambda _: self._stream, self.max_connections).run(intake)
+                intake.expect(self.own_stream)
+                await Acceptor(listening, lambda _: self.own_stream, self.max_connections).run(
+                    intake
+                )
             finally:
                 path.unlink(missing_ok=True)  # noqa: ASYNC240
 
@@ -68,8 +70,8 @@ class UnixListener(_UnixSocket):
 
 class UnixClient(_UnixSocket):
     async def run(self, intake: Intake) -> None:
-        intake.expect(self._stream)
-        await keep_trying(intake, lambda _: read_server(intake, self._stream, self._connect))
+        intake.expect(self.own_stream)
+        await keep_trying(intake, lambda _: read_server(intake, self.own_stream, self._connect))
 
     async def _connect(self) -> tuple[asyncio.Transport, SocketReader]:
         return await asyncio.get_running_loop().create_unix_connection(SocketReader, self.url.path)

@@ -15,7 +15,7 @@ STEPS = [
     ("stop",),
     ("kill",),
     ("freeze", 20),
-    *(("reload", change) for change in ("nothing", "sources", "analysis", "refused")),
+    *(("reload", change) for change in ("nothing", "sources", "analysis", "ports", "refused")),
     *(("restart_broker", name) for name in ("mqtt", "nats")),
     *(
         ("cut_broker", name, losing)

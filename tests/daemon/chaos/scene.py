@@ -136,10 +136,13 @@ class Scene:
         self.daemon.process.send_signal(signal.SIGCONT)
 
     def reload(self, change):
-        """Change `nothing`, all `sources` or the `analysis`; or that and more, to be `refused`."""
+        """Change `nothing`, all `sources`, the `analysis` or `ports`; or much, to be `refused`."""
         self.start()
         before = self._reloads()
-        with socket.create_server((HOST, 0)) as busy:
+        with socket.create_server((HOST, 0)) as busy, ExitStack() as pause:
+            if change == "ports":
+                pause.enter_context(self.lock)  # or one device's bytes would be taken for another's
+                self._shift_ports()
             if change == "refused":
                 self._write_config(flipped=True, more=[f"tcp://{HOST}:{busy.getsockname()[1]}"])
             else:
@@ -211,6 +214,14 @@ class Scene:
     def _ask(self, resource):
         assert self.daemon.process.poll() is None, self.daemon.log
         return json.loads(fetch(f"{self.daemon.url}/api/v1/{resource}"))
+
+    def _shift_ports(self):
+        """Give each device on TCP or UDP the port of the next, and the last a new one."""
+        devices = [each for each in self.devices if isinstance(each, Tcp | Udp)]
+        ports = [*(each.port for each in devices[1:]), lasting_port()]
+        for device, port in zip(devices, ports, strict=True):
+            device.hang_up()
+            device.port = port
 
     def _reloads(self):
         return sum(map(self.daemon.log.count, ("config reloaded", "reload failed")))

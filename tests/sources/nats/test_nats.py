@@ -7,6 +7,7 @@ import nats
 import pytest
 
 from rngwatch.sources.nats import api, consumer, jetstream, pulling, reader
+from tests.running import daemon_running
 from tests.servers import nats_server
 from tests.sources.recording import running, until
 
@@ -272,7 +273,10 @@ async def test_a_consumer_that_others_made_is_read_with_its_settings(server, pol
         ({"headers_only": True}, "only headers"),
         ({"deliver_subject": "elsewhere"}, "pull consumer"),
         ({"replay_policy": "original"}, "replay policy"),
-        ({"filter_subject": "rng.a"}, "another filter"),
+        (
+            {"filter_subject": "rng.a"},
+            "stream RNG has the filter rng.a, and so delivers other messages than rng.>",
+        ),
     ],
 )
 async def test_a_consumer_that_cannot_serve_is_refused(server, settings, reason):
@@ -280,6 +284,36 @@ async def test_a_consumer_that_cannot_serve_is_refused(server, settings, reason)
     await configure(server, **settings)
     async with running(f"{server.url}/rng.>", durable="watch") as intake:
         assert not intake.up and reason in intake.failures[0]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "serves"),
+    [("", "rng.>", True), ("rng.a", "*.a", True), ("", "*.>", True), ("", "rng.a", False)],
+)
+async def test_another_filter_serves_if_it_delivers_the_same(server, theirs, ours, serves):
+    await shared_stream(server)
+    await configure(server, filter_subject=theirs)
+    async with running(f"{server.url}/{ours}", durable="watch") as intake:
+        assert intake.up == serves
+        if serves:
+            await publish(server, ("rng.a", b"1"))
+            await intake.holds({"rng.a": b"1"})
+        else:
+            assert "has no filter" in intake.failures[0]
+
+
+async def test_a_loss_concerns_only_the_subjects_of_its_stream(server):
+    async with manager(server) as streams:
+        for name in "ab":
+            await streams.add_stream(name=name, subjects=[f"rng.{name}"])
+    text = f"sources: ['{server.url}/rng.>']"
+    async with daemon_running(text) as watching, manager(server) as streams:
+        for name in "ab":
+            await streams.publish(f"rng.{name}", name.encode())
+            await watching.until(f"rng.{name}")
+        await streams.delete_stream("b")
+        await watching.until("rng.b", lambda status: "lost" in status.transport_events)
+        assert "lost" not in watching.daemon.status("rng.a").transport_events
 
 
 @pytest.mark.parametrize("is_pulling", [True, False])

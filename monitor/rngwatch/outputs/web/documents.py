@@ -35,6 +35,7 @@ _WHY_SHUT: dict[ShutReason, str] = {
     "learning": "there is no baseline to judge by yet",
     "unjudged": "its latest bytes have not been judged",
     "taken": "another stream has its pipe",
+    "source_down": "its source is down",
     "no_reader": "nothing reads its pipe",
 }
 

@@ -21,7 +21,8 @@ def notices(snapshot: Snapshot) -> Iterator[Notice]:
             text = f"{receiver.name}: {receiver.queued:,} queued"
             yield Notice("receiver", "Receiver down", text)
     if not snapshot.reload_succeeded:
-        yield Notice("reload", "Reload refused", "the old config runs on")
+        text = f"the old config runs on: {snapshot.reload_refusal}"
+        yield Notice("reload", "Reload refused", text)
     for source in snapshot.sources:
         if not source.up:
             yield Notice("source", "Source down", f"{source.name}: {source.reason}")

@@ -9,6 +9,7 @@ import asyncio
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 import nats.errors
 from nats.aio.client import Client
@@ -17,6 +18,7 @@ from nats.aio.msg import Msg
 from rngwatch.sources.nats import api
 from rngwatch.sources.nats.api import Json
 from rngwatch.sources.retry import Down
+from rngwatch.sources.topics import NATS
 
 BATCH_MESSAGES = 2000
 # Redelivery would come after newer messages, so it is never relied on.
@@ -51,6 +53,13 @@ def claim_in(info: Json) -> Claim | None:
     return Claim(note[1], int(note[2]), int(note[3])) if note else None
 
 
+def subjects_in(stream: Json) -> list[str]:
+    """Return filters for all the subjects that a JetStream stream's messages may have."""
+    config = stream["config"]
+    has_others = any(map(config.get, ("mirror", "sources", "subject_transform")))
+    return [">"] if has_others else config.get("subjects") or [">"]
+
+
 async def answer_probes(client: Client, reader: str) -> None:
     """Tell other replicas that this reader is alive, for as long as the connection lasts."""
 
@@ -74,8 +83,8 @@ class Consumer:
         """Return its state, or None if there is none. Raises Down if it cannot serve."""
         request = f"CONSUMER.INFO.{self.stream}.{self.name}"
         info = await api.look_up(self.client, request, api.NO_CONSUMER)
-        if info and (flaw := self._flaw(info)):
-            raise Down(f"the consumer {self.name} {flaw}")
+        if info and (flaw := await self._flaw(info)):
+            raise Down(f"the consumer {self.name} of the JetStream stream {self.stream} {flaw}")
         return info
 
     async def require_free(self, reader: str) -> None:
@@ -132,12 +141,22 @@ class Consumer:
             config=config | {"description": f"{others} {claim}".lstrip()},
         )
 
-    def _flaw(self, info: Json) -> str | None:
+    async def _delivers_ours(self, filters: list[str]) -> bool:
+        """Return whether these filters select the same of the stream's subjects as ours does."""
+        if filters == [self.subjects]:
+            return True
+        held = subjects_in(await api.ask(self.client, f"STREAM.INFO.{self.stream}"))
+        ours, theirs = _selected(held, [self.subjects]), _selected(held, filters)
+        return _covers(ours, theirs) and _covers(theirs, ours)
+
+    async def _flaw(self, info: Json) -> str | None:
         config = info["config"]
         filters = config.get("filter_subjects") or [config.get("filter_subject") or ">"]
         is_unfiltered = filters == [">"] and claim_in(info)  # see `create`
+        if not (is_unfiltered or await self._delivers_ours(filters)):
+            theirs = "no filter" if filters == [">"] else f"the filter {', '.join(filters)}"
+            return f"has {theirs}, and so delivers other messages than {self.subjects}"
         flaws = {
-            "exists with another filter": filters != [self.subjects] and not is_unfiltered,
             "must be a pull consumer": config.get("deliver_subject"),
             "must have the ack policy 'all' or 'explicit'": config["ack_policy"] == "none",
             "must have the replay policy 'instant'": config["replay_policy"] != "instant",
@@ -145,3 +164,11 @@ class Consumer:
             "is paused": info.get("paused"),
         }
         return next((flaw for flaw, applies in flaws.items() if applies), None)
+
+
+def _selected(held: list[str], filters: list[str]) -> list[str]:
+    return [NATS.common(*pair) for pair in product(held, filters) if NATS.overlap(*pair)]
+
+
+def _covers(wide: list[str], narrow: list[str]) -> bool:
+    return all(any(NATS.covers(each, part) for each in wide) for part in narrow)

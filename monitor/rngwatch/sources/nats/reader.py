@@ -10,7 +10,7 @@ from rngwatch.sources.base import Intake
 from rngwatch.sources.losses import LateLoss
 from rngwatch.sources.nats import api
 from rngwatch.sources.nats.api import Json
-from rngwatch.sources.nats.consumer import Claim, Consumer, Taken, claim_in
+from rngwatch.sources.nats.consumer import Claim, Consumer, Taken, claim_in, subjects_in
 from rngwatch.sources.nats.pulling import Delivery, Puller, read_again
 from rngwatch.sources.nats.source import OWN_PREFIX, NatsSource
 from rngwatch.sources.retry import Down, stop_if_cancelled
@@ -35,6 +35,7 @@ class StreamReader:
         self._reader = reader
         self._late_loss = LateLoss(intake)
         self._stream: Json = {}
+        self._subjects: set[str] = set()  # all that it has had, as their messages stay
         self._position = 0  # no message of ours up to here is still to come
         self._resent = 0  # another run may have had any message up to here
         self._has_claimed = False
@@ -74,6 +75,7 @@ class StreamReader:
             self.forget_stream()
             raise Down(f"the JetStream stream {name} was replaced")
         self._stream = stream
+        self._subjects.update(subjects_in(stream))
 
     async def _claim(self, consumer: Consumer) -> Json:
         """Make the consumer ours, take up its place, and return its state."""
@@ -85,7 +87,7 @@ class StreamReader:
         await self._look_at_stream(consumer)
         is_new = not (earlier or (info and info["delivered"]["consumer_seq"]))
         if is_new and not self._position:
-            self._intake.lost_since_last_run(_PLACE_LOST)
+            self._intake.lost_since_last_run(self._may_hold, _PLACE_LOST)
         if info:
             self._position = max(self._position, self._acknowledged(info, earlier))
             self._resent = max(self._resent, earlier.resent if earlier else 0)
@@ -163,8 +165,8 @@ class StreamReader:
 
     async def _judge(self, consumer: Consumer, info: Json, batch: list[Delivery]) -> None:
         """Hand over what is new, and acknowledge all once it is judged, also when stopping."""
-        is_filtered = "filter_subject" in info["config"]
         covers, subjects = self._source.syntax.covers, self._source.url.path
+        is_filtered = info["config"].get("filter_subject") == subjects
         for message in batch:
             if message.sequence > self._position:
                 self._check_jump(message.sequence)
@@ -214,8 +216,13 @@ class StreamReader:
             self._lose(_EXPIRED)
 
     def _lose(self, reason: str) -> None:
-        self._intake.lost(None, reason)
+        self._intake.lost_among(self._may_hold, reason)
         self._late_loss.begin(reason)
+
+    def _may_hold(self, stream: str) -> bool:
+        """Return whether the messages of one of the source's streams may be in this one."""
+        subject = self._source.url.path if self._source.stream_name else stream
+        return any(self._source.syntax.overlap(each, subject) for each in self._subjects)
 
     @property
     def _oldest_held(self) -> int:
