@@ -96,6 +96,8 @@ class Timing:
     timed_bits: int = 0  # those that came during the uptime
     lowest_rate: float | None = None  # in any stretch of RATE_TIMEOUTS silence timeouts
     stretch: tuple[float, int] = (0.0, 0)  # the uptime and bits at which the present one began
+    uptime_error: float = 0.0  # either way, since data is noticed a little after it comes
+    held_back: float = 0.0  # of the uptime, in which we made the sender wait
 
     @property
     def rate(self) -> float | None:

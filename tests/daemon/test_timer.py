@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from rngwatch.daemon.timer import Timer
+from rngwatch.daemon.inbox import Item
+from rngwatch.daemon.timer import LEAST_DELAY, SETTLING_SECONDS, Timer
 from tests.running import daemon_running
 
 TICK, TIMEOUT = 0.25, 2
@@ -15,7 +16,7 @@ def timed(bits_at, seconds, ticks=lambda now: True, backlog=lambda now: False):
         if ticks(now):
             if (bits := bits_at(now)) is not None:
                 timer.hear(now)
-                timer.count(bits, now, now)
+                timer.count(bits, now, now, [Item(b"", 1, seconds=timer.arrive(now))])
             timer.tick(now, TIMEOUT, backlog(now))
     return timer
 
@@ -24,7 +25,8 @@ def timed(bits_at, seconds, ticks=lambda now: True, backlog=lambda now: False):
 @pytest.mark.parametrize(("pause", "downtime"), [(1.5, 0), (2.5, 2.5), (30, 30)])
 def test_a_pause_of_a_timeout_is_downtime_and_is_left_out_of_the_rate(meanwhile, pause, downtime):
     totals = timed(lambda now: meanwhile if 5 < now < 5 + pause else 100, 40).totals
-    assert (totals.downtime, totals.uptime) == (downtime, 40 - TICK - downtime)
+    settling = SETTLING_SECONDS * (2 if downtime and meanwhile is None else 1)
+    assert (totals.downtime, totals.uptime) == (downtime, 40 - TICK - downtime - settling)
     assert (totals.rate == 400) == bool(downtime)
 
 
@@ -49,16 +51,37 @@ def test_the_time_for_which_the_machine_slept_is_not_held_against_a_stream():
 
 
 def test_the_lowest_rate_is_that_of_the_worst_ten_timeouts():
-    totals = timed(lambda now: 50 if 20.25 < now <= 40.25 else 100, 70).totals
+    totals = timed(lambda now: 50 if 21.25 < now <= 41.25 else 100, 70).totals
     assert (totals.lowest_rate, totals.rate > 330) == (200, True)
 
 
-def test_bits_are_timed_by_their_arrival_unless_they_piled_up():
-    timer = Timer(0)
-    timer.count(8, 0, 0)
-    timer.count(10**6, 0.25, 0.25, timed=False)
-    timer.count(100, 0.5, 0.9)
-    assert timer.totals.rate == 400
+def test_bits_are_timed_by_their_arrival_however_long_they_wait_for_a_worker():
+    timer, items = Timer(0), []
+    for now in (TICK * step for step in range(1, 81)):
+        if now <= 5:
+            items.append(Item(b"", 1000 if now < 1 else 10, seconds=timer.arrive(now)))
+        timer.tick(now, TIMEOUT, has_backlog=True)
+    for turn in items[:1], items[1:9], items[9:]:
+        timer.count(8 * sum(item.size for item in turn), now, now, turn)
+    assert (timer.totals.rate, timer.totals.uptime) == (320, 3.75)
+
+
+@pytest.mark.parametrize("is_stopped", [True, False], ids=["standstill", "downtime"])
+def test_the_rush_after_a_start_or_a_break_is_no_part_of_the_rate(is_stopped):
+    def bits_at(now):
+        return None if 5 < now < 15 else 1400 if now < 1 or 15 <= now < 15.75 else 100
+
+    totals = timed(bits_at, 20, ticks=lambda now: not (is_stopped and 5 < now < 15)).totals
+    assert (totals.rate, totals.uptime) == (400, 7.75)
+
+
+def test_only_a_late_look_at_an_end_of_the_uptime_makes_it_uncertain():
+    def error(busy_from):
+        totals = timed(lambda now: 100, 10, lambda now: not 0 < now - busy_from < 0.75).totals
+        return totals.uptime_error
+
+    assert error(5) == pytest.approx(2 * LEAST_DELAY)
+    assert error(0.5) == error(9.25) == pytest.approx(0.5 + LEAST_DELAY)
 
 
 async def test_the_daemon_exports_the_totals_and_a_reset_begins_them_anew():

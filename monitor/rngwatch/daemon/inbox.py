@@ -27,6 +27,8 @@ class Item(NamedTuple):
     """Whether its broker says that it has sent it before."""
     copied: bool = False
     """Whether another source has brought the same message under the same name."""
+    seconds: float | None = None
+    """Since the stream's data before it came, or None if it may have piled up on its way."""
 
 
 BREAK = Item(b"", 0)

@@ -34,8 +34,6 @@ class Turn:
     weight: int
     came_at: float
     """When its last byte came, or if more were waiting, when it was taken."""
-    timed: bool
-    """False if it has bytes that piled up before the stream's first turn."""
 
 
 class Stream:
@@ -70,7 +68,6 @@ class Stream:
         self._store = store
         self._turn: Turn | None = None
         self._finished = False
-        self._early_bytes = 0
         self._waits_since: float | None = None  # for the gate's reader, or since the last tick
 
     @property
@@ -104,7 +101,7 @@ class Stream:
         if mark := self.record.hear(now, self.settings.watch.silence_timeout, self.source):
             self.inbox.put(mark)
         self.counters.accept(item)
-        self.inbox.put(item)
+        self.inbox.put(item._replace(seconds=self.health.pace.timer.arrive(now)))
 
     async def wait_for_reader(self) -> None:
         """Hold back the sender of a byte stream while the gate's reader is behind."""
@@ -163,9 +160,7 @@ class Stream:
             self.ending, self._finished = False, True
         self.health.begin_turn()
         came_at = batch.now if self.inbox.items else self.health.pace.heard_at
-        self._early_bytes = self._early_bytes or self.counters.received
-        timed = self.counters.received - self.counters.buffered >= self._early_bytes
-        self._turn = Turn(self.pipeline, batch, weight, came_at, timed)
+        self._turn = Turn(self.pipeline, batch, weight, came_at)
         return self._turn
 
     def end_turn(self, turn: Turn, outcome: Outcome) -> None:
@@ -178,7 +173,8 @@ class Stream:
             self._recover(outcome, outcome.crash)
         else:
             bits = outcome.progress.bits - self.health.progress.bits
-            self.health.pace.timer.count(bits, turn.came_at, time.monotonic(), turn.timed)
+            timed = () if outcome.is_past_end else turn.batch.items
+            self.health.pace.timer.count(bits, turn.came_at, time.monotonic(), timed)
             self._apply(outcome)
 
     def _apply(self, outcome: Outcome) -> None:
@@ -207,8 +203,11 @@ class Stream:
         if self.inbox.held > SENDER_HIGH_WATER:
             self.health.pace.hear(now)  # A sender that we hold back is not silent.
         self._excuse_wait(now)
-        has_backlog = bool(self.counters.buffered) or self._waits_since is not None
-        self.health.pace.timer.tick(now, self.settings.watch.silence_timeout, has_backlog)
+        waits, timeout = self._waits_since is not None, self.settings.watch.silence_timeout
+        is_held_back = waits or self.inbox.held > SENDER_HIGH_WATER or self.inbox.is_nearly_full
+        self.health.pace.timer.tick(
+            now, timeout, waits or bool(self.counters.buffered), is_held_back
+        )
         self.health.tick(now)
 
     def configure(self, settings: StreamSettings) -> None:

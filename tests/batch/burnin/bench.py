@@ -12,6 +12,7 @@ from rngwatch.batch.burnin.tray import Tray
 from rngwatch.cli.config_file import load_config
 from rngwatch.config.burnin import PlanSettings
 from rngwatch.config.labels import Labels
+from rngwatch.daemon.inbox import Item
 from rngwatch.daemon.state.record import Record
 from rngwatch.daemon.timer import Timer
 from rngwatch.status import Progress, Snapshot, SourceStatus, StreamStatus
@@ -30,6 +31,7 @@ class Bench:
         self.tray = Tray(setup.config, setup.plan, setup.listing, stored or Checkpoint(setup.terms))
         self.tray.stored.begin_sitting(setup.labels)
         self.analyses, self.events = {}, {}
+        self.holds_back = False
         self.waiting = 0  # bytes of each unit
         self.timers, self._now = {}, 0
         self._repeats = SharedRepeats()
@@ -45,14 +47,18 @@ class Bench:
                 self.analyses[name] = self.tray.examine(name, settings, self._repeats, record)
                 if not record.is_recording:
                     self.analyses[name].boot(settings.expect, certain=True)
-            timer, bits = self.timers.setdefault(name, Timer(now)), self.analyses[name].bits
+            timer, bits = (
+                self.timers.setdefault(name, Timer(now, usual_tick=1)),
+                self.analyses[name].bits,
+            )
             timer.hear(now)
             self.analyses[name].feed(data, exact=False)
-            timer.count(self.analyses[name].bits - bits, now, now)
+            item = Item(data, len(data), seconds=timer.arrive(now))
+            timer.count(self.analyses[name].bits - bits, now, now, [item])
             self._received[name] += len(data)
             self._messages[name] += 1
         for timer in self.timers.values():
-            timer.tick(now, settings.watch.silence_timeout, has_backlog=False)
+            timer.tick(now, settings.watch.silence_timeout, False, self.holds_back)
         streams = tuple(map(self._status, self.timers))
         source = SourceStatus(URL, self.source_up, "", {})
         self.tray.observe(Snapshot(time.time(), streams, (source,), True, 0, 0), 1)

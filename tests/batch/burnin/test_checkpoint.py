@@ -156,7 +156,7 @@ def test_a_slow_stretch_is_seen_across_a_resume(path):
     bench = Bench(setup_for(options={"min_rate": 8000, "silence_timeout": 2}, for_=70))
     for second in range(72):
         bench = bench.resumed(path) if second == 30 else bench
-        bench.second(a=fair(second, 900 if 20 < second <= 41 else 4000))
+        bench.second(a=fair(second, 900 if 21 < second <= 43 else 4000))
     unit = bench.results()["a"]
     assert (unit.verdict, unit.rate > 8000) == ("fail", True)
 
@@ -184,8 +184,9 @@ def test_status_lines_after_a_resume_are_no_return(path):
 def test_all_that_version_1_holds_is_written_back():
     stored = json.loads(VERSION_1.read_text())
     written = json.loads(to_text(load(VERSION_1)))
-    for unit in written["units"].values():  # the sample has neither
+    for unit in written["units"].values():  # the sample has none of these
         del unit["attendance"]["last_wait"], unit["attendance"]["longest_wait"]
+        assert unit["attendance"].pop("uptime_error") == unit["attendance"].pop("held_back") == 0
         assert not unit["findings"].pop("entropy")
         assert not unit.pop("points_by_bit")
         for alarm, _ in unit["findings"]["alarms"]:
@@ -208,7 +209,7 @@ def test_the_report_names_every_station_and_operator(path):
 @pytest.mark.parametrize("has_points_by_bit", [True, False])
 def test_the_curves_of_an_earlier_sitting_keep_their_bits(path, has_points_by_bit):
     bench = Bench(setup_for(for_=20))
-    for second in range(5):
+    for second in range(6):
         bench.second(a=fair(second, 1000))
     stored = json.loads(bench.checkpoint())
     if not has_points_by_bit:
@@ -216,4 +217,4 @@ def test_the_curves_of_an_earlier_sitting_keep_their_bits(path, has_points_by_bi
     path.write_text(json.dumps(stored))
     bench = Bench(bench.setup, open_checkpoint(path, bench.setup.terms))
     bench.second(a=fair(9, 1000))
-    assert [point.time for point in bench.results()["a"].points][-2:] == [40_000, 48_000]
+    assert [point.time for point in bench.results()["a"].points][-2:] == [48_000, 56_000]

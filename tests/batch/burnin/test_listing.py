@@ -50,3 +50,8 @@ def test_names_alone_and_typed_units(read):
 def test_mistakes_are_named(read, text, words):
     with pytest.raises(UserError, match=words):
         read(text)
+
+
+def test_an_error_shows_a_name_as_it_is():
+    with pytest.raises(UserError, match="'slot\u00a07' is listed twice"):
+        read_listing(None, ["slot\u00a07"] * 2)

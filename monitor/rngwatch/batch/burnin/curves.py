@@ -2,6 +2,7 @@
 
 import math
 from itertools import accumulate, groupby, pairwise
+from statistics import median
 
 from rngwatch.batch.report.model import Stretch
 from rngwatch.daemon.timeline import Point, Timeline
@@ -11,6 +12,7 @@ StoredPoints = list[list[float | None]]
 
 _LEAST_SECONDS = 1.0  # over which a rate is taken
 _LEAST_WAITS = 4  # so that a message more or less hardly moves it
+_FEWEST_LAST_RATES = 5
 
 
 class Curves:
@@ -35,6 +37,12 @@ class Curves:
         """Return times and rates. Each rate is of the time before it, the first from `since` on."""
         rates = [(point.time, point.rate) for point in self.by_time.even_points()]
         return [(since, rates[0][1]), *rates] if rates else []
+
+    def usual_rate(self) -> float | None:
+        """Return the lower median rate of the run and of its last part, which no rush moves."""
+        rates = [point.rate for point in self.by_time.even_points()]
+        last = rates[-max(_FEWEST_LAST_RATES, len(rates) // 4) :]
+        return min(median(rates), median(last)) if rates else None
 
     def slowest(self, least: float, since: float) -> Stretch | None:
         """Return the longest stretch in which the rate was under the `least`."""

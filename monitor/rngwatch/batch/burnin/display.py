@@ -20,7 +20,7 @@ from rngwatch.batch.report.wording import duration
 from rngwatch.batch.verdict import Result
 from rngwatch.config.units import scaled
 from rngwatch.outputs.logs import background_log
-from rngwatch.support.text import counted, printable
+from rngwatch.support.text import counted, printable, quoted
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +74,8 @@ class Display:
             log.info("at these rates the run will take about %s", total)
         elif short := sum(wait > left for wait in waits.values()):
             log.warning(
-                "at these rates the time will not be enough for %s; the slowest, %r, needs %s",
-                *(counted(short, "unit"), slowest, total),
+                "at these rates the time will not be enough for %s; the slowest, %s, needs %s",
+                *(counted(short, "unit"), quoted(slowest), total),
             )
         else:
             log.info("at these rates the time will be enough for every unit heard so far")

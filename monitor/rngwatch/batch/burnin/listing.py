@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable
 from pathlib import Path
 
 from rngwatch.support.errors import UserError
+from rngwatch.support.text import quoted
 
 MOST_BYTES = 2**20
 Listing = dict[str, str | None]
@@ -39,7 +40,7 @@ def read_listing(path: Path | None, typed: Iterable[str] = ()) -> Listing:
         _add(listing, name, serial, "--unit")
     for serial, count in Counter(filter(None, listing.values())).items():
         if count > 1:
-            raise UserError(f"two units have the serial number {serial!r}")
+            raise UserError(f"two units have the serial number {quoted(serial)}")
     return listing
 
 
@@ -73,10 +74,10 @@ def _add_rows(listing: Listing, text: str) -> None:
         )
         if serial_at is not None and name and not serial:
             advice = "; if it is no unit, remove it, or put the titles 'unit' and 'serial' below it"
-            raise UserError(f"line {line}: {name!r} has no serial number{advice}")
+            raise UserError(f"line {line}: {quoted(name)} has no serial number{advice}")
         if _ROUNDED_NUMBER.fullmatch(serial):
             raise UserError(
-                f"line {line}: a spreadsheet has rounded the serial number {serial!r};"
+                f"line {line}: a spreadsheet has rounded the serial number {quoted(serial)};"
                 " format that column as text"
             )
         _add(listing, name, serial, f"line {line}")
@@ -140,5 +141,5 @@ def _add(listing: Listing, name: str, serial: str, place: str) -> None:
     if not name:
         raise UserError(f"{place}: the unit has no name")
     if name in listing:
-        raise UserError(f"{place}: {name!r} is listed twice")
+        raise UserError(f"{place}: {quoted(name)} is listed twice")
     listing[name] = serial or None

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from rngwatch.batch.burnin.plan import CATCH_CHANCE
+from rngwatch.batch.burnin.rate import is_untimed
 from rngwatch.batch.burnin.setup import Setup
 from rngwatch.batch.burnin.timing import MOST_PAUSES, Pause
 from rngwatch.batch.burnin.tray import Tray
@@ -19,6 +20,7 @@ from rngwatch.support.text import counted
 _INTERRUPTED = Reason(
     "inconclusive", "the run was interrupted, with nothing against this unit so far"
 )
+_UNTIMED = Reason("inconclusive", "the run was interrupted before this unit's rate was timed")
 
 
 def in_order(units: list[Unit]) -> list[Unit]:
@@ -60,7 +62,7 @@ def _unit_result(unit: Unit, tray: Tray, finished: bool) -> UnitResult:
     result = UnitResult(
         stream=unit.name,
         bits=unit.bits,
-        reasons=found if found or finished else [_INTERRUPTED],
+        reasons=found if found or finished else [_UNTIMED if is_untimed(unit) else _INTERRUPTED],
         counted_bits=expect.counted_bits,
         catch_chance=CATCH_CHANCE,
         serial=tray.listing.get(record.listed_as or ""),

@@ -22,6 +22,7 @@ from rngwatch.batch.report.model import Report
 from rngwatch.batch.report.wording import duration, percent
 from rngwatch.daemon.config import Config
 from rngwatch.daemon.core import Daemon, Service
+from rngwatch.daemon.warming import warm_up
 from rngwatch.status import Incident
 from rngwatch.support.errors import UserError
 from rngwatch.support.files import write_whole
@@ -46,7 +47,7 @@ def burn_in(setup: Setup, path: Path, serve: Service) -> Report:
         _announce(setup, tray)
         run = Run(setup, tray, path)
         if not tray.finished:
-            FigureMeter(None).feed(bytes(2**13))  # compiles now, not while the units are timed
+            _compile(setup.config)
             with displaying(tray, setup.config.notify.json_logs) as display:
                 asyncio.run(run.watch(display, serve))
         report = make_report(setup, tray, run.finished)
@@ -157,6 +158,13 @@ class Run:
             record.findings = unit.settled_findings() if self._broker_resends else unit.findings()
         checkpoint.saved = time.time()
         write_whole(self._folder / CHECKPOINT, to_text(checkpoint), mode=0o600)
+
+
+def _compile(config: Config) -> None:
+    """Compile kernels before the sources open, or bits would pile up and spoil the rates."""
+    FigureMeter(None).feed(bytes(2**13))
+    if any(each.watch.min_rate for each in config.resolved.values()):
+        warm_up(config.resolved.values())
 
 
 def _announce(setup: Setup, tray: Tray) -> None:

@@ -55,6 +55,8 @@ class UnitTiming(Timing):
             self._add_pause(now.downtime - before.downtime, timeout)
         self.longest_wait = max(self.longest_wait, now.longest_wait)
         self.uptime += now.uptime - before.uptime
+        self.uptime_error += now.uptime_error - before.uptime_error
+        self.held_back += now.held_back - before.held_back
         self.timed_bits += now.timed_bits - before.timed_bits
         if now.lowest_rate is None:
             self.end_stretch_if_due(timeout)  # one that an earlier sitting began

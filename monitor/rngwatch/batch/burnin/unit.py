@@ -126,7 +126,8 @@ class Unit:
 
     def has_spoken(self, status: StreamStatus) -> bool:
         """Return whether the stream has shown life. Status lines do not, once it has given bits."""
-        return bool(status.first_data and (status.progress.bits or not self.bits))
+        gave_bits = self.spoke and self.bits
+        return bool(status.first_data and (status.progress.bits or not gave_bits))
 
     def observe(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
         """Add the stream's totals. Its return after a resume may be `forgiven` seconds late."""

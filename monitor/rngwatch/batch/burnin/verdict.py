@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from rngwatch.analysis.alarms.alarm import Alarm, Severity
+from rngwatch.analysis.alarms.alarm import Alarm
 from rngwatch.analysis.alarms.case import alarm_for
 from rngwatch.analysis.predictors.boots import repeated_boot, twin_finding
 from rngwatch.batch.burnin.plan import Plan
+from rngwatch.batch.burnin.rate import rate_reasons
 from rngwatch.batch.burnin.timing import Pause
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
 from rngwatch.batch.report.wording import duration, percent
 from rngwatch.batch.verdict import Reason
-from rngwatch.config.units import scaled
 
 _LEAST_LAST_PAUSE = 2.0
 _UNUSUAL_WAITS = 10
@@ -28,14 +28,14 @@ class PauseReason(Reason):
 
 
 def reasons_against(unit: Unit, tray: Tray, finished: bool) -> list[Reason]:
-    """Return what stands against a pass. Rate and length are judged only once `finished`."""
+    """Return what stands against a pass. Length is judged only once `finished`."""
     plan = tray.plan
     if not unit.spoke:
-        return [Reason.from_alarm(_silence("timeout", 0, "never spoke: no data came from it"))]
+        return [Reason.from_alarm(_silence(0, "never spoke: no data came from it"))]
     found = [*_quality(unit), *_pauses(unit, plan, finished), *_transport(unit, plan)]
-    return found + (
-        [*_last_pause(unit, tray), *_rate(unit), *_length(unit, plan)] if finished else []
-    )
+    age = tray.observed_at - tray.stored.started
+    found += rate_reasons(unit, finished or unit.record.complete, age)
+    return found + ([*_last_pause(unit, tray), *_length(unit, plan)] if finished else [])
 
 
 def missing_bits(unit: Unit, plan: Plan) -> int:
@@ -94,7 +94,7 @@ def _whose(own: bool) -> str:
 
 
 def _paused(verdict: Literal["fail", "inconclusive"], phrase: str, pause: Pause) -> Reason:
-    return PauseReason(verdict, phrase, _silence("timeout", pause.at_bit, phrase), pause=pause)
+    return PauseReason(verdict, phrase, _silence(pause.at_bit, phrase), pause=pause)
 
 
 def _transport(unit: Unit, plan: Plan) -> Iterator[Reason]:
@@ -109,20 +109,6 @@ def _transport(unit: Unit, plan: Plan) -> Iterator[Reason]:
         yield Reason("inconclusive", transport.doubt)
 
 
-def _rate(unit: Unit) -> Iterator[Reason]:
-    timing, transport = unit.record.timing, unit.record.transport
-    least = unit.settings.watch.min_rate
-    rates = [rate for rate in (timing.rate, timing.lowest_rate) if rate is not None]
-    if least and rates and min(rates) < least:
-        phrase = (
-            f"too slow: {scaled(min(rates), 'bit/s')}, below the minimum rate of"
-            f" {scaled(least, 'bit/s')}"
-        )
-        explained = transport.doubt or min(rates) >= least * (1 - transport.loss)
-        alarm = _silence("rate", unit.bits, phrase)
-        yield Reason("inconclusive" if explained else "fail", phrase, alarm)
-
-
 def _length(unit: Unit, plan: Plan) -> Iterator[Reason]:
     joined = unit.record.timing.joined or 0
     timed = plan.planned_bits(unit.settings.expect) is None
@@ -132,6 +118,5 @@ def _length(unit: Unit, plan: Plan) -> Iterator[Reason]:
         yield Reason("inconclusive", f"too few bits: it needs {missing:,} more")
 
 
-def _silence(predictor: str, at_bit: int, phrase: str) -> Alarm:
-    severity: Severity = "critical" if predictor == "timeout" else "warning"
-    return Alarm("silence", severity, predictor, at_bit, at_bit, phrase)
+def _silence(at_bit: int, phrase: str) -> Alarm:
+    return Alarm("silence", "critical", "timeout", at_bit, at_bit, phrase)

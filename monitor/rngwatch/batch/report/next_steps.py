@@ -23,7 +23,7 @@ def _step(report: Report, unit: UnitResult, reason: Reason) -> str:
     if alarm and alarm.kind == "quality":
         return _for_quality(alarm, unit.figures.is_raw)
     if alarm and alarm.kind == "silence":
-        return _for_silence(alarm, unit)
+        return _for_silence(alarm, unit, report.finished)
     if not report.finished:
         return "Resume the run."
     if not alarm and unit.more_bits_needed:
@@ -33,7 +33,9 @@ def _step(report: Report, unit: UnitResult, reason: Reason) -> str:
     return _LINK if alarm or unit.loss else "Test it again, connected for the whole run."
 
 
-def _for_silence(alarm: Alarm, unit: UnitResult) -> str:
+def _for_silence(alarm: Alarm, unit: UnitResult, finished: bool) -> str:
+    if alarm.predictor == "rate" and finished and unit.verdict != "fail":
+        return "Test it again for longer, on a link and a machine with room to spare."
     if alarm.predictor == "rate":
         return "Check its clock, its supply and the capacity of its link, and test it again."
     if not unit.bits:
