@@ -1,8 +1,8 @@
 """What the daemon tells its outputs, as plain values: events and snapshots. Times are Unix."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Protocol
 
 from rngwatch.analysis.alarms.alarm import Alarm, Change, Kind
 from rngwatch.analysis.models.samples.summary import SampleSummary
@@ -142,6 +142,29 @@ class NoiseStatus:
     """Whether the samples are to be fair, and so are no raw noise."""
 
 
+UnitState = Literal["failed", "in doubt", "inconclusive", "unheard", "running", "done", "passed"]
+"""Worst first. Only a burn-in that has ended has units that are `inconclusive` or `passed`."""
+
+
+class Standing(NamedTuple):
+    """A unit's verdict so far in a burn-in."""
+
+    state: UnitState
+    reason: str = ""
+
+
+class BurnIn(Protocol):
+    """The burn-in that a daemon serves, as its outputs see it."""
+
+    def standing(self, name: str) -> Standing | None: ...
+
+    def document(self) -> dict[str, Any]:
+        """Return its plan, its progress and its units, as JSON."""
+
+    async def conclude(self) -> None:
+        """Make the verdicts final. The daemon must have stopped."""
+
+
 @dataclass(frozen=True)
 class StreamStatus:
     name: str
@@ -174,6 +197,16 @@ class StreamStatus:
     noise: NoiseStatus | None = None
     held: tuple[str, ...] = ()
     """The ids of the active incidents whose fault has gone, and that only wait out their hold."""
+    standing: Standing | None = None
+
+    def with_standing(self, standing: Standing | None) -> "StreamStatus":
+        """Return the status in a state no better than the verdict, which outlasts alarms."""
+        state = self.state
+        if standing and standing.state == "failed" and state != "silent":
+            state = "alarm"
+        elif standing and standing.state == "in doubt" and state == "healthy":
+            state = "unchecked"
+        return replace(self, state=state, standing=standing)
 
     @property
     def active(self) -> list[Incident]:

@@ -25,7 +25,7 @@ from rngwatch.daemon.supervisor import Supervisor
 from rngwatch.daemon.timeline import Timelines
 from rngwatch.daemon.warming import warm_up
 from rngwatch.daemon.workers import Workers
-from rngwatch.status import Incident, Snapshot, StreamStatus
+from rngwatch.status import BurnIn, Incident, Snapshot, StreamStatus
 from rngwatch.support.errors import UserError
 from rngwatch.support.text import quoted
 
@@ -53,7 +53,9 @@ class Daemon:
         *,
         services: Iterable[Service] = (),
         analyst: Analyst = plain_analysis,
+        burn_in: BurnIn | None = None,
     ) -> None:
+        self.burn_in = burn_in
         self.ready = asyncio.Event()
         self.reload_refusal: str | None = None
         """Why the last reload was refused, if it was."""
@@ -184,7 +186,8 @@ class Daemon:
         self._searches.share = config.daemon.search_share
 
     def _status_of(self, stream: Stream) -> StreamStatus:
-        return stream.status(self._sources.is_down(stream.source))
+        status = stream.status(self._sources.is_down(stream.source))
+        return status.with_standing(self.burn_in.standing(stream.name)) if self.burn_in else status
 
     def _stream(self, name: str) -> Stream:
         stream = self._registry.streams.get(name)
