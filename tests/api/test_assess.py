@@ -165,3 +165,18 @@ def test_the_report(tmp_path):
         assert words in page
     with pytest.raises(rngwatch.UserError, match="never overwritten"):
         rngwatch.assess(SAMPLES, bits=5, report=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("shift", "note"), [(None, "give --shift with --bits 8 --mask"), (4, "Only bits 4 to 11 of")]
+)
+def test_the_options_for_a_wide_array_suit_it(shift, note):
+    values = np.random.default_rng(0).integers(-(2**23), 2**23, 3000, np.int32)
+    result = rngwatch.assess(values, bits=24 - (shift or 0), shift=shift)
+    assert note in " ".join(result.worst.notes)
+    assert rngwatch.check(values, **keywords(result.run_options)).bits == 8 * len(values)
+
+
+def test_a_saved_table_has_a_row_for_each_restart(tmp_path):
+    np.save(path := tmp_path / "restarts.npy", rows := fair(10**6, 5).reshape(1000, 1000))
+    assert np.array_equal(read_restarts(path, FormatSettings(bits=5), None).samples, rows.ravel())

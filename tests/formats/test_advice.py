@@ -48,6 +48,10 @@ def follow(advice, options):
     return options | named
 
 
+def signs():
+    return 2 * numbers(0, 1, 530_000) - 1
+
+
 def pulses():
     gaps = rng().exponential(3000, 130_000).astype(int)
     return lines(f"gap:{gap} ms rate:{20 + gap % 700 / 100:.2f} /min" for gap in gaps)
@@ -85,6 +89,8 @@ ADVICE = {
     "digits": (lambda: "".join(map(str, numbers(0, 9, 170_000))), {}, "refused", "--range 0..9"),
     "random(200)": (lambda: lines(numbers(0, 199)), {}, "inconclusive", "Give --range 0..199"),
     "random(255)": (lambda: lines(numbers(0, 254)), {}, "inconclusive", "Give --range 0..254"),
+    "random(1, 256)": (lambda: lines(numbers(1, 256)), {}, "inconclusive", "Give --range 1..256"),
+    "signs": (lambda: lines(signs()), {}, "inconclusive", "Give --shift 1 --bits 1"),
     "a million": (lambda: lines(numbers(0, 999_999)), {}, "inconclusive", "--range 0..999999"),
     "RAND_MAX": (lambda: lines(numbers(0, 2**31 - 1)), {}, "inconclusive", "Give --bits 31"),
     "15 bits": (
@@ -150,6 +156,38 @@ def test_the_advice_leads_to_a_pass(name):
         options = follow(advice, options)
         verdict, _, said = outcome(data, **options)
     assert verdict == "pass", said
+
+
+@pytest.mark.parametrize(
+    ("make", "options", "advice"),
+    [
+        (lambda: numbers(1, 6, 210_000), {}, "--range 1..6"),
+        (lambda: numbers(0, 99, 82_000).astype("u1"), {}, "--range 0..99"),
+        (lambda: numbers(0, 199).astype("u1"), {}, "--range 0..199"),
+        (lambda: (TWELVE << 4).astype("i2"), {"bits": 12}, "--shift 4"),
+        (lambda: signs().astype("i1"), {"bits": 1}, "--shift 1"),
+        (lambda: signs().astype("i1"), {}, "--shift 1 --bits 1"),
+    ],
+)
+def test_the_advice_on_an_array_leads_to_a_pass(tmp_path, make, options, advice):
+    np.save(path := tmp_path / "values.npy", make())
+    verdict, _, said = outcome(path, **options)
+    assert verdict != "pass" and advice in said
+    assert outcome(path, **follow(advice, options))[0] == "pass"
+
+
+def test_bytes_of_a_smaller_range_are_told_it():
+    assert outcome(bytes(numbers(0, 99, 5000).tolist()))[2].startswith("Give --range 0..99")
+
+
+def test_a_rare_number_over_the_assumed_width_is_told_of_ranges():
+    result = rngwatch.check(lines([*numbers(1, 65535, 5000), 65536, 7]).encode())
+    assert result.verdict == "inconclusive" and "--range 1..65536" in result.notes[1]
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(70_000, "pass"), (70_001, "inconclusive")])
+def test_dieharders_count_must_be_met(count, verdict):
+    assert outcome(f"type: d\ncount: {count}\nnumbit: 12\n" + lines(TWELVE))[0] == verdict
 
 
 def test_raw_readings_pass_at_the_width_that_is_advised():

@@ -89,10 +89,48 @@ def test_a_named_value_is_chosen_among_others(row, finite):
     assert not decoder.tally.trouble()
 
 
-def test_the_last_named_value_is_read_only_if_it_is_plainly_the_data():
-    assert read(table("seq={at} unit=7 value={byte}", ""), finite=True)[0] == DATA
-    with pytest.raises(UserError, match=r"give --column value$"):
-        read(table("value={byte} unit=7", ""), finite=True)
+@pytest.mark.parametrize(
+    ("row", "name"),
+    [
+        ("seq={at} unit=7 value={byte}", "value"),
+        ("value={byte} unit=7", "value"),
+        ("rnd={byte} crc={wide}", "rnd"),
+        ("rnd:{byte} ref:{wide}", "rnd"),
+        ("t={at} adc={byte} temp=21", "adc"),
+        ("2024-05-01T12:00:07 adc: {byte}", "adc"),
+    ],
+)
+@pytest.mark.parametrize("finite", [False, True])
+def test_the_value_that_is_plainly_the_data_is_read_and_named(row, name, finite):
+    data, decoder = read(table(row, ""), finite=finite)
+    assert data == DATA
+    assert decoder.assumed.endswith(f" named {name}.")
+
+
+@pytest.mark.parametrize("row", ["rnd=7 crc={:.2}", "rnd=7 id={}", "adc=7 req_id={}"])
+def test_an_id_never_stands_in_for_stuck_data(row):
+    text = lines(row.format(each.hex()) for each in groups(DATA, 16))
+    assert set(read(text, finite=True)[0]) == {7}
+
+
+@pytest.mark.parametrize(
+    ("row", "advice"),
+    [
+        ("adc=7 token={}", "adc (which never changes) or --column token"),
+        ("rnd=7 blob={}", "rnd (which never changes) or --column blob"),
+        ("rnd 0000 req {}", "2 (which never changes) or --column 4"),
+        ("rnd 0000 req={}", "req"),
+    ],
+)
+def test_a_refusal_lists_the_values_that_may_be_the_data(row, advice):
+    with pytest.raises(UserError) as caught:
+        read(lines(row.format(each.hex()) for each in groups(DATA, 16)), finite=True)
+    assert str(caught.value).endswith(f"give --column {advice}")
+
+
+def test_all_columns_that_are_not_one_stream_are_told_apart():
+    with pytest.raises(UserError, match="one stream; give --column 2 or --column 3"):
+        read(table("{at}.0e-9,{byte},{wide}", "t,a,b"), finite=True, column="all")
 
 
 @pytest.mark.parametrize("column", ["2", "CH1"])

@@ -14,6 +14,7 @@ from rngwatch.support.text import counted
 
 FIRST_KEPT = 5
 _FEW = 20
+_CUT_SHORT = "the input is cut short of its stated count or its end record"
 _GRAVEST_FIRST: tuple[SequenceFault, ...] = ("gap", "duplicate", "reordered", "restart")
 
 
@@ -24,22 +25,23 @@ class SkipReason(IntEnum):
     NO_FIELD = 1
     BANNER = 2
     WRONG_LENGTH = 3
+    FOLDED = 4
     # From here on the input was damaged, not merely something else that the device printed.
-    GARBLED = 4
-    TOO_SHORT = 5
-    TOO_WIDE = 6
-    TOO_LONG = 7
-    BAD_JSON = 8
-    TOO_DEEP = 9
-    BAD_FIELD = 10
-    STRAY_ID = 11
-    BAD_NUMBER = 12
-    BAD_CHECKSUM = 13
-    AMID_BINARY = 14
+    GARBLED = 5
+    TOO_SHORT = 6
+    TOO_WIDE = 7
+    TOO_LONG = 8
+    BAD_JSON = 9
+    TOO_DEEP = 10
+    BAD_FIELD = 11
+    STRAY_ID = 12
+    BAD_NUMBER = 13
+    BAD_CHECKSUM = 14
+    AMID_BINARY = 15
     # From here on a fault has a name of its own in an alarm.
-    DUPLICATE = 15
-    NUMBER_REUSED = 16
-    MISALIGNED = 17
+    DUPLICATE = 16
+    NUMBER_REUSED = 17
+    MISALIGNED = 18
 
 
 _WORDING = {
@@ -48,6 +50,7 @@ _WORDING = {
     SkipReason.BANNER: "text before the binary data",
     SkipReason.GARBLED: "unprintable characters",
     SkipReason.WRONG_LENGTH: "wrong length",
+    SkipReason.FOLDED: "a * for any number of lines; dump it with -v",
     SkipReason.TOO_SHORT: "characters missing",
     SkipReason.TOO_WIDE: "value too wide",
     SkipReason.TOO_LONG: "over the length limit",
@@ -97,6 +100,10 @@ class DecodeCounts:
     reused: int = 0  # those of them whose payload was new
     damaged_numbers: int = 0  # records that were judged, but whose number lost or changed a digit
     slips: int = 0  # times that the start of a binary word was found again
+    promised: int = 0  # the least `good` of a whole input, by its header or for its end record
+    is_cut_short: bool = False  # whether it has ended with fewer
+    empty_records: int = 0  # in lists within a JSON record
+    assumed_bits: int = 0  # the width of decimal numbers, if it was guessed
     jumps: int = 0  # in a dump's addresses
     new_jumps: list[int] = field(default_factory=list, compare=False)  # by the words before each
     sequence_faults: Counter[SequenceFault] = field(default_factory=Counter)
@@ -170,6 +177,8 @@ class DecodeCounts:
         """Return why some data was not judged, however little."""
         if self.unread:
             return "undecodable", f"the data did not decode in {counted(self.unread, 'place')}"
+        if self.is_cut_short:
+            return "lost", _CUT_SHORT
         if self.slips:
             return "lost", "bytes were lost, and the samples near them were not judged"
         if self.replayed:
@@ -182,8 +191,17 @@ class DecodeCounts:
 
     def describe(self) -> str | None:
         """Return sentences on what was skipped or out of sequence, if anything was."""
-        jumps = f"The addresses show {counted(self.jumps, 'gap')}." if self.jumps else None
-        sentences = self._describe_skips(), self._describe_numbers(), self._describe_strays(), jumps
+        empty, width = counted(self.empty_records, "listed record"), self.assumed_bits
+        sentences = (
+            self._describe_skips(),
+            self._describe_numbers(),
+            self._describe_strays(),
+            f"The addresses show {counted(self.jumps, 'gap')}." * bool(self.jumps),
+            f"Left out {empty} with null or no data field." * bool(self.empty_records),
+            f"{_CUT_SHORT.capitalize()}." * self.is_cut_short,
+            f"If numbers of over {width} bits are no damage, give their true range, such as "
+            f"--range 1..{2**width}." * bool(self.too_wide and 0 < width < 64),
+        )
         return " ".join(filter(None, sentences)) or None
 
     def _describe_strays(self) -> str | None:

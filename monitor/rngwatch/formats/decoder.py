@@ -79,6 +79,7 @@ class Decoder:
             parts += [self._gap(), self._payload.finish()]
             if self.tally.skipped and not self._records.found:
                 raise self._records.why_no_data()
+        self.tally.is_cut_short = self.tally.good < self.tally.promised
         packer = self._payload.packer
         parts.append(packer.finish() if packer else b"")
         return self._checked(join(parts)), *(packer.spare if packer else (0, 0))

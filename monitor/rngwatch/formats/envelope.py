@@ -23,6 +23,7 @@ class Field(bytes):
     """A JSON field's content as text. Hand it to `Decoder.feed_message` as it is."""
 
     path: str
+    empty_records = 0  # in the lists on that path
 
 
 class Message(NamedTuple):
@@ -73,17 +74,18 @@ class Envelope:
             self._keys = keys
             self._device_key, self._sequence_key = self.keys_of(record)
         field = self.field
-        value = look_up(record, field) if field else MISSING
+        empty: list[int] = []
+        value = look_up(record, field, empty) if field else MISSING
         if value is MISSING and not self.is_settled:
             field = choose(candidates(record, (self._device_key, self._sequence_key)))
-            value = look_up(record, field) if field else MISSING
+            value = look_up(record, field, empty) if field else MISSING
         if (text := as_text(value)) is None:
             is_bad = value is not None and value is not MISSING and self._has_read
             raise Unreadable(SkipReason.BAD_FIELD if is_bad else SkipReason.NO_FIELD)
         self._has_read = True
         self.is_settled, self.field = field == self.field, field
         data = Field(text)
-        data.path = field or ""
+        data.path, data.empty_records = field or "", sum(empty)
         device = look_up(record, self._device_key) if self._device_key else None
         if type(device) is not str:
             device = str(device) if type(device) is int else None

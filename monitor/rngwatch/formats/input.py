@@ -93,9 +93,13 @@ class ChunkedInput:
 
     @property
     def doubt(self) -> str | None:
-        """The decoder's doubt. That of an array from Python names a keyword."""
-        doubt = self.decoder.doubt
+        """Why the input may be misread. The doubt of an array from Python names a keyword."""
+        doubt = (self._encoder and self._encoder.doubt) or self.decoder.doubt
         return as_keywords(doubt) if doubt and self._encoder and not self._channel else doubt
+
+    @property
+    def is_array(self) -> bool:
+        return bool(self._encoder)
 
     def _between_breaks(self, packed: Packed) -> Iterator[Packed]:
         for piece, kind in self.decoder.split_at_breaks(packed):

@@ -56,6 +56,7 @@ class PayloadDecoder:
         self._line = 1  # kept up for as long as a new head may be needed
         self._binary_reader = partial(BinaryReader, settings, counts, banners, finite)
         self._guard = WrapperGuard(finite, is_off=in_json or settings.format == "binary")
+        self._inner_guard = WrapperGuard(finite, is_decoded=True)
         if settings.format == "binary":
             self._adopt(self._binary_reader())
 
@@ -94,6 +95,7 @@ class PayloadDecoder:
 
     def gap(self) -> Packed:
         self._guard.restart()
+        self._inner_guard.restart()
         return self._gap()
 
     def _gap(self) -> Packed:
@@ -123,9 +125,7 @@ class PayloadDecoder:
             self.head.add(data)
             due = self.head.size >= self._next_look and not self.json_ending
             return self._look(final=False) if due else b""
-        packed = (
-            self._read_messages([data]) if message else self.packer.pack(self.reader.feed(data))
-        )
+        packed = self._read_messages([data]) if message else self._pack(self.reader.feed(data))
         if self._recheck and self._recheck.objects(data):
             self.reader = self._recheck = None
             self.head = Head([] if message else [None], first_line=self._line)
@@ -137,11 +137,21 @@ class PayloadDecoder:
         return self._numbering.screen(payloads, self._pack_messages)
 
     def _pack_messages(self, payloads: list[bytes]) -> Packed:
-        reader, packer, counts = self.reader, self.packer, self._counts
+        reader, counts = self.reader, self._counts
+        if self._inner_guard.has_refused:  # Each message has its own chance.
+            self._inner_guard.restart()
         harmless = counts.skipped - counts.unread
-        packed = packer.pack(reader.feed_messages(payloads)) if reader and packer else b""
+        packed = self._pack(reader.feed_messages(payloads)) if reader else b""
         if self._in_json:  # A data field is no status line, whatever it holds.
             counts.unread = counts.skipped - harmless
+        return packed
+
+    def _pack(self, units: Packed) -> Packed:
+        if not self.packer:
+            return b""
+        packed = self.packer.pack(units)
+        if not isinstance(self.reader, BinaryReader):
+            self._inner_guard.check(units if self.packer.shape.unit_bits == 8 else packed)
         return packed
 
     def _look(self, final: bool) -> Packed:
@@ -159,7 +169,8 @@ class PayloadDecoder:
             )
         except UserError as error:
             reader, problem = None, error
-        if reader:
+        # A file can wait for what follows a stuck start, which fits any format.
+        if reader and (last or not (self._finite and reader.provisional)):
             self._adopt(reader)
             self.head, self._next_look, self._line = Head(), self._first_look, head.first_line
             if head.messages:

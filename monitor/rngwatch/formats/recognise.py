@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_stuck, unprintable_share
 from rngwatch.formats.counts import DecodeCounts
-from rngwatch.formats.dumps.layout import find_dump, is_intel_hex
+from rngwatch.formats.dumps.layout import find_dump, is_intel_hex, refuse_unread_dump
 from rngwatch.formats.dumps.reader import DumpReader
 from rngwatch.formats.head import Head
 from rngwatch.formats.lines import line_ending
@@ -46,11 +46,13 @@ def find_reader(
 def unrecognised(head: Head, settings: FormatSettings) -> UserError:
     if settings.format == "json":
         return UserError("the JSON field holds no hex, base64 or numbers; check --field")
-    if settings.column:
+    if settings.column not in (None, "all"):
         return UserError(f"column {settings.column} holds no bits, hex or numbers")
     if settings.format and looks_binary(head):
         return UserError(f"the input does not read as {settings.format}; {_BINARY_ADVICE}")
     advice = advice_on_columns(uncoloured(head.text[-_EXAMINED:]).splitlines())
+    if settings.column:
+        return UserError(f"the columns do not read as one stream; {advice or 'drop --column'}")
     if settings.format:
         return UserError(
             f"the input does not read as {settings.format}; {advice or 'drop --format'}"
@@ -95,8 +97,10 @@ def _find_dump(
     text = text.replace(ending, b"\n") + b"\n" * final
     if is_intel_hex(text):
         return DumpReader(None, ending, settings, counts, line)
-    layout = find_dump(text)
-    return layout and DumpReader(layout, ending, settings, counts, line)
+    if layout := find_dump(text):
+        return DumpReader(layout, ending, settings, counts, line)
+    refuse_unread_dump(text)
+    return None
 
 
 def _find_digits(

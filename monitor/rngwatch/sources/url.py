@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from rngwatch.config.sections import anchored
 from rngwatch.config.values import parse_path
 from rngwatch.support.errors import UserError
+from rngwatch.support.text import printable
 
 EXPECTED = "expected a path, or a URL such as tcp://127.0.0.1:9000"
 _SCHEME = re.compile(r"(exec):(?://)?|(unix|serial|file):(?://)?|([a-z][a-z0-9+]*)://", re.I)
@@ -65,7 +66,7 @@ class Url:
 def parse_url(text: str) -> tuple[Url, dict[str, str]]:
     """Return the URL and its query's options. No error quotes it: it may hold a password."""
     text = text.strip()
-    if not text.isprintable() and not text.startswith("exec:"):
+    if printable(text) != text and not text.startswith("exec:"):
         raise UserError("a path or URL holds a control character or invalid UTF-8")
     if not text or "\0" in unquote(text):
         raise UserError(EXPECTED)

@@ -159,3 +159,9 @@ def test_a_header_cannot_ask_for_any_memory(tmp_path):
     content = gzip.compress(b"\x93NUMPY\2\0\xff\xff\xff\xff" + bytes(2**24 + 9), 1)
     with pytest.raises(UserError, match="over 16 MiB"):
         bytes_read(saved(tmp_path, "a.npy.gz", content))
+
+
+def test_joined_zips_are_refused(tmp_path):
+    path = saved(tmp_path, "both.zip", zipped({"a.bin": b"1"}) + zipped({"b.bin": b"2"}))
+    with pytest.raises(UserError, match="other data before its zip"):
+        bytes_read(path)

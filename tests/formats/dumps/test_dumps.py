@@ -1,5 +1,6 @@
 """The real output of the programs that write dumps is read as the bytes that they were given."""
 
+import lzma
 import struct
 import subprocess
 
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.input import Input
-from tests.formats.forms import fair, groups, lines, read, read_messages
+from rngwatch.support.errors import UserError
+from tests.formats.forms import b64, fair, groups, lines, read, read_messages
 from tests.programs import find_program
 
 DATA = fair(4096)
@@ -77,7 +79,9 @@ def test_lines_of_characters_between_the_words_are_not_data():
 
 
 def test_a_star_without_addresses_is_not_passed_over():
-    assert read(dumped("od -An -tx1", FOLDED), finite=True)[1].tally.trouble()
+    for options in "-tx1", "-tu1", "":
+        tally = read(dumped(f"od -An {options}", FOLDED), finite=True)[1].tally
+        assert tally.trouble() and "with -v" in tally.describe()
     assert bytes(32) in read(dumped("od -An", FOLDED), finite=True)[0]
 
 
@@ -150,6 +154,55 @@ def test_a_damaged_line_is_left_out_and_is_trouble(lost):
     found, source = pieces(lines(rows))
     assert found == [DATA[:144], DATA[160:]]
     assert source.decoder.tally.trouble() == ("undecodable", "the data did not decode in 1 place")
+
+
+def test_intel_hex_without_its_end_record_is_cut_short():
+    records = [record(0, 16 * n, row) for n, row in enumerate(groups(DATA, 16))]
+    whole = [*records, record(1, 0, b"")]
+    for rows, is_cut in (records, True), (whole, False), (whole + records, True):
+        trouble = read(lines(rows), finite=True)[1].tally.trouble()
+        assert (trouble and trouble[0]) == ("lost" if is_cut else None)
+
+
+@pytest.mark.parametrize(
+    ("width", "line"),
+    [
+        (16, lambda n, row: f"{4 * n:06x}: {row.hex(' ', 4)}"),
+        (1, lambda n, row: f"{n:04x}: {row.hex()}"),
+        (16, lambda n, row: f"{16 * n:04x} - {row[:8].hex(' ')}-{row[8:].hex(' ')}   {'.' * 16}"),
+    ],
+    ids=["addresses of words", "a byte a line", "OpenSSL"],
+)
+@pytest.mark.parametrize("finite", [False, True])
+def test_other_kinds_of_address(width, line, finite):
+    text = lines(line(*each) for each in enumerate(groups(DATA, width)))
+    data, decoder = read(text, finite=finite)
+    assert (data, decoder.tally.describe()) == (DATA, None)
+
+
+def test_a_file_is_not_recognised_from_a_stuck_start():
+    data, decoder = read(dumped("od -An -v -tu1", bytes(4096) + DATA), finite=True)
+    assert (data, decoder.tally.describe()) == (bytes(4096) + DATA, None)
+
+
+@pytest.mark.parametrize("command", ["od -c", "od -An -c", "hexdump -c"])
+def test_a_dump_of_characters_is_refused(command):
+    with pytest.raises(UserError, match="dump it with od -v -tx1"):
+        read(dumped(command, DATA), finite=True)
+
+
+def test_s_records_are_refused():
+    with pytest.raises(UserError, match="objcopy -I srec"):
+        read(lines(f"S1130000{row.hex().upper()}5C" for row in groups(DATA, 16)), finite=True)
+
+
+@pytest.mark.parametrize("step", [7, None])
+def test_a_wrapper_inside_text_is_refused(step):
+    packed = lzma.compress(DATA)
+    texts = [dumped(command, packed) for command in ("xxd", "xxd -p", "od")]
+    for text in *texts, b64(packed), lines(packed), f'{{"data": "{b64(packed)}"}}':
+        with pytest.raises(UserError, match="holds bytes that start as xz files do"):
+            read(text, step, finite=True)
 
 
 def test_a_wrong_checksum_is_trouble():

@@ -57,9 +57,10 @@ def test_the_plain_data_is_read_and_named(document, field, indent):
         ({"boards": BOARDS, "readings": READINGS}, "readings.adc"),
         ({"samples": BOARDS, "draws": list(DATA)}, "draws"),
         ({"uuid": DATA.hex()}, "uuid"),
+        ({"rows": [{"key": ID, "adc": byte} for byte in DATA]}, "rows.adc"),
         ({"grid": groups(list(DATA), 8)}, "grid"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_refusal_lists_the_field_that_works(document, field):
     _, listed = refusal(json.dumps(document, indent=2)).split("give --field with one of ")
@@ -67,14 +68,38 @@ def test_a_refusal_lists_the_field_that_works(document, field):
     assert read_document(document, field=field)[0] == DATA
 
 
-@pytest.mark.parametrize("name", ["request", "ticket"])
-@pytest.mark.parametrize("stuck", [{"floats": [0.5] * 8}, {"out": {"adc": [7] * 4}}, {"value": 7}])
+@pytest.mark.parametrize("name", ["request", "ticket", "nonce"])
+@pytest.mark.parametrize(
+    "stuck",
+    [
+        {"floats": [0.5] * 8},
+        {"out": {"adc": [7] * 4}},
+        {"value": 7},
+        {"adc": 7},
+        {"adc": "07"},
+        {"adc": [5] * 3},
+        {"samples": [5] * 3},
+    ],
+)
 def test_ids_never_pass_for_stuck_values(name, stuck):
     text = lines(json.dumps({name: row.hex(), **stuck}) for row in groups(DATA, 16))
     try:
         assert rngwatch.check(text.encode()).verdict == "fail"
     except UserError as error:
         assert re.search(f"field= with one of .*{next(iter(stuck))}", str(error))
+
+
+def test_a_short_block_is_read_beside_numbers_that_are_no_samples():
+    rows = ({"seq": 1, "temp": 21, "length": 16, "blob": row.hex()} for row in groups(DATA, 16))
+    assert read_document({"rows": list(rows)})[0] == DATA
+
+
+def test_nulls_are_told_of():
+    data, decoder = read_document({"rows": [None, {"adc": None}, *READINGS]}, field="rows.adc")
+    assert data == DATA
+    assert decoder.tally.describe() == "Left out 2 listed records with null or no data field."
+    for settings in {}, {"field": "data"}:
+        assert "field data has a null" in refusal(json.dumps({"data": [*DATA, None]}), **settings)
 
 
 def test_a_path_may_pick_one_of_a_list():

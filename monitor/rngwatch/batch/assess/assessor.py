@@ -48,7 +48,8 @@ def assess_captures(
         replace(result, firings=cutoffs.firings(capture.samples))
         for result, capture in zip(results, captures, strict=True)
     ]
-    return AssessResult(results, width, outcome, claim, alpha, cutoffs, _run_options(form, claim))
+    options = _run_options(form, claim, captures[0].is_array)
+    return AssessResult(results, width, outcome, claim, alpha, cutoffs, options)
 
 
 def _read(
@@ -66,11 +67,13 @@ def _read(
 def _assess(capture: Capture, form: FormatSettings, progress: OnProgress | None) -> CaptureResult:
     width, count = form.bits or 1, len(capture.samples)
     estimates = estimate(capture.samples, min(width, WIDEST_SAMPLE), _on_share(capture, progress))
+    shift = 0 if form.range else form.shift or 0
+    top, is_low = shift + min(width, WIDEST_SAMPLE) - 1, width > WIDEST_SAMPLE and not shift
     notes = {
         "No sample width was given, so each bit is a sample.": not form.bits,
-        f"Only the low {WIDEST_SAMPLE} of each sample's {width} bits were assessed.": (
-            width > WIDEST_SAMPLE
-        ),
+        f"Only the low {WIDEST_SAMPLE} of each sample's {width} bits were assessed.": is_low,
+        f"For others, give --shift with --bits {WIDEST_SAMPLE} --mask.": is_low and not form.range,
+        f"Only bits {shift} to {top} of each word were assessed; 0 is the lowest.": shift > 0,
         f"The standard asks for {STANDARD_SAMPLES:,} samples or more.": count < STANDARD_SAMPLES,
         f"Only the first {count:,} samples were assessed.": capture.is_cut_short,
     }
@@ -96,13 +99,13 @@ def _rounded_down(min_entropy: float) -> float:
     return math.floor(1000 * min_entropy) / 1000
 
 
-def _run_options(form: FormatSettings, claim: float) -> str:
+def _run_options(form: FormatSettings, claim: float, is_array: bool) -> str:
     """Return the options of `run` and `check` that read alike and watch the claim."""
     if form.bits and form.bits > MAX_SAMPLE_BITS:  # too wide for a claim
-        word_bits, byte_order = form.word_bits or form.bits, form.byte_order or "big"
-        form = replace(
-            form, bits=WIDEST_SAMPLE, mask=True, word_bits=word_bits, byte_order=byte_order
-        )
+        if not is_array:
+            word_bits, byte_order = form.word_bits or form.value_bits, form.byte_order or "big"
+            form = replace(form, word_bits=word_bits, byte_order=byte_order)
+        form = replace(form, bits=WIDEST_SAMPLE, mask=True)
     words = []
     for key, value in {**asdict(form), "min_entropy": f"{claim:g}"}.items():
         if value is not None and value is not False:

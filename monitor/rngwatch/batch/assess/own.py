@@ -1,10 +1,10 @@
 """rngwatch's own figures of a capture, as `rngwatch entropy` gives them."""
 
-from rngwatch.analysis.models.samples.summary import SampleSummary
+from rngwatch.analysis.models.claim.min_entropy import MinEntropyMeter
+from rngwatch.analysis.models.samples.splitter import samples_of
+from rngwatch.analysis.models.samples.summary import SampleSummary, SampleSums
 from rngwatch.batch.assess.capture import Capture
 from rngwatch.config.formats import MAX_SAMPLE_BITS
-from rngwatch.entropy.figures import EntropyFigures
-from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.entropy.sp800_90b.estimators import WIDEST_SAMPLE
 from rngwatch.support.jit import Bytes
 
@@ -14,16 +14,20 @@ def own_figures(capture: Capture, width: int) -> tuple[float, SampleSummary | No
 
     Of a wide sample, the high bits may give the low ones away, so both are measured.
     """
-    count, found = len(capture.samples), {}
-    if width <= MAX_SAMPLE_BITS:
-        found[width] = _figures(capture.packed, count, width)
+    readings = {}
     if width > WIDEST_SAMPLE:
-        found[WIDEST_SAMPLE] = _figures(capture.samples, count, WIDEST_SAMPLE)
-    least = min(bits * (each.min_entropy.value or 0.0) for bits, each in found.items())
-    return least, found[max(found)].samples
+        readings[WIDEST_SAMPLE] = capture.samples
+    if width <= MAX_SAMPLE_BITS:
+        readings[width] = capture.packed[: len(capture.samples) * width // 8]
+    least = min(_min_entropy(packed, bits) for bits, packed in readings.items())
+    if (widest := max(readings)) == 1:
+        return least, None
+    sums = SampleSums(widest)
+    sums.add(samples_of(readings[widest], widest))
+    return least, sums.summary()
 
 
-def _figures(packed: Bytes, count: int, width: int) -> EntropyFigures:
-    meter = EntropyMeter(width, limit=count * width)
+def _min_entropy(packed: Bytes, width: int) -> float:
+    meter = MinEntropyMeter(width)
     meter.feed(packed)
-    return meter.finish()
+    return meter.finish().value

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,9 @@ import numpy as np
 from rngwatch.batch.assess.capture import read_capture
 from rngwatch.config.formats import FormatSettings
 from rngwatch.entropy.sp800_90b.restart import RESTARTS, SAMPLES_A_RESTART
+from rngwatch.formats.containers.headers import npy_samples
+from rngwatch.formats.containers.kinds import NPY
+from rngwatch.formats.containers.members import Member
 from rngwatch.formats.input import Data, OnProgress, members, name_of
 from rngwatch.support.errors import UserError
 from rngwatch.support.jit import Bytes
@@ -35,11 +39,20 @@ def read_restarts(data: Data, form: FormatSettings, progress: OnProgress | None)
         return _read_files(name_of(data), files, form)
     if isinstance(data, np.ndarray) and data.shape == (RESTARTS, SAMPLES_A_RESTART):
         data = data.ravel()
+    elif _is_table_of_restarts(files[0]):
+        form = replace(form, format=None, column="all")
     capture = read_capture(data, form, _SAMPLES, None, progress)
     if capture.is_cut_short or len(capture.samples) < _SAMPLES:
         held = "more than " * capture.is_cut_short + counted(len(capture.samples), "sample")
         raise UserError(f"{capture.name}: holds {held}; {_NEEDS}")
     return Restarts(capture.name, capture.samples, capture.read_bytes, capture.sha256)
+
+
+def _is_table_of_restarts(file: Data) -> bool:
+    if isinstance(file, Member) and file.kind is NPY:
+        with suppress(UserError, OSError), file.open() as opened:  # Reading it will name the fault.
+            return npy_samples(opened).channels == RESTARTS
+    return False
 
 
 def _read_folder(folder: Path, form: FormatSettings) -> Restarts:

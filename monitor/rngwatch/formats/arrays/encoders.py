@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rngwatch.config.fields import SettingError
 from rngwatch.config.formats import FormatSettings, Range
 from rngwatch.formats.arrays.values import Array
 from rngwatch.formats.containers.samples import Channel
+from rngwatch.formats.samples.doubts import Span
 from rngwatch.support.errors import UserError
 
 _APPLY = ("bits", "mask", "shift", "range", "bit_order")
@@ -34,12 +34,15 @@ def encoder_for(
     for key, value in asdict(given).items():
         if value and key not in _APPLY and value != "binary":
             advice = "drop it" if channel else "give its .tobytes()"
-            raise SettingError(key, f"does not apply to an array's values; {advice}")
+            flag = "--" + key.replace("_", "-")
+            raise UserError(f"{flag} does not apply to an array's values; {advice}")
     return RangeEncoder(given, kind) if given.range else ArrayEncoder(given, kind, channel)
 
 
 class RangeEncoder:
     """Writes values of a stated range as 64-bit words, which the decoder checks and converts."""
+
+    doubt = None
 
     def __init__(self, given: FormatSettings, kind: np.dtype[Any]) -> None:
         self._is_signed = bool(given.bounds and given.bounds.low < 0)
@@ -82,6 +85,7 @@ class ArrayEncoder:
         is_known = given.bits or (channel and channel.bits) or kind in (np.bool_, np.uint8)
         self._unfilled = None if is_known else 0  # values so far, none of which needs the top bit
         self._least = self._most = 0
+        self._span = Span(self._bits)
         # The first values, for as long as they may be unpacked bits that were taken for bytes.
         self._start = b"" if kind == np.uint8 and not given.bits else None
         # A signed type, which is numpy's default, often holds narrower samples that are not.
@@ -92,6 +96,8 @@ class ArrayEncoder:
     def encode(self, values: Array) -> memoryview:
         if self._width(values.dtype) != self._bits:
             raise UserError(f"changes its type to {values.dtype.name} on the way; {_GIVE_BITS}")
+        if not self._given.bits and self._bits > 1:
+            self._span.add(values)
         if self._unfilled is not None:
             self._require_top_bit(values[: _VALUES_TO_FILL - self._unfilled])
         if self._start is not None:
@@ -109,11 +115,16 @@ class ArrayEncoder:
         return memoryview(b"") if held is None else self._words(held)
 
     @property
+    def doubt(self) -> str | None:
+        """A sentence on why the type's width does not suit the values, and what to give."""
+        return self._span.range_doubt
+
+    @property
     def notes(self) -> list[str]:
         """Sentences on what was assumed, besides the format."""
         notes = ["Signed values were read in two's complement."] * self._is_signed
         used = Range(self._least, self._most).bits
-        if self._channel and not self._given.bits and 0 < used < self._bits > 8:
+        if self._channel and not self._given.bits and 0 < used < self._bits > 8 and not self.doubt:
             notes.append(
                 f"The values need only {used} bits; give --bits {used} if that is their width."
             )
@@ -153,9 +164,14 @@ class ArrayEncoder:
             )
 
     def _unknown_width(self) -> UserError:
+        doubt = self._span.doubt
+        advice = (
+            doubt[0].lower() + doubt[1:]
+            if doubt
+            else f"unless the generator is broken, {_GIVE_BITS}"
+        )
         return UserError(
-            f"its first values never need the top of their {self._bits} bits, so either the samples"
-            f" are narrower or the generator is broken; {_GIVE_BITS}"
+            f"its first values never need the top of their {self._bits} bits; {advice}"
         )
 
     def _require_range(self, values: Array) -> None:
@@ -164,10 +180,13 @@ class ArrayEncoder:
         bits, half = self._bits, 2 ** (self._bits - 1)
         low = -half * self._is_signed
         if self._least < low or self._most >= low + 2**bits:
+            shift, spare = self._given.shift or 0, Range(self._least, self._most).bits - bits
             advice = f"give the true width, or --mask to keep only the low {self._given.bits}"
-            if Range(self._least, self._most).bits <= bits:
-                signed = half >> (self._given.shift or 0)
+            if spare <= 0:
+                signed = half >> shift
                 advice = f"give --range {Range(-signed, signed - 1)} too if the samples are signed"
+            elif np.ptp(values) and not np.ptp(values.astype(np.uint64) & 2**spare - 1):
+                advice = f"add --shift {shift + spare} to drop the low bits, which never change"
             raise UserError(
                 f"a value is outside {low:,} to {low + 2**bits - 1:,}, the range of {bits} bits;"
                 f" {advice}"

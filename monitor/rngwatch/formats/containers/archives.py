@@ -33,6 +33,9 @@ class Entry(NamedTuple):
 
 def zip_entries(file: IO[bytes]) -> Iterator[Entry]:
     archive = zipfile.ZipFile(file)
+    # zipfile reads only the last of several that were joined.
+    if min((info.header_offset for info in archive.infolist()), default=0) > 0:
+        raise UserError("has other data before its zip archive; if several were joined, part them")
     for info in archive.infolist():
         if not (info.is_dir() or stat.S_ISLNK(info.external_attr >> 16)):
             yield Entry(info.filename, info.file_size, opener(ZIP, partial(_unzip, archive, info)))

@@ -107,12 +107,17 @@ def unread(kind: Kind) -> UserError:
     return UserError(f"is in the {kind.name} format, which is not read; {kind.advice}")
 
 
-def unexpected(kind: Kind, is_live: bool) -> UserError:
-    """Return the refusal of a stream that starts with a signature."""
+def unexpected(kind: Kind, is_live: bool, is_decoded: bool = False) -> UserError:
+    """Return the refusal of a stream that starts with a signature, as it is or decoded."""
     advice = kind.advice
     if kind in READ:
         advice = f"read it from a file whose name ends in {kind.suffix}"
         advice = "send only the data in it" if is_live else advice
+    if is_decoded:
+        return UserError(
+            f"the text holds bytes that start as {kind.name} files do, and a wrapper is not "
+            f"judged; {'' if is_live else 'decode it, and '}{advice}"
+        )
     return UserError(
         f"the input starts as {kind.name} files do, and a wrapper is not judged; {advice}, or "
         "give --format binary if these are raw bytes"

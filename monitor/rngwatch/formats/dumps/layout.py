@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import pairwise, product, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,20 +16,29 @@ from rngwatch.formats.dumps.scan import (
     DumpLayout,
     scan_dump,
 )
+from rngwatch.support.errors import UserError
 from rngwatch.support.jit import as_bytes
 
 _LINES_EXAMINED = 48
 _MOST_SKIPPED = 6
-_LEAST_LINE_BYTES = 4  # With fewer, an index would do for an address, unless padded like one.
+_LEAST_LINE_BYTES = 4  # With fewer, an index would do for an address, unless it looks like one.
 _OCTAL_BYTES = {3: 1, 6: 2, 11: 4, 22: 8}  # by the number of digits
 
 _TOKEN = re.compile(rb"[^%s]+" % SEPARATORS)
 _ADDRESS = re.compile(rb"(?:0x)?[0-9a-f`]{1,17}")
-_SYMBOL = re.compile(rb"[%s]*<.*>(?=[%s])" % (SEPARATORS, SEPARATORS))
+_SYMBOL = re.compile(rb"[%s]*(?:<.*>|-)(?=[%s])" % (SEPARATORS, SEPARATORS))
 _WORD = re.compile(
     rb"(?<=[0-9a-f]{2})-(?=[0-9a-f]{2})|([^%s](?:[^-%s])*)" % (SEPARATORS, SEPARATORS)
 )
 _RECORD = re.compile(rb"\s*:[0-9A-Fa-f]{6}0[0-5](?:[0-9A-Fa-f]{2})+\s*")
+_UNREAD = {
+    "a dump of characters, as from od -c; dump it with od -v -tx1 or xxd": re.compile(
+        rb"(?=.*[^\s\da-f])[\da-f]*(?: [0-3][0-7]{2}|  \\[0abfnrtv]|   [ -~]){15,16}\s*"
+    ),
+    "S-records; convert them with objcopy -I srec -O binary": re.compile(
+        rb"S[0-9](?:[0-9A-F]{2}){4,}\s*"
+    ),
+}
 _AS_TEXT = bytes(byte if 32 <= byte < 127 else ord(".") for byte in range(256))
 
 
@@ -44,6 +53,14 @@ def is_intel_hex(text: bytes) -> bool:
     records = [line.strip() for line in lines if _RECORD.fullmatch(line)]
     sound = sum(len(record) == 2 * int(record[1:3], 16) + 11 for record in records)
     return 2 * sound > len(lines)
+
+
+def refuse_unread_dump(text: bytes) -> None:
+    """Raise UserError for a kind of dump that is not read, and could pass for other text."""
+    lines = _last_lines(text)
+    for advice, pattern in _UNREAD.items():
+        if 4 * sum(bool(pattern.fullmatch(line)) for line in lines) > 3 * len(lines):
+            raise UserError(f"the input is {advice}")
 
 
 def find_dump(text: bytes) -> DumpLayout | None:
@@ -102,6 +119,7 @@ def _layouts(rows: list[_Row], skipped: int) -> Iterator[DumpLayout]:
     is_marked = address.startswith(b"0x") or rows[len(rows) // 2].rest[:1] == b":"
     length = min(len(row.address) for row in rows[len(rows) // 2 :])
     is_padded = bool(re.match(rb"(?:0x)?0[0-9a-f]", address))
+    is_lettered = is_marked and any(re.search(rb"[a-f]", row.address) for row in rows)
     if length < 4 and not is_marked:
         return
     firsts = [row.words[0][0] for row in rows]
@@ -115,7 +133,7 @@ def _layouts(rows: list[_Row], skipped: int) -> Iterator[DumpLayout]:
         full = [
             (r, words) for r, words, n in zip(rows, alike, sizes, strict=True) if n == line_bytes
         ]
-        if line_bytes < (1 if is_padded and length >= 7 else _LEAST_LINE_BYTES):
+        if line_bytes < (1 if is_lettered or (is_padded and length >= 7) else _LEAST_LINE_BYTES):
             continue
         has_text = 2 * sum(len(row.words) > len(words) for row, words in full) > len(full)
         span = max(words[-1].end() for _, words in full) if has_text else 0
@@ -123,7 +141,10 @@ def _layouts(rows: list[_Row], skipped: int) -> Iterator[DumpLayout]:
         is_lone_hex = radix == 16 and line_bytes == word_bytes
         as_written = is_lone_hex or (is_marked and not address.startswith(b"0x"))
         is_od = radix == 8 or (length == 7 and line_bytes != 16)
-        for address_radix in (8, 16, 10) if is_od else (16, 8, 10):
+        # A line's number is no address, though it would count words if each line has one.
+        may_count_words = word_bytes > 1 and is_marked and (is_lettered or line_bytes > word_bytes)
+        steps = (1, word_bytes) if may_count_words else (1,)
+        for step, address_radix in product(steps, (8, 16, 10) if is_od else (16, 8, 10)):
             yield DumpLayout(
                 line_bytes,
                 radix,
@@ -134,6 +155,7 @@ def _layouts(rows: list[_Row], skipped: int) -> Iterator[DumpLayout]:
                 address_length=min(length, 6 if is_padded else 1 if is_marked else 4),
                 skipped=skipped,
                 span=span,
+                address_bytes=step,
             )
 
 

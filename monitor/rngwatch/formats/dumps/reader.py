@@ -19,6 +19,7 @@ from rngwatch.support.jit import Bytes, as_bytes
 _REPEATED_IN_FULL = 2**26
 _REPEATED_LATER = 2**12
 _REASONS = {
+    scan.STAR: SkipReason.FOLDED,
     scan.OTHER_TEXT: SkipReason.OTHER_TEXT,
     scan.DAMAGED: SkipReason.WRONG_LENGTH,
     scan.BAD_CHECKSUM: SkipReason.BAD_CHECKSUM,
@@ -107,15 +108,21 @@ class DumpReader:
             self._held = data[ends[last] - sizes[last] : ends[last]].tobytes()
             self._held_line, self._next = int(lines[last]), int(addresses[last]) + len(self._held)
             self._counts.good += (stop - first) * (length > 0)
+            if not self._layout:
+                self._counts.promised = self._counts.good + 1
 
     @property
     def _has_addresses(self) -> bool:
         return not self._layout or self._layout.address_length > 0
 
     def _pass_over(self, kind: int, line: int) -> None:
+        if kind == scan.END:
+            self._counts.promised = 0
+            return
         if kind == scan.STAR:
             self._repeats = True
-            return
+            if self._has_addresses:
+                return
         self._counts.skip(line, _REASONS[kind])
         if kind != scan.OTHER_TEXT:
             self._unknown = 0

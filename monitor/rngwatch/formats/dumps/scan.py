@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rngwatch.support.jit import Bytes, inline, kernel
 
 # What a line has in place of its number of bytes.
-BLANK, OTHER_TEXT, STAR, DAMAGED, BAD_CHECKSUM = range(-5, 0)
+BLANK, OTHER_TEXT, STAR, DAMAGED, BAD_CHECKSUM, END = range(-6, 0)
 SEPARATORS = b" \t\r:=|"
 LONGEST_LINE = 4096
 
@@ -34,6 +34,7 @@ class DumpLayout(NamedTuple):
     address_length: int = 0  # at least; 0 if there is no address
     skipped: int = 0  # tokens before the address, such as a log's time and tag
     span: int = 0  # from the address's end to the text column; 0 if there is none
+    address_bytes: int = 1  # that one step of the address stands for
 
 
 @inline
@@ -70,8 +71,10 @@ def _number(text: Bytes, at: int, radix: int) -> tuple[int, np.uint64]:
 
 @inline
 def _after_symbol(text: Bytes, at: int) -> int:
-    """Pass over a debugger's `<name+16>`."""
+    """Pass over a debugger's `<name+16>`, or OpenSSL's dash."""
     start = _next_token(text, at)
+    if text[_U(start)] == ord("-") and _class(text, start + 1) == _SEPARATOR:
+        return start + 1
     if text[_U(start)] != ord("<"):
         return at
     while _class(text, start) != _NEWLINE:
@@ -147,7 +150,7 @@ def _read_line(
         at, address = _number(text, at, layout.address_radix)
         if at - start < layout.address_length or _class(text, at) not in (_SEPARATOR, _NEWLINE):
             return at, address, OTHER_TEXT
-        at = _after_symbol(text, at)
+        at, address = _after_symbol(text, at), address * _U(layout.address_bytes)
     elif _class(text, at) >= layout.radix:
         return at, address, OTHER_TEXT
     at, length = _read_words(text, at, layout, out, size)
@@ -202,7 +205,7 @@ def scan_intel_hex(
                 base[0] = (record[4] << 8 | record[5]) << (4 if record[3] == 2 else 16)
             if length >= 0:
                 addresses[line] = base[0] + _U(record[1] << 8 | record[2])
-                length = BLANK if record[3] or not length else length
+                length = END if record[3] == 1 else BLANK if record[3] or not length else length
             for place in range(length):
                 record[place] = record[place + 4]
         lengths[line] = length

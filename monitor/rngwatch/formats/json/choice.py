@@ -1,4 +1,4 @@
-"""Which field of a record is plainly the data, if any."""
+"""Which field of a record, or named value in a log's line, is plainly the data, if any."""
 
 import re
 from collections.abc import Collection
@@ -18,9 +18,15 @@ _ID_WORD = re.compile(
     "(id|uuid|guid|request|req|session|trace|job|hash|sha|md|crc|checksum|digest|signature|sig"
     "|hmac|mac|time|timestamp|ts|name|label|version|index)s?"
 )
+# A number of such a name is about the device or the message, and is no sample.
+_STATUS_WORD = re.compile(
+    "temp(erature)?|celsius|rssi|battery|vdd|vcc|uptime|status|len(gth)?|size"
+)
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ENCODED = re.compile(r"[\w+/-]{16,}={0,2}", re.ASCII)
+_DIGITS = re.compile(r"(0x)?[\dA-Fa-f]+")
 _LEAST_LIST = 4
+_LONGEST_ID = 128  # characters, as of SHA-512 in hex
 _DWARFS, _LEAST_TO_DWARF = 16, 256
 
 
@@ -34,6 +40,8 @@ class Candidate:
     is_block: bool  # a list, or a long string without spaces
     is_table: bool  # rows, whose columns may be unlike
     has_fractions: bool
+    is_like_id: bool  # one long string a record, but no longer than a digest
+    has_digits: bool  # as numbers, or as text
 
     @property
     def name(self) -> str:
@@ -41,9 +49,19 @@ class Candidate:
 
     @property
     def is_id(self) -> bool:
+        return self.name in DEVICE_NAMES | SEQUENCE_NAMES or self._ends_in(_ID_WORD)
+
+    @property
+    def is_named_data(self) -> bool:
+        return self.name in _DATA_NAMES
+
+    @property
+    def may_be_sample(self) -> bool:
+        return self.has_digits and not (self.is_id or self._ends_in(_STATUS_WORD))
+
+    def _ends_in(self, word: re.Pattern[str]) -> bool:
         words = _WORD.findall(self.path.rpartition(".")[2]) or [""]
-        is_envelope = self.name in DEVICE_NAMES | SEQUENCE_NAMES
-        return is_envelope or bool(_ID_WORD.fullmatch(words[-1].lower()))
+        return bool(word.fullmatch(words[-1].lower()))
 
 
 def plain_name(key: str) -> str:
@@ -61,9 +79,11 @@ def candidates(record: dict[str, Any], without: Collection[str] = ()) -> list[Ca
         size = len(items) - len(texts) + sum(max(1, len(text) // 2) for text in texts)
         is_block = len(items) >= _LEAST_LIST or bool(texts and _is_encoded(texts[0]))
         is_table = type(values[0]) is list and list in map(type, values[0])
-        found.append(
-            Candidate(path, size, len(texts) < len(items), is_block, is_table, float in kinds)
-        )
+        has_numbers, first = len(texts) < len(items), values[0]
+        is_like_id = type(first) is str and len(first) <= _LONGEST_ID and _is_encoded(first)
+        has_digits = has_numbers or bool(_DIGITS.fullmatch(texts[0][:_LONGEST_ID]))
+        shape = is_block, is_table, float in kinds, is_like_id, has_digits
+        found.append(Candidate(path, size, has_numbers, *shape))
     return sorted(found, key=lambda each: -each.size)
 
 
@@ -74,12 +94,15 @@ def choose(found: list[Candidate]) -> str:
     'shots.memory'
     >>> choose(candidates({"samples": ["D0", "D1", "D2", "D3"], "adc": [7] * 100}))
     ''
+    >>> choose(candidates({"token": "5c" * 16, "adc": 7}))
+    ''
     """
     found = [each for each in found if not each.is_id]
     blocks = [each for each in found if each.is_block]
-    named = [each for each in found if each.name in _DATA_NAMES]
+    named = [each for each in found if each.is_named_data]
     # Beside a block of data, a number called `bits` or `bytes` is its length.
-    numbers = [each for each in named if not (blocks and each.name in _LENGTH_NAMES)]
+    lengths = [each for each in named if blocks and each.name in _LENGTH_NAMES and each.size == 1]
+    numbers = [each for each in named if each not in lengths]
     best = (
         [each for each in named if each.is_block]
         or [each for each in named if not each.has_numbers]
@@ -88,6 +111,9 @@ def choose(found: list[Candidate]) -> str:
     if best and best[0] in named and "." not in best[0].path:
         best = [each for each in best if "." not in each.path]  # The smaller, inner ones yield.
     if len(best) != 1 or best[0].is_table or (best[0].has_fractions and best[0] not in named):
+        return ""
+    others = [each for each in found if each is not best[0] and each not in lengths]
+    if best[0].is_like_id and best[0] not in named and any(each.may_be_sample for each in others):
         return ""
     is_outgrown = any(each.has_numbers and each.size > best[0].size for each in blocks)
     return "" if is_outgrown else best[0].path

@@ -18,8 +18,10 @@ _MAY_BE_DATA = re.compile(
 )
 
 
-def look_up(value: Any, path: str) -> Any:
+def look_up(value: Any, path: str, empty: list[int] | None = None) -> Any:
     """Return what lies at a path, or MISSING. Through a list, that is what its records have.
+
+    `empty` gains the number of each such list's records that have nothing there.
 
     >>> record = {"runs": [{"adc": 5}, {"note": "idle"}, {"adc": 7}]}
     >>> look_up(record, "runs.adc"), look_up(record, "runs.2.adc")
@@ -31,15 +33,19 @@ def look_up(value: Any, path: str) -> Any:
         dot = 0
         while (dot := path.find(".", dot + 1)) > 0:  # a name may have dots of its own
             if path[:dot] in value:
-                found = look_up(value[path[:dot]], path[dot + 1 :])
+                found = look_up(value[path[:dot]], path[dot + 1 :], empty)
                 if found is not MISSING:
                     return found
     elif isinstance(value, list):
-        if present := [each for item in value if (each := look_up(item, path)) is not MISSING]:
-            return [each for each in present if each is not None] or None
+        present = [each for item in value if (each := look_up(item, path, empty)) is not MISSING]
+        if present:
+            kept = [each for each in present if each is not None]
+            if empty is not None:
+                empty.append(len(value) - len(kept))
+            return kept or None
         index, _, rest = path.partition(".")
         if _INDEX.fullmatch(index) and int(index) < len(value):
-            return look_up(value[int(index)], rest) if rest else value[int(index)]
+            return look_up(value[int(index)], rest, empty) if rest else value[int(index)]
     return MISSING
 
 

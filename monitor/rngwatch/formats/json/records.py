@@ -10,8 +10,8 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
 from rngwatch.formats.counts import DecodeCounts, SkipReason
 from rngwatch.formats.envelope import STRAY, Envelope, Field, Message, sequence_number
-from rngwatch.formats.json.choice import candidates
-from rngwatch.formats.json.fields import MISSING, look_up, shown
+from rngwatch.formats.json.choice import candidates, choose
+from rngwatch.formats.json.fields import MISSING, flattened, look_up, shown
 from rngwatch.formats.json.parsing import MAX_NESTING, Unreadable, parse
 from rngwatch.formats.json.runs import Run, RunReader
 from rngwatch.formats.lines import MAX_LINE, OVERLONG, Lines
@@ -135,6 +135,13 @@ class JsonRecords:
             )
         field, records = self._envelope.field, self._without_data
         problem = "the JSON has no one field that is plainly the data"
+        for record in records:
+            path = field or choose(candidates(record))
+            if isinstance(value := look_up(record, path), list) and None in flattened(value)[0]:
+                return UserError(
+                    f"the JSON field {shown(path)} has a null among its values, and leaving one "
+                    "out could bias the rest; save it without"
+                )
         if field:
             problem = f"the JSON has no field {printable(field)}"
             if any(look_up(record, field) is not MISSING for record in records):
@@ -167,8 +174,10 @@ class JsonRecords:
         self.found += 1
         self._counts.has_begun = True
         self._without_data.clear()
-        if isinstance(field, Field) and len(self._paths) < _MOST_NAMED:
-            self._paths[field.path] = None
+        if isinstance(field, Field):
+            self._counts.empty_records += field.empty_records
+            if len(self._paths) < _MOST_NAMED:
+                self._paths[field.path] = None
 
     def _learn_shape(self) -> None:
         envelope, example = self._envelope, self._example

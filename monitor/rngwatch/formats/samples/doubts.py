@@ -13,6 +13,7 @@ from rngwatch.formats.samples.shape import Values, WordShape
 from rngwatch.support.jit import Bytes
 
 _WORDS_TO_DOUBT = 32
+_WORDS_FOR_A_RANGE = 1024  # in fewer, noise may seem uniform
 _RARE = 2.0**-40  # the chance that fair words of full width lie as close together as is doubted
 _MOST_DECIMALS = 9
 
@@ -45,11 +46,14 @@ class TopBit:
     def __init__(self, shape: WordShape) -> None:
         self._shape, self._words, self._narrow = shape, 0, True
         self._seen = np.array([0, 2**64 - 1], np.uint64)  # the OR and the AND of the words
+        self._span = Span(shape.word_bits)
 
     def add(self, units: Bytes) -> None:
         if self._narrow:
             self._words += units.size // self._shape.units
             self._narrow = stays_narrow(units, self._shape.unit_bits, self._shape.units, self._seen)
+        if self._narrow:
+            self._span.add(self._shape.values(units))
 
     @property
     def doubt(self) -> str | None:
@@ -57,7 +61,7 @@ class TopBit:
         if not self._narrow or self._words < _WORDS_TO_DOUBT or ever == always:
             return None
         used = ever.bit_length()
-        return (
+        return self._span.range_doubt or (
             f"If these are {used}-bit samples, give --bits {used}: only the low {used} of each "
             f"{self._shape.word_bits} bits are ever set. If not, the generator is broken."
         )
@@ -68,44 +72,64 @@ class Padding:
 
     def __init__(self, shape: WordShape) -> None:
         self._shape, self._repeats = replace(shape, swap_bytes=False), Repeats()
+        self._span = Span(shape.word_bits)
+
+    def add(self, units: Bytes) -> None:
+        if not self._span.is_full:
+            values = self._shape.values(units)
+            self._span.add(values)
+            self._repeats.add(values)
+
+    @property
+    def doubt(self) -> str | None:
+        return self._span.doubt
+
+    @property
+    def distortion(self) -> str | None:
+        return None if self._repeats.found else self.doubt
+
+
+class Span:
+    """The part of a width that whole numbers cover, and the option that would fit it."""
+
+    def __init__(self, width: int) -> None:
+        self.is_full = False
+        self._width = width
         self._count, self._low, self._high = 0, 2**64, -(2**64)
         self._first = self._sum = self._squares = 0.0
         self._odd = 0
-        self._is_full = False
 
-    def add(self, units: Bytes) -> None:
-        if self._is_full:
+    def add(self, values: Values) -> None:
+        if self.is_full or not values.size:
             return
-        values = self._shape.values(units)
-        self._low, self._high = (
-            min(self._low, int(values.min())),
-            max(self._high, int(values.max())),
-        )
-        self._is_full = self._share > 1 - 2**-12
-        if not self._is_full:
+        self._low = min(self._low, int(values.min()))
+        self._high = max(self._high, int(values.max()))
+        self.is_full = self._share > 1 - 2**-12
+        if not self.is_full:
             self._first = self._first if self._count else float(values[0])
             offsets = values - self._first
             self._count += values.size
             self._sum += offsets.sum()
             self._squares += np.square(offsets).sum()
             self._odd += int(np.count_nonzero(values & 1))
-            self._repeats.add(values)
 
     @property
     def doubt(self) -> str | None:
-        count, width = self._count, self._shape.word_bits
-        if self._is_full or self._low >= self._high:
+        """A sentence on which option to give, if the numbers do not fill the width."""
+        count, width = self._count, self._width
+        if self.is_full or self._low >= self._high:
             return None
         used = Range(self._low, self._high).bits
-        is_close = count * self._share ** (count - 1) < _RARE
         if used < width:
-            if count < _WORDS_TO_DOUBT and not is_close:
+            if count < _WORDS_TO_DOUBT and not self._is_close:
                 return None
-        elif not (is_close and self._seems_uniform):
+        elif not (self._is_close and self._seems_uniform):
             return None
         seen = self._rounded
         advice = f"--range {seen} if they should be uniform"
-        if seen.high - seen.low + 1 == 2**used:
+        if self._are_signs:
+            advice = "--shift 1 --bits 1 if each sign is a bit"
+        elif self._fills_fewer_bits:
             advice = f"--bits {used} if these are {used}-bit samples"
         elif used < width:
             advice += f", or --bits {used} if they are raw readings"
@@ -115,12 +139,28 @@ class Padding:
         )
 
     @property
-    def distortion(self) -> str | None:
-        return None if self._repeats.found else self.doubt
+    def range_doubt(self) -> str | None:
+        """The same, only if the numbers look fair, and yet would fail at any width."""
+        if self._count < _WORDS_FOR_A_RANGE or not self.doubt or self._fills_fewer_bits:
+            return None
+        return self.doubt if self._are_signs or self._seems_uniform else None
+
+    @property
+    def _is_close(self) -> bool:
+        return self._count * self._share ** (self._count - 1) < _RARE
+
+    @property
+    def _are_signs(self) -> bool:
+        return (self._low, self._high, self._odd) == (-1, 1, self._count)
+
+    @property
+    def _fills_fewer_bits(self) -> bool:
+        low, high = self._rounded
+        return bool(high - low + 1 == 2 ** Range(self._low, self._high).bits)
 
     @property
     def _share(self) -> float:
-        return float((self._high - self._low + 1) / 2**self._shape.word_bits)
+        return float((self._high - self._low + 1) / 2**self._width)
 
     @property
     def _seems_uniform(self) -> bool:
@@ -175,7 +215,7 @@ class Coarseness:
         most_levels = 4 * steps / self._count**0.5
         if levels <= most_levels or (not self._decimals and (steps + 1) % levels == 0):
             return None
-        advice = "Print more digits"
+        advice = "Print more digits, since no --bits is few enough"
         if not self._decimals and self._bounds.is_whole:
             advice = "Drop --bits"
         elif most_levels >= 2:

@@ -25,13 +25,14 @@ class Label:
     """Text before the data, such as `Random[4] =`. Its digits and spaces may vary."""
 
     text: bytes
+    name: str = ""  # if the label ends in that of a `name:value` pair
 
     def select(self, lines: bytes, newline: int) -> bytes:
         out = np.empty(2 * len(lines), np.uint8)
         return out[: _after_label(as_bytes(lines), as_bytes(self.text), newline, out)].tobytes()
 
     def __str__(self) -> str:
-        return "after a label"
+        return f"named {self.name}" if self.name else "after a label"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from rngwatch.formats.text.digits import DigitReader, Layout
 from rngwatch.support.errors import UserError
 
 _HEADER = re.compile(
-    rb"^[ \t]*type:[ \t]*(\w+)\s+(?:count:[ \t]*\d+\s+)?numbit:[ \t]*(\d{1,9})[ \t\r]*\n",
+    rb"^[ \t]*type:[ \t]*(\w+)\s+(?:count:[ \t]*(\d{1,30})\s+)?numbit:[ \t]*(\d{1,9})[ \t\r]*\n",
     re.MULTILINE,
 )
 
@@ -17,11 +17,11 @@ _HEADER = re.compile(
 def find_dieharder(
     text: bytes, settings: FormatSettings, counts: DecodeCounts
 ) -> tuple[DigitReader, int] | None:
-    """A reader for the numbers, and the length of the header."""
+    """Return a reader for the numbers, and the length of the header."""
     header = _HEADER.search(text)
     if not header:
         return None
-    bits = int(header[2])
+    bits, counts.promised = int(header[3]), int(header[2] or 0)
     if header[1] not in (b"d", b"u") or not (settings.value_bits or 1) <= bits <= MAX_WORD_BITS:
         raise UserError(
             f"a dieharder file must have type: d, and numbit from {settings.value_bits or 1} to 64"

@@ -158,6 +158,7 @@ class DigitReader:
         if good and not (self._counts.good or self._counts.has_begun):
             self._counts.unread -= early
         self._counts.good += good
+        self._counts.assumed_bits = self._layout.number_bits * self.shape.width_assumed
         if noted:
             for reason in SkipReason:
                 self._counts.count(reason, skips[reason])

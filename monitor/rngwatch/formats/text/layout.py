@@ -13,11 +13,11 @@ from rngwatch.formats.text.digits import SEPARATORS, Layout
 from rngwatch.formats.text.scan_state import MAX_DIGITS, PIECE, SHORT_WORD
 from rngwatch.formats.text.tables import (
     Rows,
+    choose_pair,
     counts_up,
     find_part,
     is_one_stream,
     refuse_formatted_numbers,
-    require_last_pair,
 )
 from rngwatch.support.errors import UserError
 
@@ -41,13 +41,17 @@ def find_layout(text: bytes, settings: FormatSettings, final: bool) -> Layout | 
     lines = text.split(newline)
     if not final and len(lines[-1]) <= MAX_DIGITS + 2:
         lines.pop()
-    if not (found := _find_data(lines, newline, settings)):
+    column = settings.column
+    chosen = find_part(lines, column) if column and column != "all" else None
+    found = _find_data(lines, newline, chosen, settings)
+    if found and isinstance(found.part, Label):
+        if len(found.rows) < 2 and not final:  # The label may be a dump's first address.
+            return None
+        labelled = [a for a, rest in zip(found.lines, found.parts, strict=True) if rest != b"?"]
+        found = _find_data(lines, newline, choose_pair(found.part, labelled), settings)
+    if not found:
         return None
     part, lines, data, rows, separators = found
-    if isinstance(part, Label):
-        if len(rows) < 2 and not final:  # The label may be a dump's first address.
-            return None
-        require_last_pair([line for line, rest in zip(lines, data, strict=True) if rest != b"?"])
     listed = any(b"[" in line for line in data[:8] + data[-1:])
     if _are_single_digits(rows, settings):
         return Layout(16, are_single_digits=True, newline=newline, part=part)
@@ -67,10 +71,10 @@ class _Data(NamedTuple):
     separators: bytes
 
 
-def _find_data(lines: list[bytes], newline: bytes, settings: FormatSettings) -> _Data | None:
+def _find_data(
+    lines: list[bytes], newline: bytes, chosen: Part | None, settings: FormatSettings
+) -> _Data | None:
     """Return the part of the lines that holds data: the chosen one, all, or that after a label."""
-    column = settings.column
-    chosen = find_part(lines, column) if column and column != "all" else None
     lines = lines[chosen.header_lines :] if isinstance(chosen, Column) else lines
     lines = [line for line in lines if line.strip(SEPARATORS)]
     parts: list[Part | None] = [chosen] if chosen else [None, *find_labels(lines)]
@@ -231,6 +235,10 @@ def _describe_numbers(
     # The widest tenth may be noise, or numbers that ran together. Rounding up is never a favour.
     typical = needed[-1 - len(needed) // 10]
     bits = stated or next((bits for bits in (8, 16, 32) if typical <= bits), 64)
+    # But if several only just exceed it, as those of 1..256 do, they are of a larger range.
+    over = [abs(n) << signed for n in numbers if (~n if n < 0 else n) << signed >> bits]
+    if not stated and len(over) > 1 and max(over) < 1.125 * 2**bits:
+        bits = min(64, 2 * bits)
     return replace(layout, number_bits=bits, signed=signed)
 
 

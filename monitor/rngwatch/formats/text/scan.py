@@ -17,6 +17,7 @@ from rngwatch.formats.text.scan_state import (
     EARLY,
     FINE,
     FIRST,
+    FOLDED,
     FULL_WORDS,
     GARBLED,
     GOOD,
@@ -211,7 +212,7 @@ def _is_prose(line: Bytes, classes: Bytes) -> bool:
 def _reconsider(reason: int, line: Bytes, classes: Bytes) -> int:
     """Return why a line is skipped. A dump's lone `*` stands for data, and prose for none."""
     if line[0] == ord("*") and 2 <= line.size <= 3 and SEPARATOR <= classes[line[1]] <= NEWLINE:
-        return WRONG_LENGTH
+        return FOLDED
     return OTHER_TEXT if reason == WRONG_LENGTH and _is_prose(line, classes) else reason
 
 

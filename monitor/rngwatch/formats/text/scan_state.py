@@ -31,6 +31,7 @@ LINE_END, PIECE_END, INCOMPLETE, FINE = range(-4, 0)
 OTHER_TEXT, GARBLED = int(SkipReason.OTHER_TEXT), int(SkipReason.GARBLED)
 WRONG_LENGTH, TOO_WIDE = int(SkipReason.WRONG_LENGTH), int(SkipReason.TOO_WIDE)
 TOO_SHORT, BAD_NUMBER = int(SkipReason.TOO_SHORT), int(SkipReason.BAD_NUMBER)
+FOLDED = int(SkipReason.FOLDED)
 
 Ints = NDArray[np.int64]
 Rules = tuple[int, int, int, int, int, int, int, int, int]

@@ -3,24 +3,29 @@
 import csv
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import pairwise
 
-from rngwatch.formats.text.columns import Column, Pair
+from rngwatch.formats.json.choice import candidates, choose
+from rngwatch.formats.json.fields import shown
+from rngwatch.formats.text.columns import Column, Label, Pair
 from rngwatch.support.errors import UserError
 
 Rows = list[list[bytes]]
 
 _FEW_COLUMNS = 4
+_MOST_NAMED = 8
 _ROWS_TO_COMPARE = 32  # fair numbers miss their full length in so many less than once in 10⁸
 _ROWS_TO_ADVISE = 256
 _LONGEST_ROW = 2**16
+_LONGEST_NUMBER = 15  # characters; more may be an id
 
 _FIXED_SPACE = re.compile("\u00a0|\u202f".encode())
 _SPLIT_CELL = re.compile(rb"\W*+\d++(?:(?:[, ']\d++)++(?:\.\d++)?|(?:\.\d++){2,})\W*")
 _THOUSANDS = re.compile(rb"\"?[1-9]\d{0,2}(?:[, ']\d{3})++\"?\s*")
 _COMMA_FRACTION = re.compile(rb"\W*?(-?\d+),(\d+)(?:[eE][+-]?\d+)?\W*")
 _NUMERIC = re.compile(rb"[+-]?\d*[.,]?\d+(?:e[+-]?\d+)?|(?:0x)?[0-9a-f]+", re.IGNORECASE)
-_NAME = rb"(?<![A-Za-z_])([A-Za-z_]\w{0,31}) *[:=]"
+_NAME = rb"(?<!\w)([A-Za-z_]\w{0,31}) *[:=]"
 # A value ends at the next name, or at a word that is no hex, such as its unit.
 _PAIR = re.compile(
     _NAME + rb"(?=((?:[\s,;\[\]]*+(?:0x[0-9a-fA-F]+|[+-]?[\d.]+[eE][+-]\d+|[+-]?\d*\.\d+"
@@ -56,24 +61,43 @@ def is_one_stream(rows: Rows, lines: list[bytes], final: bool) -> bool:
     return len(widths) == 1 and (count > _FEW_COLUMNS or alike >= 16)
 
 
-def require_last_pair(lines: list[bytes]) -> None:
-    """Raise UserError unless a line's last value, which a label picks, is plainly its data."""
-    *others, last = [values for _, values in _pairs(lines).values()] or [[]]
-    if any(len(set(each)) > len(set(last)) and not counts_up(each) for each in others):
-        raise UserError(f"the lines hold several values; {advice_on_columns(lines)}")
+def choose_pair(label: Label, lines: list[bytes]) -> Label | Pair:
+    """Return the named value that is plainly the data, or the label if nothing competes with it."""
+    pairs = _pairs(lines)
+    if not pairs:
+        return label
+    found = candidates({pair.name.decode(): _as_json(each[-1]) for pair, each in pairs.values()})
+    last = [*pairs.values()][-1][0].name
+    if not label.text[:-1].endswith(last.translate(None, b"0123456789")):
+        if not any(each.is_named_data for each in found):
+            return label
+    elif len(pairs) == 1 and (not found[0].is_id or lines[-1].lstrip().startswith(last)):
+        return replace(label, name=shown(last.decode()))
+    # Unlike one record, many lines show which values only count.
+    found = [e for e in found if e.is_named_data or not counts_up(pairs[e.path.casefold()][1])]
+    samples = [each.path for each in found if each.may_be_sample]
+    if name := choose(found) or (samples[0] if len(samples) == 1 else ""):
+        return pairs[name.casefold()][0]
+    advice = advice_on_columns(lines) or "choose one with --column"
+    raise UserError(f"the lines have no one value that is plainly the data; {advice}")
 
 
 def advice_on_columns(lines: list[bytes]) -> str | None:
-    """Return which `--column` to give: those whose numbers vary, and do not just count."""
+    """Return which `--column` to give: any that does not just count. The data may be stuck."""
     lines = [line for line in lines if line.strip()][-_ROWS_TO_ADVISE:]
     columns = {name: values for name, (_, values) in _pairs(lines).items()}
+    most = _MOST_NAMED if columns else _FEW_COLUMNS
     if not columns:
         table = _Table(lines)
         columns = {str(at + 1): table.cells(at) for at in table.numeric if table.count > 1}
-    names = [name for name, each in columns.items() if len(set(each)) > 1 and not counts_up(each)]
-    if len(names) > _FEW_COLUMNS:
+    choices = [
+        f"--column {name}" + " (which never changes)" * (len(set(each)) == 1)
+        for name, each in columns.items()
+        if len(each) > 1 and not counts_up(each)
+    ]
+    if len(choices) > most:
         return "choose one with --column"
-    return "give " + " or ".join(f"--column {name}" for name in names) if names else None
+    return "give " + " or ".join(choices) if choices else None
 
 
 def find_part(lines: list[bytes], wanted: str) -> Pair | Column:
@@ -135,6 +159,12 @@ def _pairs(lines: list[bytes]) -> dict[str, tuple[Pair, list[bytes]]]:
             pair = Pair(name, Counter(stops).most_common(1)[0][0])
             pairs[name.decode().casefold()] = pair, list(values)
     return pairs
+
+
+def _as_json(value: bytes) -> object:
+    """Return a stand-in for a pair's value, with the shape that it would have in a record."""
+    tokens = re.findall(r"[\w.+-]+", value.decode())
+    return tokens[0] if len(tokens) == 1 and len(tokens[0]) > _LONGEST_NUMBER else [0] * len(tokens)
 
 
 class _Table:
