@@ -81,8 +81,11 @@ def test_two_sittings_join_into_what_one_would_give():
     assert (both.bits, both.sittings, both.min_entropy) == (960_000, 2, one.min_entropy)
     assert both.min_entropy_high == one.min_entropy_high
     assert both.ctw == pytest.approx((one.ctw + 3 * other.ctw) / 4)
-    for key in ("mean", "spread", "correlation", "ones"):
+    for key in ("mean", "spread", "ones"):
         assert getattr(both.samples, key) == pytest.approx(getattr(whole, key), rel=1e-3)
+    assert both.samples.correlation == pytest.approx(0, abs=0.02)  # a step in the mean is none
+    held = joined(measured(first.repeat(2)), measured(second.repeat(2)))
+    assert held.samples.correlation == pytest.approx(0.5, abs=0.02)
     values = both.samples.lowest + both.samples.bin_width * np.arange(len(both.samples.histogram))
     assert np.array(both.samples.histogram)[values < 78].sum() == pytest.approx(0.25, abs=1e-3)
     assert joined(other, replace(one, nearest_neighbour=None)).nearest_neighbour is None

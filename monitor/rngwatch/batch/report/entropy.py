@@ -84,6 +84,7 @@ def _pooled(one: SampleSummary | None, other: SampleSummary | None) -> SampleSum
 
     mean = float(average([part.mean for part in parts]))
     variance = float(average([part.spread**2 + (part.mean - mean) ** 2 for part in parts]))
+    scatter = float(average([part.spread**2 for part in parts]))  # about their own means
     steps = float(average([(1 - part.correlation) * part.spread**2 for part in parts]))
     starts = np.concatenate([p.lowest + p.bin_width * np.arange(len(p.histogram)) for p in parts])
     shares = np.concatenate([np.multiply(part.histogram, part.count / count) for part in parts])
@@ -96,7 +97,7 @@ def _pooled(one: SampleSummary | None, other: SampleSummary | None) -> SampleSum
         mean,
         math.sqrt(variance),
         math.sqrt(average([part.noise**2 for part in parts])),
-        1 - steps / variance if variance else 0.0,
+        1 - steps / scatter if scatter else 0.0,
         int(bins.min()) * width,
         width,
         np.bincount(bins - bins.min(), shares).tolist(),
