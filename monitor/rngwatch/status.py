@@ -161,8 +161,8 @@ class BurnIn(Protocol):
     def document(self) -> dict[str, Any]:
         """Return its plan, its progress and its units, as JSON."""
 
-    async def conclude(self) -> None:
-        """Make the verdicts final. The daemon must have stopped."""
+    async def conclude(self, last: "Snapshot") -> None:
+        """Make the verdicts final, given the status of the daemon once it has stopped."""
 
 
 @dataclass(frozen=True)

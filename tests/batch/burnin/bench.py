@@ -35,7 +35,7 @@ class Bench:
         self.waiting = 0  # bytes of each unit
         self.timers, self._now = {}, 0
         self._repeats = SharedRepeats()
-        self._received, self._messages = Counter(), Counter()
+        self.received, self._messages = Counter(), Counter()
 
     def second(self, **arrivals):
         settings = self.setup.config.resolve([])
@@ -55,7 +55,7 @@ class Bench:
             self.analyses[name].feed(data, exact=False)
             item = Item(data, len(data), seconds=timer.arrive(now))
             timer.count(self.analyses[name].bits - bits, now, now, [item])
-            self._received[name] += len(data)
+            self.received[name] += len(data)
             self._messages[name] += 1
         for timer in self.timers.values():
             timer.tick(now, settings.watch.silence_timeout, False, self.holds_back)
@@ -81,7 +81,7 @@ class Bench:
         return {unit.stream: unit for unit in self.report().units}
 
     def _status(self, name):
-        size, timer = self._received[name], self.timers[name]
+        size, timer = self.received[name], self.timers[name]
         return StreamStatus(
             name=name,
             source=URL,

@@ -166,3 +166,17 @@ def test_one_slow_stretch_fails_although_the_mean_is_enough(fair):
         bench.second(a=fair(900 if 20 < second <= 40 else 2000))
     unit = bench.results()["a"]
     assert (unit.verdict, unit.rate > 8000) == ("fail", True)
+
+
+@pytest.mark.parametrize(("is_read", "verdict"), [(False, "pass"), (True, "fail")])
+def test_after_a_reset_only_data_that_waits_for_a_worker_is_no_stall(fair, is_read, verdict):
+    bench = Bench(setup_for(for_=20))
+    for second in ALWAYS:
+        if second == 8:
+            del bench.timers["a"], bench.analyses["a"]
+            bench.second(a=b"")
+        bench.waiting = 1000
+        if 8 <= second < 16:
+            bench.received["a"] += 10 * is_read  # status lines
+        bench.second(b=fair(), **{} if 8 <= second < 16 else {"a": fair(8000)})
+    assert bench.results()["a"].verdict == verdict

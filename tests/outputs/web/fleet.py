@@ -1,12 +1,22 @@
 """Daemons with something to show."""
 
+import asyncio
 import socket
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import numpy as np
 
+from rngwatch.batch.burnin.checkpoint import Checkpoint
+from rngwatch.batch.burnin.display import Display
+from rngwatch.batch.burnin.run import Run
+from rngwatch.batch.burnin.tray import Tray
+from rngwatch.daemon.config import SourceEntry
+from rngwatch.outputs.web.access import Access
+from rngwatch.outputs.web.server import listening
 from rngwatch.simulation.catalogue import stream
-from tests.running import daemon_running, eventually
+from tests.batch.burnin.bench import setup_for
+from tests.running import PATIENCE, ByHand, daemon_running, eventually
 
 CONFIG = """
 defaults: {format: binary, silence_timeout: 0}
@@ -69,3 +79,28 @@ async def dead_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield held.getsockname()[1]
+
+
+@asynccontextmanager
+async def tray_running(folder):
+    """An hour's burn-in of a good, a stuck and an absent unit: its URL, daemon and tray."""
+    options = {"listen": "127.0.0.1:0", "format": "binary", "silence_timeout": 0}
+    setup, source, served = setup_for({"absent": "S1"}, options, for_=3600), ByHand(), []
+    setup.config = replace(setup.config, sources=(SourceEntry(source),))
+    tray = Tray(setup.config, setup.plan, setup.listing, Checkpoint(setup.terms))
+
+    async def serve(daemon):
+        async with listening(daemon, Access(daemon.config.daemon)) as url:
+            served.extend((url, daemon))
+            await daemon.run()
+
+    task = asyncio.create_task(Run(setup, tray, folder).watch(Display(tray, None), serve))
+    url, daemon = await eventually(lambda: served)
+    try:
+        await eventually(daemon.ready.is_set, PATIENCE)
+        source.intake.deliver("good", np.random.default_rng(0).bytes(10**5))
+        source.intake.deliver("<b>stuck", bytes(1000))
+        yield url, daemon, tray
+    finally:
+        daemon.stop()
+        await task

@@ -16,7 +16,14 @@ from rngwatch.analysis.alarms.alarm import Alarm, Cause, quality_alarm
 from rngwatch.analysis.models.baseline.file import load
 from rngwatch.status import Incident, IncidentEvent
 from rngwatch.support.text import encodable
-from tests.outputs.web.fleet import HOSTILE_NAMES, WORST_FIRST, adc, mixed_fleet, named_fleet
+from tests.outputs.web.fleet import (
+    HOSTILE_NAMES,
+    WORST_FIRST,
+    adc,
+    mixed_fleet,
+    named_fleet,
+    tray_running,
+)
 from tests.outputs.web.test_api import get
 from tests.programs import find_program
 from tests.running import daemon_running
@@ -354,3 +361,38 @@ async def test_a_page_on_another_site_cannot_retire(browser):
             await page.evaluate(attempt, f"{running.url}/api/v1/retire")
             assert bool(running.daemon.status("a")) == survives
         await page.close()
+
+
+@pytest.mark.parametrize(("width", "ending"), [(1300, "Finished"), (390, "Unfinished")])
+@pytest.mark.usefixtures("no_scouts")
+async def test_a_burn_in_shows_its_tray_and_ends_in_its_result(browser, tmp_path, width, ending):
+    async with (
+        tray_running(tmp_path) as (url, daemon, tray),
+        visiting(browser, url, viewport={"width": width, "height": 800}) as page,
+    ):
+        await expect(page.locator(".unit bdi")).to_have_text(["<b>stuck", "absent", "good"])
+        await expect(page.locator(".unit .badge")).to_have_text(["Failed", "Unheard", "Running"])
+        await expect(page.locator("#tray-progress")).to_contain_text(
+            re.compile("about 59 min.* left")
+        )
+        await expect(page.locator("#plan")).to_contain_text("Planned length of the test")
+        assert await page.locator("#pane").evaluate("e => e.scrollWidth <= e.clientWidth")
+        await page.locator(".unit a").first.click()
+        await page.click("#reset")
+        await expect(page.locator("#confirm-text")).to_contain_text("has failed still fails")
+        await page.click("#confirm-go")
+        await expect(page.locator("#verdicts")).to_contain_text(
+            re.compile("failed.* burn-in", re.I)
+        )
+        await expect(page.locator("#state")).to_have_text("Failed")
+        assert daemon.status("<b>stuck").state == "alarm"
+        if ending == "Finished":
+            tray.elapsed = tray.plan.seconds
+        else:
+            daemon.stop()
+        await expect(page.locator("#connection")).to_have_text(ending)
+        last = "Passed" if ending == "Finished" else "Inconclusive"
+        await expect(page.locator(".unit .badge")).to_have_text(["Failed", "Inconclusive", last])
+        await expect(page.locator("#tray-progress")).to_contain_text("report.html")
+        await page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        await expect(page.locator("#lost")).to_be_hidden()

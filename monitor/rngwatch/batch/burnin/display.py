@@ -12,19 +12,17 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from rngwatch.batch.burnin.results import in_order
+from rngwatch.batch.burnin import progress
 from rngwatch.batch.burnin.tray import Tray
-from rngwatch.batch.burnin.unit import Unit
-from rngwatch.batch.burnin.verdict import missing_bits, reasons_against
 from rngwatch.batch.report.wording import duration
-from rngwatch.batch.verdict import Result
 from rngwatch.config.units import scaled
 from rngwatch.outputs.logs import background_log
+from rngwatch.status import UnitState
 from rngwatch.support.text import counted, printable, quoted
 
 log = logging.getLogger(__name__)
 
-_STYLES = {
+_STYLES: dict[UnitState, str] = {
     "failed": "bold red",
     "in doubt": "yellow",
     "unheard": "yellow",
@@ -56,14 +54,17 @@ class Display:
         between = min(seconds / _LINES_A_RUN if seconds else 10, _LONGEST_BETWEEN_LINES)
         if tray.elapsed - self._logged_at >= between:
             self._logged_at = tray.elapsed
-            log.info("%s", self._summary([self._state(unit)[0] for unit in tray.units]))
+            log.info(
+                "%s",
+                self._summary([progress.standing_so_far(unit, tray).state for unit in tray.units]),
+            )
 
     def _forecast(self) -> bool:
         tray = self._tray
         waits = {
-            unit.name: missing_bits(unit, tray.plan) / rate
+            unit.name: progress.seconds_needed(unit, tray) or 0
             for unit in tray.units
-            if (rate := unit.record.timing.rate)
+            if unit.record.timing.rate
         }
         if not waits:
             return False
@@ -81,15 +82,7 @@ class Display:
             log.info("at these rates the time will be enough for every unit heard so far")
         return True
 
-    def _state(self, unit: Unit) -> tuple[str, str]:
-        if not unit.spoke:
-            return "unheard", ""
-        if found := reasons_against(unit, self._tray, finished=False):
-            result = Result(stream=unit.name, bits=unit.bits, reasons=found)
-            return "failed" if result.verdict == "fail" else "in doubt", result.reason
-        return "done" if unit.record.complete else "running", ""
-
-    def _summary(self, states: list[str]) -> str:
+    def _summary(self, states: list[UnitState]) -> str:
         tray, counts = self._tray, Counter(states)
         if not tray.running:
             return "waiting for the first data"
@@ -100,8 +93,9 @@ class Display:
 
     def _table(self, height: int) -> RenderableType:
         tray = self._tray
-        rows = [(unit, *self._state(unit)) for unit in in_order(tray.units)]
-        rows.sort(key=lambda row: list(_STYLES).index(row[1]))
+        rows = progress.worst_first(
+            {unit: progress.standing_so_far(unit, tray) for unit in tray.units}
+        )
         shown = rows[: max(1, height - _OTHER_LINES)]
         table = Table(box=None, pad_edge=False, expand=True)
         table.add_column("unit", no_wrap=True, max_width=30)
@@ -109,25 +103,20 @@ class Display:
         for title in ("bits", "of needed", "rate", "evidence"):
             table.add_column(title, no_wrap=True, justify="right")
         table.add_column("", no_wrap=True, ratio=1)
-        for unit, state, reason in shown:
+        for unit, (state, reason) in shown:
             evidence = max(unit.status.evidence.values(), default=0) if unit.status else 0
             table.add_row(
                 Text(printable(unit.name)),
                 Text(state, _STYLES[state]),
                 scaled(unit.bits, "bit"),
-                f"{self._progress(unit):.0%}",
+                f"{progress.unit_progress(unit, tray):.0%}",
                 scaled(unit.status.rate if unit.status else 0, "bit/s"),
                 f"{evidence:.0%}",
                 Text(printable(reason)),
             )
-        slowest = min((self._progress(unit) for unit, *_ in rows if unit.spoke), default=0)
-        done = tray.elapsed / tray.plan.seconds if tray.plan.seconds else slowest
         more = [Text(f"and {len(rows) - len(shown):,} more")] * (len(rows) > len(shown))
-        summary = Text(self._summary([state for _, state, _ in rows]), "bold")
-        return Group(table, *more, summary, ProgressBar(1, done))
-
-    def _progress(self, unit: Unit) -> float:
-        return unit.bits / ((unit.bits + missing_bits(unit, self._tray.plan)) or 1)
+        summary = Text(self._summary([state for _, (state, _) in rows]), "bold")
+        return Group(table, *more, summary, ProgressBar(1, progress.run_progress(tray)))
 
 
 @contextmanager

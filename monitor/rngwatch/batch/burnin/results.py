@@ -47,6 +47,12 @@ def make_report(setup: Setup, tray: Tray, finished: bool) -> Report:
     )
 
 
+def reported_reasons(unit: Unit, tray: Tray, finished: bool) -> list[Reason]:
+    """Return what stands against a pass. In an interrupted run something always does."""
+    found = reasons_against(unit, tray, finished)
+    return found if found or finished else [_UNTIMED if is_untimed(unit) else _INTERRUPTED]
+
+
 def _labels(latest: Labels, sittings: list[Sitting]) -> Labels:
     """Return the labels with the stations and operators of all sittings."""
     stations = dict.fromkeys(each.station for each in sittings if each.station)
@@ -58,11 +64,11 @@ def _labels(latest: Labels, sittings: list[Sitting]) -> Labels:
 
 def _unit_result(unit: Unit, tray: Tray, finished: bool) -> UnitResult:
     plan, record, expect = tray.plan, unit.record, unit.settings.expect
-    found = reasons_against(unit, tray, finished)
+    found = reported_reasons(unit, tray, finished)
     result = UnitResult(
         stream=unit.name,
         bits=unit.bits,
-        reasons=found if found or finished else [_UNTIMED if is_untimed(unit) else _INTERRUPTED],
+        reasons=found,
         counted_bits=expect.counted_bits,
         catch_chance=CATCH_CHANCE,
         serial=tray.listing.get(record.listed_as or ""),

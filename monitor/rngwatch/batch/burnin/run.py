@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rngwatch.batch.burnin.checkpoint import Checkpoint, open_checkpoint, to_text
 from rngwatch.batch.burnin.display import Display, displaying
+from rngwatch.batch.burnin.live import LiveRun
 from rngwatch.batch.burnin.plan import CATCH_CHANCE
 from rngwatch.batch.burnin.results import make_report
 from rngwatch.batch.burnin.setup import Setup
@@ -50,7 +51,7 @@ def burn_in(setup: Setup, path: Path, serve: Service) -> Report:
             _compile(setup.config)
             with displaying(tray, setup.config.notify.json_logs) as display:
                 asyncio.run(run.watch(display, serve))
-        report = make_report(setup, tray, run.finished)
+        report = make_report(setup, tray, run.live.finished)
         write_report(report, path)
         if report.finished:
             (path / CHECKPOINT).unlink(missing_ok=True)
@@ -64,7 +65,7 @@ def burn_in(setup: Setup, path: Path, serve: Service) -> Report:
 
 class Run:
     def __init__(self, setup: Setup, tray: Tray, folder: Path) -> None:
-        self.finished = tray.finished
+        self.live = LiveRun(setup, tray, folder)
         self._setup, self._tray, self._folder = setup, tray, folder
         self._broker_resends = any(each.source.outlives_daemon for each in setup.config.sources)
         self._due = asyncio.Event()
@@ -78,6 +79,7 @@ class Run:
             self._expecting_units(),
             services=[keep_time, self._keep_saving, self._keep_measuring],
             analyst=tray.examine,
+            burn_in=self.live,
         )
         daemon.restore(
             Incident(uuid.uuid4().hex, unit.name, alarm, when, when)
@@ -110,7 +112,7 @@ class Run:
                 self._due.set()
             display.update()
             if tray.finished or tray.deserted:
-                self.finished = tray.finished
+                self.live.finished = tray.finished
                 daemon.stop()
                 return
             left = tray.plan.seconds - tray.elapsed if tray.plan.seconds else tick

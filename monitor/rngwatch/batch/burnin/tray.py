@@ -45,6 +45,9 @@ class Tray:
         with self._lock:
             return list(self._units.values())
 
+    def named(self, name: str) -> Unit | None:
+        return self._units.get(name)
+
     def examine(
         self, name: str, settings: StreamSettings, repeats: SharedRepeats, record: Record
     ) -> Analysis:
@@ -77,6 +80,8 @@ class Tray:
             down = {source.name for source in snapshot.sources if not source.up}
             outage = self._all_fell_silent()
             for unit in self.units:
+                if unit in streams and unit.awaits_worker(streams[unit]):
+                    continue
                 # Until it has been heard, it is not known which source is the unit's.
                 source = streams[unit].source if unit in streams else None
                 unit.record.timing.wait(

@@ -129,6 +129,11 @@ class Unit:
         gave_bits = self.spoke and self.bits
         return bool(status.first_data and (status.progress.bits or not gave_bits))
 
+    def awaits_worker(self, status: StreamStatus) -> bool:
+        """Return whether a new analysis has data that nothing has looked at. That is no pause."""
+        is_untouched = not self.status or status.analysed_bytes == self.status.analysed_bytes
+        return bool(status.buffered_bytes and not status.progress.bits and is_untouched)
+
     def observe(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
         """Add the stream's totals. Its return after a resume may be `forgiven` seconds late."""
         record, analysis = self.record, self.analysis

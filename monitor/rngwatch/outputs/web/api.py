@@ -5,6 +5,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -30,7 +31,9 @@ HISTORY_SHOWN = 100
 REUSE_SECONDS_A_STREAM = 1 / 1000
 """How long a snapshot is reused, so that any number of pages cost the loop the same."""
 
+_LONGEST_WAIT = 20.0  # less than a proxy's patience
 _ITEMS_A_BREATH = 50
+_VERDICT_STAYS = "its verdict in the burn-in stays, and a failed unit still fails"
 _VERSION = version("rngwatch")
 
 
@@ -41,6 +44,8 @@ class Api:
         self._writing = asyncio.Lock()
         self._snapshot: Snapshot | None = None
         self._reusable_until = 0.0
+        self._ended = asyncio.Event()
+        self._awaited_until = 0.0
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -48,9 +53,16 @@ class Api:
             web.get(f"{PREFIX}/stream", self._stream),
             web.get(f"{PREFIX}/alarms", self._alarms),
             web.get(f"{PREFIX}/baseline", self._baseline),
+            web.get(f"{PREFIX}/burn-in", self._burn_in),
             web.post(f"{PREFIX}/reset", partial(self._act, act=self._daemon.reset)),
             web.post(f"{PREFIX}/retire", partial(self._act, act=self._daemon.retire)),
         ]
+
+    async def end(self, _: web.Application) -> None:
+        """Give a burn-in's result to those who wait for it, before the listener closes."""
+        if self._daemon.burn_in and time.monotonic() < self._awaited_until:
+            await self._daemon.burn_in.conclude(await self._daemon.snapshot())
+        self._ended.set()
 
     async def _status(self, request: web.Request) -> web.Response:
         query = _query(request, "search", "state", "limit")
@@ -64,6 +76,7 @@ class Api:
             "version": _VERSION,
             "time": snapshot.time,
             "ready": self._daemon.ready.is_set(),
+            "burn_in": bool(self._daemon.burn_in),
             "notices": [notice._asdict() for notice in notices(snapshot)],
             "counts": dict.fromkeys(STATES, 0) | Counter(s.state for s in snapshot.streams),
             "matching": len(matching),
@@ -120,6 +133,17 @@ class Api:
             raise _error(web.HTTPNotFound, problem)
         return _answer(to_text(baseline))
 
+    async def _burn_in(self, request: web.Request) -> web.Response:
+        waits = _choice(_query(request, "wait"), "wait", ("end",))
+        if not (burn_in := self._daemon.burn_in):
+            raise _error(web.HTTPNotFound, "this daemon runs no burn-in")
+        if waits:
+            self._awaited_until = time.monotonic() + _LONGEST_WAIT
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._ended.wait(), _LONGEST_WAIT)
+        head = burn_in.document()
+        return await self._long_answer(head, "units", head.pop("units"))
+
     async def _act(self, request: web.Request, act: Callable[[str, str], None]) -> web.Response:
         if reason := refusal(request, self._daemon.config.daemon):
             raise _error(web.HTTPForbidden, reason)
@@ -134,7 +158,8 @@ class Api:
             name = self._named(body.get("name") if isinstance(body, dict) else None).name
             act(name, f"the operator at {request.remote}")
             self._snapshot = None
-        return _answer(json.dumps({"name": name}))
+        note = {"note": _VERDICT_STAYS} if self._daemon.burn_in else {}
+        return _answer(json.dumps({"name": name, **note}))
 
     def _named(self, name: object) -> StreamStatus:
         if not isinstance(name, str):

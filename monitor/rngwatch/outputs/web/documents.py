@@ -43,12 +43,15 @@ _WHY_SHUT: dict[ShutReason, str] = {
 def worst_first(stream: StreamStatus) -> tuple[tuple[int, int], int, str]:
     """Return the key that sorts streams by their gravest alarm, and those without by state."""
     gravest = min(map(_gravity, stream.active), default=(len(_SEVERITIES_WORST_FIRST), 0))
+    if stream.standing and stream.standing.state == "failed":
+        gravest = 0, 0
     return gravest, STATES.index(stream.state), stream.name
 
 
 def labels(stream: StreamStatus) -> Iterator[str]:
     """Yield the words for a stream's state and alarms, by which it can be searched for."""
     yield stream.state
+    yield from stream.standing.state.split() if stream.standing else ()
     for incident in stream.active:
         yield from alarm_labels(incident)
 
@@ -68,6 +71,7 @@ def stream_summary(stream: StreamStatus) -> Document:
         "state": stream.state,
         "summary": alarms[0]["summary"] if alarms else _without_alarm(stream),
         "alarms": alarms,
+        "standing": stream.standing and stream.standing._asdict(),
         "rate": _number(stream.rate),
         "bits": stream.progress.bits,
         "last_data": stream.last_data,
@@ -171,6 +175,8 @@ def _gate(gate: GateStatus) -> Document:
 
 def _without_alarm(stream: StreamStatus) -> str:
     progress = stream.progress
+    if stream.standing and stream.standing.reason:
+        return f"{stream.standing.state} in the burn-in: {stream.standing.reason}"
     if stream.source_is_down:
         return "its source is down"
     if progress.learning is not None:

@@ -57,7 +57,9 @@ def make_app(daemon: Daemon, access: Access) -> web.Application:
     app.router.add_get("/metrics", metrics)
     app.router.add_get("/-/healthy", healthy)
     app.router.add_get("/-/ready", ready)
-    app.add_routes(Api(daemon).routes())
+    api = Api(daemon)
+    app.add_routes(api.routes())
+    app.on_shutdown.append(api.end)
     add_page(app)
     return app
 

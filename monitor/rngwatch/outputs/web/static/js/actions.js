@@ -22,10 +22,27 @@ const ACTIONS = {
       "the device is gone: if it sends again, it comes back as a new stream.",
   },
 };
+const BURN_IN_ACTIONS = {
+  reset: {
+    ...ACTIONS.reset,
+    done: "was reset. Its verdict in the burn-in stays.",
+    consequence:
+      "Its alarms end, but its verdict in the burn-in stays: a unit that has failed still " +
+      "fails. Test a replacement under another name, or in another run.",
+  },
+  retire: {
+    ...ACTIONS.retire,
+    done: "was retired. It stays in the burn-in's tray and report.",
+    consequence:
+      "Its alarms end and it leaves the list of streams, but it stays in the burn-in's tray " +
+      "and report: a unit that has failed still fails, and one that sends no more has stalled.",
+  },
+};
 const DONE_SHOWN_MS = 8000;
 
 let target = null; // the stream that is on the screen, while the daemon vouches for it
 let asked = null; // the one that the dialog is about
+let words = ACTIONS;
 let isBusy = false;
 let doneTimer;
 
@@ -36,6 +53,11 @@ export function startActions(refresh) {
   }
 }
 
+/** Say what the actions do to a unit of a burn-in, or to a plain stream. */
+export function wordActions(isBurnIn) {
+  words = isBurnIn ? BURN_IN_ACTIONS : ACTIONS;
+}
+
 /** Aim the buttons at a stream, or with null, turn them off. */
 export function aimActions(name) {
   target = name;
@@ -44,7 +66,7 @@ export function aimActions(name) {
 }
 
 function askFirst(action, refresh) {
-  const { verb, consequence } = ACTIONS[action];
+  const { verb, consequence } = words[action];
   asked = target;
   aimActions(target);
   show(byId("confirm-title"), `${verb} “${printable(asked)}”?`);
@@ -60,7 +82,7 @@ function askFirst(action, refresh) {
 }
 
 async function act(action, name) {
-  const { verb, doing, done } = ACTIONS[action];
+  const { verb, doing, done } = words[action];
   setBusy(true, doing);
   try {
     await post(action, { name });

@@ -29,7 +29,9 @@ export function verdicts(stream) {
       times(alarm, time, stream),
     ),
   );
+  const failure = "this unit has failed the burn-in, even if its alarms end.";
   return [
+    active.length && stream.standing?.state === "failed" && verdict("alarm", sentence(failure)),
     ...(active.length ? active : [verdict(state, sentence(summary))]),
     noise?.drift_note && verdict("learning", sentence(noise.drift_note)),
   ];

@@ -13,7 +13,7 @@ export class Refusal extends Error {
 export const address = (resource, query = {}) =>
   new URL(`api/v1/${resource}?${new URLSearchParams(query)}`, location.origin + location.pathname);
 
-export const get = (resource, query) => ask(address(resource, query));
+export const get = (resource, query, timeout) => ask(address(resource, query), {}, timeout);
 
 export const post = (resource, body) =>
   ask(address(resource), {
@@ -22,8 +22,8 @@ export const post = (resource, body) =>
     body: JSON.stringify(body),
   });
 
-async function ask(url, options = {}) {
-  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
+async function ask(url, options = {}, timeout = TIMEOUT_MS) {
+  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(timeout) });
   if (response.ok) return response.json();
   const { error } = await response.json().catch(() => ({}));
   throw new Refusal(response.status, error);

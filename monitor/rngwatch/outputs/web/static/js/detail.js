@@ -1,6 +1,6 @@
 // The view of one stream: its verdict, its figures and its charts.
 
-import { aimActions, startActions } from "./actions.js";
+import { aimActions, startActions, wordActions } from "./actions.js";
 import { alarmList, unknownVerdict, verdicts } from "./alarms.js";
 import { address, get } from "./api.js";
 import { byId, element, hasLostFocus, meter, reveal, show } from "./dom.js";
@@ -21,6 +21,7 @@ export const streamView = {
   },
 
   async load(name, fleet) {
+    wordActions(fleet.burn_in);
     if (name === null) {
       const any = Object.values(fleet.counts).some(Boolean);
       return () => explain(any ? "" : "No streams yet. Each appears here with its first bytes.");

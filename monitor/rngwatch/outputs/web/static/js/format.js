@@ -49,6 +49,15 @@ export function duration(seconds) {
   return `${Math.max(0, Math.floor(seconds / scale))} ${unit}`;
 }
 
+/** In two units, so that a long run's clock is seen to move. */
+export function span(seconds) {
+  const spans = [...SPANS, ["s", 1]];
+  const at = SPANS.findIndex(([, scale]) => seconds >= scale);
+  if (at < 0) return `${Math.round(seconds)} s`;
+  const [[unit, scale], [lesser, part]] = spans.slice(at);
+  return `${Math.floor(seconds / scale)} ${unit} ${Math.floor((seconds % scale) / part)} ${lesser}`;
+}
+
 export const clock = (unix) => new Date(1000 * unix).toLocaleTimeString([], { hourCycle: "h23" });
 export const day = (unix) =>
   new Date(1000 * unix).toLocaleDateString([], { month: "short", day: "numeric" });

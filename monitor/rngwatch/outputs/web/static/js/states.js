@@ -19,11 +19,33 @@ export function alarmBadge(alarm) {
   return badge(STATE_OF_KIND[alarm.kind], label, alarmTone(alarm));
 }
 
-// A stream looks like its gravest alarm, which the daemon lists first.
+export const TONE_OF_STANDING = {
+  failed: "alarm",
+  "in doubt": "unchecked",
+  inconclusive: "unchecked",
+  unheard: "silent",
+  running: "learning",
+  done: "learning",
+  passed: "healthy",
+};
 
-export const streamTone = ({ state, alarms: [alarm] }) => (alarm ? alarmTone(alarm) : state);
+export const standingBadge = (state, label = format.sentence(state)) =>
+  badge(TONE_OF_STANDING[state], label);
 
-function streamLabel({ state, alarms: [alarm] }) {
+// A stream looks like its gravest alarm, which the daemon lists first, unless a burn-in's verdict
+// says more.
+
+const decidingStanding = ({ standing, alarms }) =>
+  standing?.state === "failed" || (standing?.reason && !alarms.length) ? standing.state : null;
+
+export function streamTone(stream) {
+  const { state, alarms: [alarm] } = stream;
+  return TONE_OF_STANDING[decidingStanding(stream)] ?? (alarm ? alarmTone(alarm) : state);
+}
+
+function streamLabel(stream) {
+  const { state, alarms: [alarm] } = stream;
+  if (decidingStanding(stream)) return format.sentence(stream.standing.state);
   if (alarm?.kind === "quality") return format.sentence(alarm.severity);
   if (alarm?.kind !== "silence") return format.sentence(alarm ? "unchecked" : state);
   if (alarm.held) return "Recovering";
@@ -33,6 +55,7 @@ function streamLabel({ state, alarms: [alarm] }) {
 export const lastSeen = (stream) => `Last seen as ${streamLabel(stream).toLowerCase()}`;
 
 export function streamBadge(stream) {
+  if (decidingStanding(stream)) return standingBadge(stream.standing.state);
   const shape = STATE_OF_KIND[stream.alarms[0]?.kind] ?? stream.state;
   return badge(shape, streamLabel(stream), streamTone(stream));
 }
