@@ -1,8 +1,14 @@
-"""64 simulated units that publish to a broker, some of them faulty."""
+"""Simulated units: 64 that publish to a broker, some of them faulty, and single ones."""
 
+import os
+import pty
+import socket
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from itertools import count
+
+import numpy as np
 
 from rngwatch.simulation.catalogue import chunks
 from tests.sources.mqtt.wire import Publisher
@@ -23,16 +29,44 @@ RIGHT |= {f"tray/u{number}": "fail" for number in (*FAULTS, *CLONES, STALLS, REC
 
 
 @contextmanager
-def publishing(port):
-    """They go on whether or not anyone listens."""
+def _in_background(work, *arguments):
     stop = threading.Event()
-    thread = threading.Thread(target=_publish, args=(port, stop))
+    thread = threading.Thread(target=work, args=(*arguments, stop))
     thread.start()
     try:
         yield
     finally:
         stop.set()
         thread.join()
+
+
+def publishing(port):
+    """They go on whether or not anyone listens."""
+    return _in_background(_publish, port)
+
+
+def sending(port, rate):
+    """A good unit on TCP that keeps to its own clock."""
+    return _in_background(_send, port, rate)
+
+
+@contextmanager
+def serial_port():
+    """A pseudo-terminal: the unit's end of it, and the path of the other."""
+    unit, port = pty.openpty()
+    path = os.ttyname(port)
+    os.close(port)
+    with os.fdopen(unit, "wb") as file:
+        yield file, path
+
+
+def _send(port, rate, stop):
+    rng, began, sent = np.random.default_rng(0), time.monotonic(), 0
+    with socket.create_connection(("127.0.0.1", port)) as connection, suppress(ConnectionError):
+        while not stop.wait(0.02):
+            size = int((time.monotonic() - began) * rate / 8) - sent
+            connection.sendall(rng.bytes(size))
+            sent += size
 
 
 def _publish(port, stop):

@@ -18,6 +18,7 @@ def failures(setup, bits, bias, trials, sittings=1, exact=False, seed=0):
         findings = SavedAnalysis()
         for sitting in range(1, sittings + 1):
             unit = UnitAnalysis("unit", settings, repeats, setup.plan, Boots(b""), findings)
+            unit.entropy.feed = unit.meter.feed = lambda _: None  # figures decide no verdict
             size = -((findings.weighed_bits - bits * sitting // sittings) // 8)
             unit.feed(_bytes(rng, size, bias), exact=exact)
             if sitting == sittings:
