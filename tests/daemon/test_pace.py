@@ -62,3 +62,12 @@ def test_a_stream_whose_data_holds_no_more_bits_is_silent():
         if pace.check(second, 8 * (second if second > 60 else min(second, 10)), watch):
             due.append(second)
     assert due == list(range(30, 61))
+
+
+@pytest.mark.parametrize(("bytes_a_second", "is_slow"), [(130, False), (110, True)])
+def test_bits_that_wait_for_a_worker_count_toward_the_minimum_rate(bytes_a_second, is_slow):
+    pace, watch = Pace(0), WatchSettings(silence_timeout=20, min_rate=1000)
+    for second in range(1, 22):
+        pace.hear(second)
+        due = pace.check(second, 0, watch, waiting=bytes_a_second * second)
+    assert bool(due) == is_slow

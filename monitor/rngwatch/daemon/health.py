@@ -78,8 +78,8 @@ class Health:
         if not self.incidents.active("transport"):
             self._check_transport(now)
 
-    def tick(self, now: float) -> None:
-        if due := self.pace.check(now, self.progress.bits, self._watch):
+    def tick(self, now: float, waiting: int) -> None:
+        if due := self.pace.check(now, self.progress.bits, self._watch, waiting):
             self.incidents.present(due[0], wall_time(now - due[1]), now)
         elif self.pace.has_spoken or not self._watch.silence_timeout:
             self.incidents.absent("silence")

@@ -77,8 +77,13 @@ class Pace:
         self.heard_at, self._data_came_at = now, now - self._unwatched
         self.timer.hear(now)
 
-    def check(self, now: float, bits: int, watch: WatchSettings) -> tuple[Alarm, float] | None:
-        """Return the silence alarm that is due, if any, and the seconds since its fault began."""
+    def check(
+        self, now: float, bits: int, watch: WatchSettings, waiting: int = 0
+    ) -> tuple[Alarm, float] | None:
+        """Return the silence alarm that is due, if any, and the seconds since its fault began.
+
+        `waiting` bytes have come but are not yet decoded, and count toward the minimum rate.
+        """
         self.rate.sample(now, bits)
         timeout, watched = watch.silence_timeout, now - self._unwatched
         if bits != self._bits:
@@ -98,7 +103,8 @@ class Pace:
         if self._slow_rate is None or self._slow_rate.window != timeout:
             self._slow_rate = Rate(timeout, watched, bits)
         self._slow_rate.sample(watched, bits)
-        if self._slow_rate.covers_window and self._slow_rate.value < watch.min_rate:
+        least = watch.min_rate - 8 * waiting / timeout if timeout else watch.min_rate
+        if self._slow_rate.covers_window and self._slow_rate.value < least:
             summary = (
                 f"{float(f'{self._slow_rate.value:.2g}'):,.10g} bit/s over the last {timeout:g} s, "
                 f"below the minimum of {watch.min_rate:,.10g} bit/s"

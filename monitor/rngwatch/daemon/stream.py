@@ -208,7 +208,7 @@ class Stream:
         self.health.pace.timer.tick(
             now, timeout, waits or bool(self.counters.buffered), is_held_back
         )
-        self.health.tick(now)
+        self.health.tick(now, self.counters.buffered)
 
     def configure(self, settings: StreamSettings) -> None:
         """Apply new settings. Evidence is kept unless the bits are now judged in another way."""
