@@ -2,6 +2,7 @@ import asyncio
 import json
 import signal
 import socket
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -17,13 +18,20 @@ from tests.running import PATIENCE, daemon_process, fetch, wait_for
 from tests.servers import mosquitto, nats_server
 from tests.sources.mqtt.wire import Publisher
 
+# Their opening searches of 64 units take most of a minute, and the smaller trays have them.
+NO_SCOUTS = [
+    sys.executable,
+    "-c",
+    "from rngwatch.analysis.models import fair; fair.SCOUTS = []; import rngwatch.__main__",
+]
+
 
 @contextmanager
-def burn_in(*arguments):
+def burn_in(*arguments, **more):
     """Its verdicts go to a file, as a pipe that nobody reads would fill and stop it."""
     with (
         tempfile.TemporaryFile() as output,
-        daemon_process(*arguments, "--json", command="burn-in", stdout=output) as running,
+        daemon_process(*arguments, "--json", command="burn-in", stdout=output, **more) as running,
     ):
         running.output = output
         yield running
@@ -64,13 +72,13 @@ def test_64_units_each_get_the_right_verdict_across_a_kill(tmp_path):
         command = [f"{broker.url}/tray/+", "--report", folder, "--units", listing]
         command += ["--silence-timeout", "4s", "--exact-rate", "1e5"]  # for a loaded machine
         # The first sitting is too long to end by itself, however late a busy machine saves it.
-        with burn_in(*command, "--for", 120) as running, publishing(broker.port):
+        with burn_in(*command, "--for", 120, program=NO_SCOUTS) as running, publishing(broker.port):
             wait_for(lambda: running.scrape().total("alarm_active", stream="tray/u31"))
             wait_for(lambda: has_saved_an_alarm(folder, "tray/u61"))
             running.process.kill()
             running.process.wait()
             seconds = shorten(folder, 7)
-            with burn_in(*command, "--for", seconds) as resumed:
+            with burn_in(*command, "--for", seconds, program=NO_SCOUTS) as resumed:
                 status, units = outcome(resumed)
                 assert "a pass takes" in resumed.log
     assert (status, verdicts(units)) == (1, RIGHT)
