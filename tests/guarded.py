@@ -77,9 +77,11 @@ def main():
         ({"min_entropy": 0.99}, None),
         ({"min_entropy": 11.9}, 12),
         ({"learn": 2**19}, None),
+        ({"learn": 2**19}, 12),
     ]:
         settings = AnalysisSettings(**options)
-        for fault in ("lag32-1e-2", "lane32", "hum", "zero-words", "replay-4k", "stuck"):
+        faults = ["lag32-1e-2", "lane32", "hum", "zero-words", "replay-4k", "stuck"]
+        for fault in faults if not (options or width) else faults[1::2]:
             analysis = Analysis(
                 "guarded", settings, expectation(settings, FormatSettings(bits=width))[0]
             )

@@ -95,7 +95,7 @@ groups:
 
       # Learning a baseline takes as long as it must. The reason may change while the gate stays shut.
       - alert: RngwatchGateShut
-        expr: rngwatch_gate_open == 0 unless ignoring (reason) rngwatch_gate_shut{reason="learning"} == 1
+        expr: rngwatch_gate_open == 0 unless ignoring (reason) rngwatch_gate_shut{reason=~"learning|source_down"} == 1
         for: 5m
         labels:
           severity: warning

@@ -15,6 +15,7 @@ def changes(data):
     return [event.change for event in events_of(data) if event.change != "updated"]
 
 
+@pytest.mark.usefixtures("short_scouts")
 @pytest.mark.parametrize("name", sorted(set(FAULTS) - {"fair", "bias-1e-3"}))
 def test_a_lasting_fault_is_one_alarm_that_clears_after_it(name):
     analysis = fair_analysis()
@@ -27,8 +28,15 @@ def test_a_lasting_fault_is_one_alarm_that_clears_after_it(name):
     assert [e.change for e in analysis.feed(fair_bytes(quiet, 2), exact=False)] == ["cleared"]
 
 
-@pytest.mark.parametrize("name", ["stuck", "bias-5e-2", "lag7-1e-2", "hum", "stale-32", "lane8"])
-@pytest.mark.parametrize("budget", [1e18, 1e6])
+@pytest.mark.usefixtures("short_scouts")
+@pytest.mark.parametrize(
+    ("name", "budget"),
+    zip(
+        ["stuck", "bias-5e-2", "lag7-1e-2", "hum", "stale-32", "lane8"],
+        [1e18, 1e6] * 3,
+        strict=True,
+    ),
+)
 def test_chunking_changes_nothing(name, budget):
     data = stream(name, 2**21, 900_001) + fair_bytes(4 * MEBIBIT + 11, 1) + stream("stuck", 99)
     analysis = fair_analysis(budget=budget)

@@ -17,9 +17,12 @@ CASES = CATALOGUE | OTHERS
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_fault_is_caught_near_its_limit_and_named(name):
+def test_a_fault_is_caught_near_its_limit_and_named(name, request):
     fault, divergence, predictor = CASES[name]
-    alarms = [first_alarm(fault, ONSET, seed) for seed in range(5)]
+    alarms = [first_alarm(fault, ONSET, 0)]
+    if alarms[0].predictor == predictor != "tone":  # the scouts neither hindered nor are needed
+        request.getfixturevalue("no_scouts")
+    alarms += [first_alarm(fault, ONSET, seed) for seed in range(1, 5)]
     delay = statistics.median(alarm.at_bit - ONSET for alarm in alarms)
     least = limit(divergence)
     assert delay <= (4 * least if name in CATALOGUE else max(4 * least, least + 32_768))

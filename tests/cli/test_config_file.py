@@ -58,6 +58,7 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
     ("text", "message"),
     [
         (SOURCE + "listn: :1", "listn: unknown key; did you mean listen?"),
+        (SOURCE + "defaults: {field: top,secret}", "defaults: a key has no value; quote"),
         (SOURCE + "listen: nowhere", "listen: expected HOST:PORT"),
         (SOURCE + "budget: lots", "budget: expected a budget"),
         (SOURCE + "defaults: {depth: deep}", "defaults: depth: expected a whole number"),

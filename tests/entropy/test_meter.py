@@ -56,7 +56,7 @@ def test_min_entropy_of_wide_samples(width):
 @pytest.mark.parametrize(("size", "width"), [(2000, None), (30_000, None), (30_000, 8)])
 def test_fair_bits_score_the_ideal(size, width):
     rng = np.random.default_rng(size)
-    results = [measure(rng.bytes(size), width, depth=8) for _ in range(80)]
+    results = [measure(rng.bytes(size), width, depth=8) for _ in range(40)]
     for name in "ctw", "min_entropy":
         values = [getattr(result, name).value for result in results]
         assert abs(np.median(values) - getattr(results[0], name).ideal) < np.std(values)

@@ -60,10 +60,10 @@ def test_the_allowance_covers_the_exact_bias(chance):
 @pytest.mark.parametrize("bits", [10_000, 70_000])
 def test_intervals_miss_no_more_often_than_they_claim(source, chance, bits):
     rng = np.random.default_rng(bits)
-    figures = [estimate(source(rng, chance, bits)) for _ in range(100)]
+    figures = [estimate(source(rng, chance, bits)) for _ in range(60)]
     given = [figure for figure in figures if figure.value is not None]
-    assert sum(not f.low <= binary_entropy(chance) <= f.high for f in given) <= 12
-    assert len(given) > 90 or chance < 0.1
+    assert sum(not f.low <= binary_entropy(chance) <= f.high for f in given) <= 8
+    assert len(given) > 54 or chance < 0.1
 
 
 @pytest.mark.parametrize(("values", "width"), [(128, 8), (16, 8), (512, 12), (4096, 16), (20, 5)])

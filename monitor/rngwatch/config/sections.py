@@ -1,6 +1,6 @@
 """Reads a mapping of the config file, or a URL's query, as settings."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
@@ -38,6 +38,9 @@ def refuse_unknown(keys: Iterable[str], known: Collection[str]) -> None:
         if key not in known:
             close = " or ".join(get_close_matches(key, known, 2))
             advice = f"did you mean {close}?" if close else f"expected {', '.join(known)}"
+            # In `{password: a,b}` the rest of a secret is a key without a value.
+            if not close and isinstance(keys, Mapping) and keys[key] in (None, ""):
+                raise UserError(f"a key has no value; quote any value with a comma in it; {advice}")
             raise UserError(f"{printable(key)}: unknown key; {advice}")
 
 

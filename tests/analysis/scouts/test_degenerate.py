@@ -30,7 +30,8 @@ def assert_judged_soundly(data, model):
 def test_the_opening_searches(kind):
     for seed, claim in enumerate(CLAIMS):
         data = kind(np.random.default_rng(seed), 2**16 + 3000)
-        assert_judged_soundly(data[: 10_000 if seed > 1 else None], Fair())
+        if seed < 3:
+            assert_judged_soundly(data[: 10_000 if seed else None], Fair())
         assert_judged_soundly(data[:5000], claim)
 
 

@@ -12,6 +12,8 @@ from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.support.jit import as_bytes
 from tests.noise import alarm_of, biased, events_of, gaussian, learned, pack, sticky
 
+pytestmark = pytest.mark.usefixtures("no_scouts")
+
 
 def wandering(bits, seed):
     """12-bit samples that each keep most of the last: memory far beyond the tree's depth."""

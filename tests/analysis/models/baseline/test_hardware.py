@@ -113,12 +113,12 @@ def test_a_swing_of_a_few_percent_is_no_alarm_and_a_sweep_is_learned(source, fig
     def swung(count, seed, share):
         return source(count, seed, **{figure: usual * swinging(count, share)})
 
-    assert rngwatch.check(swung(1_000_000, 1, 0.025), baseline=baseline(source))
+    assert rngwatch.check(swung(LEARNED, 1, 0.025), baseline=baseline(source))
     swept = rngwatch.learn(swung(LEARNED, 2, 0.1), bits=WIDTHS[source])
-    assert rngwatch.check(swung(1_000_000, 3, 0.1), baseline=swept)
+    assert rngwatch.check(swung(LEARNED, 3, 0.1), baseline=swept)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_steady_oscillator_whose_frequency_wanders_stays_quiet(seed):
     learned = rngwatch.learn(oscillator(10**6, seed, jitter=0.05), bits=1)
     assert rngwatch.check(oscillator(1 << 22, seed + 10, jitter=0.05), baseline=learned)

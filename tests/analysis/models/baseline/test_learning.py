@@ -9,6 +9,7 @@ from rngwatch.config.fields import SettingError
 from rngwatch.config.formats import FormatSettings
 from tests.noise import alarm_of, biased, events_of, sticky
 
+pytestmark = pytest.mark.usefixtures("no_scouts")
 SETTINGS = AnalysisSettings(learn=1 << 19)
 LEARNING, _ = expectation(SETTINGS, FormatSettings())
 GOOD = sticky(1 << 21, 0.84)

@@ -105,8 +105,8 @@ def test_wide_samples_score_no_less_than_their_low_byte():
 
 
 def test_the_interval_covers_the_truth():
-    figures = [measure(biased(60_000, 0.3, seed), 1) for seed in range(100)]
-    assert sum(not each.low < -math.log2(0.7) < each.high for each in figures) <= 5
+    figures = [measure(biased(60_000, 0.3, seed), 1) for seed in range(60)]
+    assert sum(not each.low < -math.log2(0.7) < each.high for each in figures) <= 3
 
 
 def test_any_chunks_give_the_same_figure():

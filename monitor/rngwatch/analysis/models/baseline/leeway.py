@@ -13,7 +13,7 @@ from rngwatch.analysis.models.baseline.ranges import HealthyRange
 
 _GROSS = 0.06  # of one trial's standard deviation: 3 points for a rate near 50%
 _GROSS_SHARE = 0.1  # of the code length
-_GROSS_SURPRISES = 0.05  # of the bits
+_GROSS_SURPRISES = 4  # times its range, which is wide for an oscillator that wanders
 _GROSS_ODDS = 10.0  # that a sample lies in a tail: the mean has moved by 1.3 spreads
 _STEP_DRIFT = 2.25  # times the allowance, for small steps: the noise may then fall by twice it
 _GROSS_FALL = 0.5**0.5  # of small steps: the noise has grown by two fifths
@@ -68,7 +68,7 @@ def _ends(gauge: Gauge, near: HealthyRange, densest: float, lead: float) -> tupl
         case Leeway.TAIL:
             return -1, _at_odds(high, _GROSS_ODDS)
         case Leeway.SURPRISES:
-            return -1, high + _GROSS_SURPRISES
+            return -1, high + _GROSS_SURPRISES * (high - near.usual)
 
 
 def _lead(gauge: Gauge, limits: HealthyRange) -> float:

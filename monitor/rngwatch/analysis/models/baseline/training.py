@@ -60,7 +60,9 @@ def train(
                 fitness.require_live_bits(_profile([capture], width, near).summary)
     most_near = np.max(near_rates, axis=0).tolist()
     samples = _profile(captures, width, most_near) if width > 1 else None
-    tree, optimism = _grow(captures, sample_bits)
+    even, odd = _best_folds(captures, sample_bits)
+    tree = FrozenTree.trained(even + odd)
+    optimism = {} if samples else _optimism(tree, even, odd)
     measured = [list(_measure(capture, counters(tree, samples))) for capture in captures]
     baseline = Baseline(
         tree,
@@ -119,20 +121,22 @@ def _profile(captures: Sequence[Capture], width: int, near_rates: list[float]) -
     return SampleProfile(summary, edges.tolist(), near_rates, np.max(runs, axis=0).tolist())
 
 
-def _grow(
-    captures: Sequence[Capture], sample_bits: int | None
-) -> tuple[FrozenTree, dict[str, float]]:
-    """Return the tree, and how much higher its gauges may read on bits that did not train it."""
-    candidates = (_folds(captures, period) for period in periods(sample_bits))
-    even, odd = min(candidates, key=lambda folds: growing_cost(folds[0] + folds[1]))
-    tree = FrozenTree.trained(even + odd)
+def _best_folds(captures: Sequence[Capture], sample_bits: int | None) -> tuple[Grams, Grams]:
+    candidates = [_folds(captures, period) for period in periods(sample_bits)]
+    if len(candidates) == 1:
+        return candidates[0]
+    return min(candidates, key=lambda folds: growing_cost(folds[0] + folds[1]))
+
+
+def _optimism(tree: FrozenTree, even: Grams, odd: Grams) -> dict[str, float]:
+    """Return how much higher the tree's gauges may read on bits that did not train it."""
     # A tree flatters the bits that trained it. One trained on half errs the other way.
     crossed = [(FrozenTree.trained(even), odd), (FrozenTree.trained(odd), even)]
 
     def flattery(rate: Callable[[FrozenTree, Grams], float]) -> float:
         return max(0, sum(rate(*pair) for pair in crossed) / 2 - rate(tree, even + odd))
 
-    return tree, {
+    return {
         CODE_LENGTH: flattery(FrozenTree.cost) / MOST_COST,
         SURPRISING: flattery(FrozenTree.surprises),
     }
