@@ -27,4 +27,7 @@ def retire(stream: StreamName, remote: RemoteSettings) -> None:
 def _act(action: str, stream: str, remote: RemoteSettings, result: str) -> None:
     from rngwatch.outputs.web.client import Client
 
-    show(f"{printable(Client(remote).post(action, name=stream)['name'])}: {result}")
+    answer = Client(remote).post(action, name=stream)
+    if note := answer.get("note"):  # in a burn-in, on what becomes of the verdict
+        result = f"{result.partition(';')[0]}; {note}"
+    show(printable(f"{answer['name']}: {result}"))

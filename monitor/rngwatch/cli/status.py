@@ -36,7 +36,7 @@ def status(
 
 
 def _stream_status(stream: dict[str, Any]) -> int:
-    if stream["alarms"]:
+    if stream["alarms"] or stream["state"] == "alarm":
         return STATUS_OF["fail"]
     return STATUS_OF["pass" if stream["state"] == "healthy" else "inconclusive"]
 

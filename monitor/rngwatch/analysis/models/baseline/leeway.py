@@ -13,7 +13,7 @@ from rngwatch.analysis.models.baseline.ranges import HealthyRange
 
 _GROSS = 0.06  # of one trial's standard deviation: 3 points for a rate near 50%
 _GROSS_SHARE = 0.1  # of the code length
-_GROSS_SURPRISES = 4  # times its range, which is wide for an oscillator that wanders
+_GROSS_SURPRISES = 8  # times its range, which is wide for an oscillator that wanders
 _GROSS_ODDS = 10.0  # that a sample lies in a tail: the mean has moved by 1.3 spreads
 _STEP_DRIFT = 2.25  # times the allowance, for small steps: the noise may then fall by twice it
 _GROSS_FALL = 0.5**0.5  # of small steps: the noise has grown by two fifths
@@ -44,6 +44,8 @@ def _drifted(gauge: Gauge, learned: HealthyRange, drift: float) -> HealthyRange:
     )
     if gauge.leeway is Leeway.RARE_VALUE:
         return replace(learned, low=_GROSS_VALUE * learned.low, high=learned.high + move)
+    if gauge.leeway is Leeway.SURPRISES:
+        move += _GROSS_SURPRISES * (learned.high - learned.usual)
     move *= _STEP_DRIFT if gauge.leeway is Leeway.STEPS else 1
     return replace(learned, low=learned.low - move, high=learned.high + move)
 
@@ -68,7 +70,7 @@ def _ends(gauge: Gauge, near: HealthyRange, densest: float, lead: float) -> tupl
         case Leeway.TAIL:
             return -1, _at_odds(high, _GROSS_ODDS)
         case Leeway.SURPRISES:
-            return -1, high + _GROSS_SURPRISES * (high - near.usual)
+            return -1, high
 
 
 def _lead(gauge: Gauge, limits: HealthyRange) -> float:
