@@ -121,3 +121,10 @@ def test_a_resumed_alarm_stays_until_a_quiet_stretch():
     assert not analysis.feed(fair_bytes(MEBIBIT - 1))
     assert analysis.alarm == alarm
     assert [event.change for event in analysis.feed(b"1")] == ["cleared"]
+
+
+@pytest.mark.parametrize("repeated", [bytes(64), fair_bytes(4096)], ids=["run", "copy"])
+def test_a_fault_that_follows_a_long_repeat_is_found_within_two_spans(repeated):
+    data = repeated * (4 * MEBIBIT // len(repeated) + 1) + stream("lag7-1e-2", 2 * 2**20)
+    (alarm,) = alarms_of(data)
+    assert "lag 7" in [cause.predictor for cause in alarm.causes]

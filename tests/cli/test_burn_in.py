@@ -188,7 +188,8 @@ def test_a_reset_or_a_retirement_does_not_undo_a_failure(tmp_path):
                 connection.sendall(bytes(100))
         wait_for(lambda: running.scrape().total("alarm_active", kind="quality") == 2)
         for action in "reset", "retire":
-            assert rngwatch(action, action, "--url", running.url).returncode == 0
+            done = rngwatch(action, action, "--url", running.url)
+            assert (done.returncode, "verdict" in done.stdout) == (0, True)
         (shown,) = json.loads(fetch(f"{running.url}/api/v1/status"))["streams"]
         assert (shown["state"], shown["alarms"]) == ("alarm", [])
         assert shown["summary"].startswith("failed in the burn-in: ")

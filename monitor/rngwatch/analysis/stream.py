@@ -227,6 +227,9 @@ class Analysis:
         if not lifecycle.alarm:
             return []
         events = lifecycle.close_span(self.bits)
+        # In nothing but repeats, the predictors that have fired would find only symptoms again.
+        resting = (PredictorGroup, MeteredGroup) if lifecycle.is_all_repeated else ()
         for detector in (*self._detectors, self.scouts):
-            detector.restart(self.history, everything=not lifecycle.alarm)
+            if not isinstance(detector, resting):
+                detector.restart(self.history, everything=not lifecycle.alarm)
         return events

@@ -51,6 +51,11 @@ class Case:
         """The position at which it is over, unless it is seen again."""
         return quiet_bit(self._seen_bit + self._cycle_bits, self.longest_wait)
 
+    def fills_span_before(self, bit: int) -> bool:
+        """Return whether it is a run or a near copy of every bit in the span that ends there."""
+        best = self.best
+        return _is_measured(best) and best.onset_bit <= bit - SPAN_BITS and best.at_bit >= bit
+
     def holds(self, finding: Finding) -> bool:
         """Return whether the finding has this cause, as its symptom or as a deeper explanation."""
         best = self.best

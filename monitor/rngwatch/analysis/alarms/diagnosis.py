@@ -74,6 +74,11 @@ class Diagnosis:
         """The position at which every cause is over, unless one is seen again."""
         return max([self._earlier_until, *(case.quiet_bit for case in self._cases)])
 
+    @property
+    def is_all_repeated(self) -> bool:
+        """Whether the span that has just closed was all a run or a copy."""
+        return any(case.fills_span_before(self._history.bits) for case in self._cases)
+
     def consider(self, finding: Finding) -> None:
         """Take what a detector has found."""
         self._at_bit = finding.at_bit if self._at_bit is None else self._at_bit

@@ -20,6 +20,10 @@ class Lifecycle:
         self._diagnosis: Diagnosis | None = None
         self._watching_since = 0
 
+    @property
+    def is_all_repeated(self) -> bool:
+        return bool(self.alarm and self._diagnosis and self._diagnosis.is_all_repeated)
+
     def resume(self, alarm: Alarm, at_bit: int) -> None:
         self._diagnosis, self.alarm, self._watching_since = self._diagnose(alarm), alarm, at_bit
 
