@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from rngwatch.analysis.alarms.alarm import Alarm, Cause, Severity, quality_alarm
-from rngwatch.analysis.alarms.narration import Narrate, Narration, Narrator
-from rngwatch.analysis.alarms.symptoms import GROSS, LONGEST_BY_CHANCE, accounts_for
+from rngwatch.analysis.alarms.narration import Narrate, Narrator, narrated
+from rngwatch.analysis.alarms.ranking import SHARPER, SURELY, outranks, shows_less
+from rngwatch.analysis.alarms.symptoms import accounts_for
 from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import PAST_BYTES, SPAN_BITS, History
 from rngwatch.support.text import place_of
@@ -15,14 +16,7 @@ from rngwatch.support.text import place_of
 Advice = Callable[[Finding, int], str]
 """Words to end the sentence with, given the explanation and the fault's onset."""
 
-SURELY = 4  # standard errors, to escalate: a lasting warning is measured thousands of times
 QUIET_WAITS = 6  # times the longest wait for a detection, before a cause is over
-# Times the merit that it takes to replace an explanation, and to measure the same one anew.
-_BETTER, _SHARPER = 1.25, 3
-_AS_GOOD = 1.05  # times a shorter register's size, up to which a longer one adds nothing
-_BURST = 4  # times its usual size that a vague finding may measure, in the burst that gave it away
-_FALLEN = 0.93  # times the min-entropy that was told, from where on it is told anew
-_CREDIBLE_NATS = 20  # under which a review's finding may be mere chance
 _EDGE_BITS = 2**14  # from the oldest bit in sight, within which an onset may lie before that
 _GUESS_BITS = 64  # by which a copy must have stopped, to be over
 
@@ -102,17 +96,17 @@ class Case:
             self._repeat = repeat
         rival = self._repeat or findings[0]
         for finding in findings:
-            rival = finding if _outranks(finding, rival, 1) else rival
+            rival = finding if outranks(finding, rival, 1) else rival
         escalates = not self._is_critical and rival.criticality > SURELY
         same = rival.predictor == self.best.predictor and not (rival.scouted or self.best.scouted)
         if not self._told or escalates:
             self._adopt(rival, history)
         elif same and rival.is_outright:  # the sentence keeps to the first repeat
             self.best = max(self.best, rival, key=lambda each: (each.at_bit, each.merit))
-        elif rival.merit > _SHARPER * self.best.merit if same else _outranks(rival, self.best):
+        elif rival.merit > SHARPER * self.best.merit if same else outranks(rival, self.best):
             self._adopt(rival, history)
         for finding in findings:
-            if _shows_less(finding, self.best):
+            if shows_less(finding, self.best):
                 self._adopt(finding, history)
         self._is_critical |= any(finding.criticality > SURELY for finding in findings)
 
@@ -149,7 +143,7 @@ class Case:
 
     def cause(self, advice: Advice, sample_bits: int = 1) -> Cause:
         """Return the cause as it stands. Its sentence counts samples if they are wide."""
-        told = _narrated(self._told or self.best, self._narrator.narration)
+        told = narrated(self._told or self.best, self._narrator.narration)
         place = partial(place_of, sample_bits=sample_bits)
         end_bit = self._recovered_bit or (self._last_bit if self.is_over else None)
         statement = told.statement if end_bit is None else told.past_statement or told.statement
@@ -265,61 +259,3 @@ def _lengthened(finding: Finding, history: History, at_bit: int) -> Finding:
     end = finding.at_bit // 8
     end += history.repeats_after(end, max(end, at_bit // 8), finding.distance)
     return stretched(finding, finding.onset_bit, 8 * end) if 8 * end > finding.at_bit else finding
-
-
-def _narrated(finding: Finding, narration: Narration | None) -> Finding:
-    if not narration or finding.is_outright:
-        return finding
-    statement = f"{narration}; {finding.statement}"
-    if not (naming := narration.naming):
-        return replace(finding, statement=statement)
-    statement = statement if finding.min_entropy else str(narration)  # or it adds a mere symptom
-    return replace(
-        finding, statement=statement, predictor=naming.name, period_bits=naming.period_bits
-    )
-
-
-def _shows_less(new: Finding, old: Finding) -> bool:
-    """Return whether the min-entropy has surely fallen well under the figure that was told."""
-    if not (new.min_entropy and old.min_entropy) or old.is_outright or old.scouted:
-        return False
-    return new.min_entropy.value + SURELY * new.min_entropy.error < _FALLEN * old.min_entropy.value
-
-
-def _is_by_chance(outright: Finding, other: Finding) -> bool:
-    """Return whether runs or repeats are no more than the other fault would bring about."""
-    is_fainter = not outright.scouted and other.size.divergence > max(
-        GROSS, outright.size.divergence
-    )
-    return is_fainter or outright.at_bit - outright.onset_bit < LONGEST_BY_CHANCE
-
-
-def _is_one_swing(finding: Finding, tone: Finding) -> bool:
-    """Return whether a detector found no more than one crest of a slow tone."""
-    return not finding.scouted and finding.at_bit - finding.onset_bit < (tone.period_bits or 0)
-
-
-def _outranks(new: Finding, old: Finding, margin: float = _BETTER) -> bool:
-    """Return whether one explanation of a cause is better than another."""
-    if new.is_outright and old.is_outright and new.weight != old.weight:
-        return new.weight > old.weight
-    if not (new.is_outright or old.is_outright) and bool(new.min_entropy) != bool(old.min_entropy):
-        return bool(new.min_entropy)  # a broken floor says more than a change does
-    if not (new.scouted or old.scouted):
-        return new.merit > margin * old.merit
-    if min(new.nats, old.nats) < _CREDIBLE_NATS:
-        return new.nats > old.nats
-    if new.is_outright != old.is_outright:
-        return not _is_by_chance(new, old) if new.is_outright else _is_by_chance(old, new)
-    if new.state_bits and old.state_bits and new.state_bits != old.state_bits:
-        margin = 1 / _AS_GOOD if new.state_bits < old.state_bits else _AS_GOOD
-    if _is_one_swing(new, old) or _is_one_swing(old, new):
-        return new.effect is Effect.TONE
-    if new.predictor == old.predictor:
-        margin = _SHARPER
-    # A scout's stretch is not a review's, so they are compared a bit at a time.
-    ours, theirs = (
-        each.weight * each.size.divergence / (_BURST if each.effect is Effect.OTHER else 1)
-        for each in (new, old)
-    )
-    return ours > margin * theirs

@@ -5,8 +5,9 @@ from functools import partial
 from typing import Protocol
 
 from rngwatch.analysis.alarms.alarm import Alarm, Cause, causes_of, quality_alarm
-from rngwatch.analysis.alarms.case import SURELY, Case, quiet_bit, stretched
+from rngwatch.analysis.alarms.case import Case, quiet_bit, stretched
 from rngwatch.analysis.alarms.narration import Narration
+from rngwatch.analysis.alarms.ranking import SURELY
 from rngwatch.analysis.finding import Effect, Finding, Nature
 from rngwatch.analysis.history import SPAN_BITS, History
 

@@ -1,9 +1,10 @@
 """Words on what a cause has done to the samples, which are kept up to date while it lasts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from rngwatch.analysis.finding import Finding
 from rngwatch.analysis.history import SPAN_BITS
 
 _STALE = 1.15  # times by which a figure must change to be told anew; each change is an event
@@ -61,3 +62,16 @@ class Narrator:
         new = narrate(onset_bit + min(length // 4, SPAN_BITS // 64), at_bit)
         if new and (not self.narration or new.outdates(self.narration)):
             self.narration = new
+
+
+def narrated(finding: Finding, narration: Narration | None) -> Finding:
+    """Return the finding with the narration before its own words, and under its name."""
+    if not narration or finding.is_outright:
+        return finding
+    statement = f"{narration}; {finding.statement}"
+    if not (naming := narration.naming):
+        return replace(finding, statement=statement)
+    statement = statement if finding.min_entropy else str(narration)  # or it adds a mere symptom
+    return replace(
+        finding, statement=statement, predictor=naming.name, period_bits=naming.period_bits
+    )
