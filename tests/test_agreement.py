@@ -14,8 +14,6 @@ from rngwatch.simulation.catalogue import stream
 from tests.formats.forms import FORMS, b64, fair, groups, lines
 from tests.running import daemon_running
 
-pytestmark = pytest.mark.usefixtures("no_scouts")
-
 SIZE = 48 * 1500  # a little more than a pass needs
 # With a line's end, since a connection that closes without one may have cut its last word.
 WRITERS = {name: lambda d, write=write: f"{write(d)}\n".encode() for name, write in FORMS.items()}
@@ -26,6 +24,8 @@ LAYOUTS = {
     "array, one a line": lambda records: "[\n" + ",\n".join(map(json.dumps, records)) + "\n]\n",
     "documents": lambda records: lines(json.dumps(each, indent=1) for each in records),
 }
+RECORD_FORMS = [(4, bytes.hex), (8, list), (32, bytes.hex), (32, b64)]
+RESTARTS = ("transport", "warning", "restart")
 
 
 @pytest.fixture
@@ -101,9 +101,14 @@ async def test_every_format(both, form, healthy):
     assert (result.verdict, status.state) == (("pass", "healthy") if healthy else ("fail", "alarm"))
 
 
-@pytest.mark.parametrize("healthy", [True, False])
-@pytest.mark.parametrize("size", [4, 48])
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("layout", "size", "healthy"),
+    [
+        (layout, size, (size == 4) == (at % 2 == 0))  # every pair of values occurs
+        for at, layout in enumerate(LAYOUTS)
+        for size in (4, 48)
+    ],
+)
 async def test_numbered_records_with_mishaps(both, layout, size, healthy):
     rng = random.Random(f"{layout} {size}")
     data = fair(SIZE, rng.randrange(2**32)) if healthy else faulty(rng)
@@ -143,28 +148,49 @@ async def test_a_last_record_that_keeps_coming_is_a_stuck_generator(both):
     assert severities(result.alarms) == severities(alarms_of(status)) == {"critical"}
 
 
+def found(alarms):
+    return sorted((alarm.kind, alarm.severity, alarm.predictor) for alarm in alarms)
+
+
 async def test_one_number_for_sixteen_records_is_no_fault_of_the_bits(both):
-    messages = [(at // 16, byte) for at, byte in enumerate(fair(2**16))]
+    messages = [(at // 16, byte) for at, byte in enumerate(fair(2**13))]
     result, status = await both(LAYOUTS["lines"](as_records(messages, int)).encode())
-    assert result.bits == status.progress.bits == 8 * 2**16 * 13 // 16
-    assert [a.kind for a in result.alarms] == [a.kind for a in alarms_of(status)] == ["transport"]
+    assert (result.bits, found(result.alarms)) == (8 * 2**13, [])
+    assert status.progress.bits == 8 * 2**13 * 13 // 16
+    assert (status.state, [a.kind for a in alarms_of(status)]) == ("unchecked", ["transport"])
 
 
-@pytest.mark.parametrize("first", [0, 1, 1000])
-@pytest.mark.parametrize("group", [2, 3, 5, 16])
-@pytest.mark.parametrize(
-    ("size", "encode"), [(4, bytes.hex), (8, list), (32, bytes.hex), (32, b64)]
-)
-async def test_records_that_share_numbers_from_the_start(both, size, encode, group, first):
+def sharing_numbers(size, encode, group, first):
+    """240 records, of which the third is stuck."""
     blocks = groups(fair(size * 240), size)
     blocks[2] = bytes(size)
     messages = [(first + at // group, block) for at, block in enumerate(blocks)]
-    result, status = await both(LAYOUTS["lines"](as_records(messages, encode)).encode(), group)
+    return LAYOUTS["lines"](as_records(messages, encode)).encode()
+
+
+@pytest.mark.parametrize("first", [0, 1, 1000])
+@pytest.mark.parametrize("group", [2, 3])
+@pytest.mark.parametrize(("size", "encode"), RECORD_FORMS)
+async def test_records_that_share_numbers_from_the_start(both, size, encode, group, first):
+    result, status = await both(sharing_numbers(size, encode, group, first), group)
     assert result.bits == status.progress.bits
     assert (result.bits == 8 * size * 240) == (size >= 8)
-    found = [(a.kind, a.severity, a.predictor) for a in result.alarms]
-    assert sorted(found) == sorted((a.kind, a.severity, a.predictor) for a in alarms_of(status))
-    assert ("transport", "warning", "restart") in found
+    assert found(result.alarms) == found(alarms_of(status))
+    assert RESTARTS in found(result.alarms)
+    assert severities(result.alarms) == ({"critical"} if size == 32 else set())
+
+
+@pytest.mark.parametrize("first", [0, 1, 1000])
+@pytest.mark.parametrize("group", [5, 16])
+@pytest.mark.parametrize(("size", "encode"), RECORD_FORMS)
+async def test_only_check_can_see_that_numbers_count_batches(both, size, encode, group, first):
+    result, status = await both(sharing_numbers(size, encode, group, first), group)
+    assert result.bits == 8 * size * 240
+    assert "count batches" in str(result)
+    skipped = 3 * 240 // group if size < 8 else 0
+    assert status.progress.bits == 8 * size * (240 - skipped)
+    assert found(alarms_of(status)) == [*found(result.alarms), RESTARTS]
+    assert status.state == ("alarm" if size == 32 else "unchecked")
     assert severities(result.alarms) == ({"critical"} if size == 32 else set())
 
 
