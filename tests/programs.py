@@ -7,6 +7,9 @@ import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
+
+from rngwatch.cli.app import app
 
 RNGWATCH = [sys.executable, "-m", "rngwatch"]
 
@@ -25,6 +28,11 @@ def rngwatch(*arguments, stdin=b""):
     done = subprocess.run([*RNGWATCH, *map(str, arguments)], input=stdin, capture_output=True)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     return done
+
+
+def invoke(*arguments):
+    """Run the command in this process, which spares its start-up. A refusal is raised."""
+    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
 
 
 def free_port():

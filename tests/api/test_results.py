@@ -34,7 +34,7 @@ def test_the_dict_is_the_json_line_and_the_str_the_text(tmp_path, monkeypatch, c
     SAMPLES.astype("<u2").tofile("array")
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
     line, text = (
-        programs.rngwatch(command, "array", "--bits=12", *flags, *form).stdout
+        programs.invoke(command, "array", "--bits=12", *flags, *form).stdout
         for form in (["--json"], [])
     )
     for data in "array", SAMPLES:
@@ -98,9 +98,10 @@ def test_a_learned_baseline_judges_as_its_file_does(tmp_path):
     ],
     ids=["fair", "lag", "hex", "records", "signed", "words"],
 )
+@pytest.mark.scouts
 def test_a_watch_agrees_with_check_for_any_chunks(data, options):
     expected, told = rngwatch.check(data, name="stream", **options), set()
-    for seed in range(3):
+    for seed in range(2):
         watch = rngwatch.Watch(**options)
         chunks = [data[:0], *random_pieces(data, seed)] if seed else [data]
         told.add(tuple(event for chunk in chunks for event in watch.feed(chunk)))

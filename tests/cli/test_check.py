@@ -8,14 +8,15 @@ import pytest
 
 from rngwatch.simulation.catalogue import stream
 from tests.judging import fair_bytes
-from tests.programs import RNGWATCH, rngwatch
+from tests.programs import RNGWATCH, invoke, rngwatch
 
 
-def check(*arguments, stdin=b""):
-    done = rngwatch("check", "--json", *arguments, stdin=stdin)
-    return done.returncode, [json.loads(line) for line in done.stdout.splitlines()]
+def check(*arguments):
+    done = invoke("check", "--json", *arguments)
+    return done.exit_code, [json.loads(line) for line in done.stdout.splitlines()]
 
 
+@pytest.mark.scouts
 def test_good_captures_pass(captures):
     names = "data.e", "data.sha1", "infnoise_whitened.bin", "truerand_8bit.bin"
     status, results = check(*(captures / name for name in names))
@@ -32,6 +33,7 @@ def test_good_captures_pass(captures):
         ("randdata_one_go", [], 8 * (11_936 + 32), "from byte 11,936 are a copy"),
     ],
 )
+@pytest.mark.scouts
 def test_bad_captures_fail_early_with_one_alarm(captures, name, options, within, words):
     status, (result,) = check(captures / name, *options)
     (alarm,) = result["alarms"]
@@ -51,8 +53,9 @@ def test_standard_input_passes_and_says_what_it_would_have_caught():
 
 
 @pytest.mark.parametrize("size", [0, 50_000])
-def test_too_few_bits_are_inconclusive(size):
-    status, (result,) = check("-", stdin=fair_bytes(size))
+def test_too_few_bits_are_inconclusive(tmp_path, size):
+    (tmp_path / "few").write_bytes(fair_bytes(size))
+    status, (result,) = check(tmp_path / "few")
     assert (status, result["verdict"]) == (3, "inconclusive")
     assert 450_000 < result["more_bits_needed"] + 8 * size < 550_000
 

@@ -177,7 +177,7 @@ def test_as_a_filter_it_passes_good_bytes_on_and_ends_with_its_input():
 
 
 def test_as_a_filter_it_gives_a_slow_reader_every_byte(tmp_path):
-    (file := tmp_path / "bits").write_bytes(good := fair_bytes(40 * 2**20))
+    (file := tmp_path / "bits").write_bytes(good := fair_bytes(outlet.BACKLOG_BYTES + 4 * 2**20))
     with daemon_process(file, "--forward", "-", stdout=subprocess.PIPE) as running:
         output = running.process.stdout
         wait_for(lambda: running.scrape().total("gate_waiting_bytes") > outlet.HOLD_BYTES)

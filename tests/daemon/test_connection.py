@@ -11,8 +11,6 @@ from tests.formats.forms import fair, groups
 from tests.formats.test_banner import ODD_BANNERS
 from tests.running import daemon_running
 
-pytestmark = pytest.mark.usefixtures("no_scouts")
-
 
 async def visit(running, data, step=4096):
     connection = running.intake.connect("a")

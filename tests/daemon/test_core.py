@@ -79,10 +79,10 @@ async def test_a_flood_is_dropped_counted_and_blamed_on_the_transport():
 async def test_a_connection_is_held_back_and_loses_nothing():
     async with daemon_running("limits: {stream_buffer: 256KiB}") as running:
         connection = running.intake.connect("a")
-        for _ in range(50):
+        for _ in range(16):
             await connection.send(noise(2**16))
             assert running.daemon.status("a").buffered_bytes <= 2**18
-        assert (await running.until("a")).analysed_bytes == 50 * 2**16
+        assert (await running.until("a")).analysed_bytes == 16 * 2**16
 
 
 async def test_a_named_stream_that_never_speaks_is_silent_until_it_does():

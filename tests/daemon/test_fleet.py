@@ -33,7 +33,6 @@ async def alarm_among(others, faulty):
 
 
 @pytest.mark.parametrize("fault", ["lag1-5e-2", "replay-4k"])
-@pytest.mark.usefixtures("no_scouts")
 async def test_a_fault_is_caught_at_the_same_bit_in_a_crowd_as_alone(fault):
     faulty = stream(fault, 2**17, onset=2**15)
     assert await alarm_among(200, faulty) == await alarm_among(0, faulty)
@@ -72,7 +71,6 @@ def instances(kind):
 
 
 @pytest.mark.parametrize(("limit", "crowd"), [(21, 1000), (1000, 21)])
-@pytest.mark.usefixtures("no_scouts")
 async def test_streams_that_left_make_room_but_one_in_alarm_stays(monkeypatch, limit, crowd):
     monkeypatch.setattr(registry, "CROWD", crowd)
     config = f"{{limits: {{streams: {limit}}}, defaults: {{silence_timeout: 0.1s}}}}"

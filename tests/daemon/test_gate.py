@@ -216,12 +216,13 @@ async def test_a_device_that_connects_anew_before_it_hangs_up_keeps_the_pipe(
 
 @pytest.fixture
 def small_backlog(monkeypatch):
-    for name, value in {"HOLD_BYTES": 2**18, "STEP_BYTES": 2**16, "PATIENCE_SECONDS": 0.2}.items():
+    sizes = {"BACKLOG_BYTES": 6 * 2**20, "HOLD_BYTES": 2**18, "STEP_BYTES": 2**16}
+    for name, value in {**sizes, "PATIENCE_SECONDS": 0.2}.items():
         monkeypatch.setattr(outlet, name, value)
 
 
 async def test_a_file_waits_for_its_reader_and_is_not_called_silent(tmp_path, small_backlog):
-    (tmp_path / "bits").write_bytes(good := noise(20 * 2**20))
+    (tmp_path / "bits").write_bytes(good := noise(10 * 2**20))
     os.mkfifo(tmp_path / "pipe")
     reader, taken = open_reader(tmp_path), bytearray()
     config = "{sources: [{url: bits, name: a, forward: pipe}], defaults: {silence_timeout: 0.75}}"
@@ -240,10 +241,10 @@ async def test_a_file_waits_for_its_reader_and_is_not_called_silent(tmp_path, sm
 
 
 async def test_a_reader_that_lags_does_not_stop_the_watch_of_a_live_sender(tmp_path, small_backlog):
-    config = "sources: [{url: 'exec:head -c 20971520 /dev/urandom', once: true, name: a}]"
+    config = "sources: [{url: 'exec:head -c 10485760 /dev/urandom', once: true, name: a}]"
     async with daemon_running(f"{config}\n{GATED}", tmp_path) as running:
         open_reader(tmp_path)
-        status = await running.until("a", lambda status: status.analysed_bytes == 20 * 2**20)
+        status = await running.until("a", lambda status: status.analysed_bytes == 10 * 2**20)
         assert status.gate.shut_for is None and status.gate.withheld["unread"] > 3 * 2**20
 
 

@@ -12,8 +12,6 @@ from tests.formats.forms import fair, groups
 from tests.programs import free_port
 from tests.running import daemon_running, eventually
 
-pytestmark = pytest.mark.usefixtures("no_scouts")
-
 BLOCKS = groups(fair(32 * 4000, seed=5), 32)
 _clock = count()
 WRITERS = {

@@ -23,6 +23,8 @@ from tests.hard_cases import CASES
 from tests.judging import fair_analysis, fair_bytes
 from tests.running import daemon_running
 
+pytestmark = pytest.mark.scouts
+
 SEARCH_SECONDS = 0.001  # about the mean of real ones
 
 

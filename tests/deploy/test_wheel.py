@@ -46,33 +46,37 @@ def test_it_holds_every_file_of_the_package(installed):
     assert files_under(package) == files_under(ROOT / "monitor/rngwatch")
 
 
+SCRIPT = """
+import json, runpy, sys, rngwatch
+print(json.dumps(rngwatch.check("bits").to_dict()), flush=True)
+sys.argv[1:] = "check", "bits", "--json"
+runpy.run_path("bin/rngwatch", run_name="__main__")
+"""
+
+
 def test_check_finds_a_fault_and_so_does_a_script_named_monitor(installed):
+    """The script goes on to run the command, so that the kernels compile only once."""
     (installed / "bits").write_bytes(stream("lag1-5e-2", 100_000))
-    (installed / "monitor.py").write_text(
-        "import json, rngwatch; print(json.dumps(rngwatch.check('bits').to_dict()))"
-    )
-    how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **without_cache(installed)}
-    with (
-        subprocess.Popen([installed / "bin/rngwatch", "check", "bits", "--json"], **how) as command,
-        subprocess.Popen([installed / "bin/python", "monitor.py"], **how) as script,
-    ):
-        line, log = command.communicate()
-        assert script.communicate() == (line, b"")
-    assert (command.returncode, json.loads(line)["verdict"]) == (1, "fail"), log
-    assert b"compiling" in log
+    (installed / "monitor.py").write_text(SCRIPT)
+    script = [installed / "bin/python", "monitor.py"]
+    done = subprocess.run(script, capture_output=True, **without_cache(installed))
+    assert (done.returncode, done.stderr) == (1, b"")
+    returned, printed = done.stdout.splitlines()
+    assert (returned, json.loads(printed)["verdict"]) == (printed, "fail")
     assert not list(installed.rglob("*.nbi"))
 
 
 def test_the_daemon_serves_its_page(installed):
     static, listen = ROOT / "monitor/rngwatch/outputs/web/static", f"127.0.0.1:{free_port()}"
     command = [installed / "bin/rngwatch", "run", "simulate://fair", "--listen", listen]
-    with subprocess.Popen(command, **without_cache(installed)) as daemon:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, **without_cache(installed)) as daemon:
         try:
             # The page is served while the kernels still compile.
             page = wait_for(lambda: daemon.poll() or fetch(f"http://{listen}/"))
             assert page == (static / "index.html").read_text()
             for name in files_under(static):
                 assert fetch(f"http://{listen}/static/{name}") == (static / name).read_text()
+            assert any(b"compiling" in line for line in daemon.stderr)
         finally:
             daemon.kill()
 

@@ -14,7 +14,7 @@ from tests.formats.forms import fair, groups, lines
 
 
 @pytest.fixture(autouse=True)
-def _quick(no_scouts, monkeypatch):
+def _quick(monkeypatch):
     monkeypatch.setattr("rngwatch.batch.check.EXACT_BYTES", 1024)
     monkeypatch.setattr("rngwatch.formats.payload._FILE_LOOKS", (4096, 8192))
 

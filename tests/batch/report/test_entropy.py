@@ -13,8 +13,6 @@ from rngwatch.batch.report.pictures import pictures
 from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.simulation.catalogue import stream
 
-pytestmark = pytest.mark.usefixtures("no_scouts")
-
 
 def reported(data, folder, **options):
     check(data, report=folder, **options)

@@ -7,7 +7,7 @@ import pytest
 from rngwatch.api.checking import Fleet, check
 from rngwatch.api.measuring import learn
 from rngwatch.simulation.catalogue import stream
-from tests.programs import find_program, rngwatch
+from tests.programs import find_program, invoke, rngwatch
 
 
 @pytest.fixture(scope="module")
@@ -21,12 +21,13 @@ def checked(tmp_path_factory):
     return folder, done, json.loads((folder / "report.json").read_text())
 
 
+@pytest.mark.scouts
 def test_the_report_agrees_with_the_result(checked):
     folder, done, report = checked
     verdicts = [unit["verdict"] for unit in report["units"]]
     assert verdicts == ["pass", "fail", "inconclusive", "inconclusive"]
     assert (report["lot"], done.returncode) == ("L 7", 2)
-    plain = rngwatch("check", folder / "good", folder / "biased", "--json")
+    plain = invoke("check", folder / "good", folder / "biased", "--json")
     assert done.stdout.startswith(plain.stdout)
 
 
@@ -73,7 +74,7 @@ def test_the_classic_figures_are_those_of_ent_and_rngtest(checked):
     assert (unit["fips"]["blocks"], unit["fips"]["failures"]) == (passed + failed, failed)
 
 
-def test_the_first_of_two_clones_is_one_from_its_start(no_scouts):
+def test_the_first_of_two_clones_is_one_from_its_start():
     data, fleet = stream("fair", 4 * 10**6), Fleet()
     for name in "ab":
         fleet.check(data, name=name)

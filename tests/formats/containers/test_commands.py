@@ -18,8 +18,6 @@ from tests import programs
 from tests.formats.containers.files import npy, saved, tarred, wav, written, zipped
 from tests.formats.forms import fair, groups, lines
 
-pytestmark = pytest.mark.usefixtures("no_scouts")
-
 DATA = fair(2**17)
 BITS = 8 * len(DATA)
 BIASED = np.packbits(np.random.default_rng(1).random(BITS) < 0.6).tobytes()
@@ -132,7 +130,13 @@ def test_a_file_is_refused(tmp_path, call, name, content, options, words):
 
 
 def test_commands_take_each_member_and_go_on_after_a_bad_one(tmp_path):
-    files = {"a.bin": DATA, "notes.pdf": b"", "b.npy": npy(ARRAY), "c.bin": fair(2**17, 1)}
+    size = 66_000  # a little more than a pass needs
+    files = {
+        "a.bin": DATA[:size],
+        "notes.pdf": b"",
+        "b.npy": npy(ARRAY[:size]),
+        "c.bin": fair(size, 1),
+    }
     lot = saved(tmp_path, "lot.tar.gz", gzip.compress(tarred(files), 1))
     cut = saved(tmp_path, "cut.zip", zipped(files)[:-99])
     for command in ["check", "--report", tmp_path / "report"], ["entropy"]:

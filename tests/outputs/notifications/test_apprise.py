@@ -91,7 +91,7 @@ async def test_a_pager_gets_each_incident_and_resolves_only_the_one_that_ended(h
     assert (a["routing_key"], a["payload"]["severity"]) == ("hunter2", "critical")
 
 
-async def test_hundreds_of_silent_streams_are_one_message_but_a_webhook_gets_each(hook, no_scouts):
+async def test_hundreds_of_silent_streams_are_one_message_but_a_webhook_gets_each(hook):
     streams = {f"rack-1/slot-{n}": {"silence_timeout": 0.1} for n in range(200)}
     async with webhook() as plain:
         notify = {"apprise": {"url": TEAMS, "gather": 1}, "webhook": plain.url}

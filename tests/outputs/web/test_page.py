@@ -364,7 +364,6 @@ async def test_a_page_on_another_site_cannot_retire(browser):
 
 
 @pytest.mark.parametrize(("width", "ending"), [(1300, "Finished"), (390, "Unfinished")])
-@pytest.mark.usefixtures("no_scouts")
 async def test_a_burn_in_shows_its_tray_and_ends_in_its_result(browser, tmp_path, width, ending):
     async with (
         tray_running(tmp_path) as (url, daemon, tray),
