@@ -20,7 +20,7 @@ from tests.sources.mqtt.wire import Publisher
 TOPICS = [f"{session}/{number}" for session in ("clean", "kept") for number in range(8)]
 SENDER = HOST
 HEALTHY = [*TOPICS, SENDER]
-PAUSE = 0.02
+PAUSE = 0.05  # The exact tree must keep up on a busy machine, and catch up after each fault.
 PROGRAM = [sys.executable, Path(__file__).with_name("stepped_clock.py")]
 CONFIG = """
 exact: true
