@@ -36,9 +36,8 @@ from rngwatch.config.analysis import DEFAULT_DRIFT
 
 _SMALLEST_SERIOUS_LOSS = 0.05  # bits a bit that a pass must rule out, even at a low entropy
 _MOST_MARGIN = 0.5  # bits a sample, between a baseline's min-entropy and its floor
-_MOST_LEAD = (
-    1.0  # bits by which the best guess may lead the linear one, and that still speak for it
-)
+# Bits by which the best guess may lead the linear one, and that still speak for it.
+_MOST_LEAD = 1.0
 _GAUGE_SHARE, _BIT_SHARE, _FLOOR_SHARE = (PREDICTOR_SHARE * part for part in (0.75, 0.01, 0.24))
 _SPARE_SHARE = shares.EXACT_TREE - _BIT_SHARE
 
