@@ -3,6 +3,7 @@ import time
 import pytest
 
 from rngwatch.config.daemon import WatchSettings
+from rngwatch.daemon.inbox import Item
 from rngwatch.daemon.pace import BitTimes, Pace
 
 
@@ -71,3 +72,35 @@ def test_bits_that_wait_for_a_worker_count_toward_the_minimum_rate(bytes_a_secon
         pace.hear(second)
         due = pace.check(second, 0, watch, waiting=bytes_a_second * second)
     assert bool(due) == is_slow
+
+
+def lagging(bits_at, watch):
+    """Yield each second, its alarm's predictor and its rate. Hex is decoded every ten seconds."""
+    pace, waiting, bits = Pace(0), [], 0
+    for second in range(1, 60):
+        if (came := bits_at(second)) is not None:
+            pace.hear(second)
+            waiting.append((pace.timer.arrive(Item(b"", came // 4 or 1), second), came))
+        if second % 10 == 1:
+            pace.count(waiting, second)
+            bits, waiting = bits + sum(each for _, each in waiting), []
+        pace.timer.tick(second, watch.silence_timeout, bool(waiting))
+        due = pace.check(second, bits, watch, sum(item.size for item, _ in waiting))
+        yield second, due and due[0].predictor, pace.rate.value
+
+
+@pytest.mark.parametrize(("rate", "alarm"), [(1040, None), (960, "rate")])
+def test_a_late_worker_neither_raises_an_alarm_nor_ends_one(rate, alarm):
+    seen = list(lagging(lambda _: rate, WatchSettings(silence_timeout=3, min_rate=1000)))
+    assert not any(each[1] for each in seen[:10])
+    assert {each[1:] for each in seen[10:]} == {(alarm, rate)}
+
+
+def test_a_late_worker_hides_no_stream_that_has_only_status_lines():
+    seen = lagging(lambda second: 1000 * (second < 15), WatchSettings(silence_timeout=3))
+    assert {alarm for second, alarm, _ in seen if second > 30} == {"no bits"}
+
+
+def test_the_rate_falls_when_the_data_stops_and_not_when_the_worker_catches_up():
+    seen = lagging(lambda second: 1000 if second < 15 else None, WatchSettings())
+    assert not any(rate for second, _, rate in seen if second >= 19)

@@ -9,15 +9,17 @@ from tests.running import daemon_running
 TICK, TIMEOUT = 0.25, 2
 
 
-def timed(bits_at, seconds, ticks=lambda now: True, backlog=lambda now: False):
+def timed(
+    bits_at, seconds, ticks=lambda now: True, backlog=lambda now: False, held=lambda now: False
+):
     """`bits_at` gives the bits that come just before a tick: 0 in a status line, or None."""
     timer = Timer(0)
     for now in (TICK * step for step in range(1, int(seconds / TICK) + 1)):
         if ticks(now):
             if (bits := bits_at(now)) is not None:
                 timer.hear(now)
-                timer.count(bits, now, now, [Item(b"", 1, seconds=timer.arrive(now))])
-            timer.tick(now, TIMEOUT, backlog(now))
+                timer.count([(timer.arrive(Item(b"", 1), now), bits)], now)
+            timer.tick(now, TIMEOUT, backlog(now), held(now))
     return timer
 
 
@@ -39,8 +41,8 @@ def test_before_the_first_bits_any_data_is_a_sign_of_life():
     assert (timer.silent_for, timer.totals.downtime, timer.totals.rate) == (3, 0, None)
 
 
-def test_waiting_for_a_worker_is_no_pause():
-    timer = timed(lambda now: None if 5 < now < 15 else 100, 20, backlog=lambda now: now < 15)
+def test_the_time_for_which_a_sender_is_held_back_is_no_pause():
+    timer = timed(lambda now: None if 5 < now < 15 else 100, 20, held=lambda now: now < 15)
     assert timer.totals.downtime == 0
 
 
@@ -59,11 +61,27 @@ def test_bits_are_timed_by_their_arrival_however_long_they_wait_for_a_worker():
     timer, items = Timer(0), []
     for now in (TICK * step for step in range(1, 81)):
         if now <= 5:
-            items.append(Item(b"", 1000 if now < 1 else 10, seconds=timer.arrive(now)))
+            items.append(timer.arrive(Item(b"", 1000 if now < 1 else 10), now))
         timer.tick(now, TIMEOUT, has_backlog=True)
     for turn in items[:1], items[1:9], items[9:]:
-        timer.count(8 * sum(item.size for item in turn), now, now, turn)
+        timer.count([(item, 8 * item.size) for item in turn], now)
     assert (timer.totals.rate, timer.totals.uptime) == (320, 3.75)
+
+
+@pytest.mark.parametrize("meanwhile", [None, 0], ids=["nothing", "status lines"])
+@pytest.mark.parametrize("lag", [1, 4, 10])
+def test_a_pause_is_timed_by_arrival_however_late_the_worker_is(meanwhile, lag):
+    timer, waiting = Timer(0), []
+    for now in (TICK * step for step in range(1, 121)):
+        if (bits := meanwhile if 11 < now < 18 else 100) is not None:
+            timer.hear(now)
+            waiting.append((timer.arrive(Item(b"", 1), now), bits))
+        if now % lag == 0:
+            timer.count(waiting, now)
+            waiting = []
+        timer.tick(now, TIMEOUT, bool(waiting))
+        assert meanwhile == 0 or not 11 < now < 18 or timer.silent_for == now - 11
+    assert (timer.totals.downtime, timer.totals.rate, timer.silent_for) == (7, 400, 0)
 
 
 @pytest.mark.parametrize("is_stopped", [True, False], ids=["standstill", "downtime"])

@@ -29,6 +29,8 @@ class Item(NamedTuple):
     """Whether another source has brought the same message under the same name."""
     seconds: float | None = None
     """Since the stream's data before it came, or None if it may have piled up on its way."""
+    pause: float = 0.0
+    """The seconds before it in which we listened and nothing came."""
 
 
 BREAK = Item(b"", 0)

@@ -79,6 +79,8 @@ class Outcome:
     """What came of one batch."""
 
     skipped_bytes: int = 0
+    item_bits: list[int] = field(default_factory=list)
+    """The bits that each of the batch's items held."""
     analysed: list[Packed] = field(default_factory=list)
     passable: list[tuple[int, Packed]] = field(default_factory=list)
     """Those of the analysed bytes that are no repeat and were not resent, by their positions."""
@@ -186,6 +188,7 @@ class Pipeline:
         )
         screen.passed = self._record.passed if batch.forwarded else None
         for item in batch.items:
+            before = self._decoded_bytes
             if item is BOOT or item is PAUSE:
                 self._boot(analysis, certain=item is BOOT)
                 screen.sender_started(certain=item is BOOT)
@@ -197,6 +200,7 @@ class Pipeline:
                 self._add(decoding.feed(item.data), analysis)
             elif not screen.take(item, item.fingerprint, batch.redelivers):
                 outcome.skipped_bytes += item.size
+            outcome.item_bits.append(8 * (self._decoded_bytes - before))
         self._judge(analysis)
         if not batch.items:
             outcome.events += analysis.feed(b"")  # Another stream has shown this one's bytes.

@@ -32,8 +32,6 @@ class Turn:
     pipeline: Pipeline
     batch: Batch
     weight: int
-    came_at: float
-    """When its last byte came, or if more were waiting, when it was taken."""
 
 
 class Stream:
@@ -101,7 +99,7 @@ class Stream:
         if mark := self.record.hear(now, self.settings.watch.silence_timeout, self.source):
             self.inbox.put(mark)
         self.counters.accept(item)
-        self.inbox.put(item._replace(seconds=self.health.pace.timer.arrive(now)))
+        self.inbox.put(self.health.pace.timer.arrive(item, now))
 
     async def wait_for_reader(self) -> None:
         """Hold back the sender of a byte stream while the gate's reader is behind."""
@@ -159,8 +157,7 @@ class Stream:
         if last:
             self.ending, self._finished = False, True
         self.health.begin_turn()
-        came_at = batch.now if self.inbox.items else self.health.pace.heard_at
-        self._turn = Turn(self.pipeline, batch, weight, came_at)
+        self._turn = Turn(self.pipeline, batch, weight)
         return self._turn
 
     def end_turn(self, turn: Turn, outcome: Outcome) -> None:
@@ -172,9 +169,8 @@ class Stream:
         elif outcome.crash:
             self._recover(outcome, outcome.crash)
         else:
-            bits = outcome.progress.bits - self.health.progress.bits
-            timed = () if outcome.is_past_end else turn.batch.items
-            self.health.pace.timer.count(bits, turn.came_at, time.monotonic(), timed)
+            decoded = zip(turn.batch.items, outcome.item_bits, strict=True)
+            self.health.pace.count([each for each in decoded if each[0].size], time.monotonic())
             self._apply(outcome)
 
     def _apply(self, outcome: Outcome) -> None:
@@ -205,9 +201,7 @@ class Stream:
         self._excuse_wait(now)
         waits, timeout = self._waits_since is not None, self.settings.watch.silence_timeout
         is_held_back = waits or self.inbox.held > SENDER_HIGH_WATER or self.inbox.is_nearly_full
-        self.health.pace.timer.tick(
-            now, timeout, waits or bool(self.counters.buffered), is_held_back
-        )
+        self.health.pace.timer.tick(now, timeout, bool(self.counters.buffered), is_held_back)
         self.health.tick(now, self.counters.buffered)
 
     def configure(self, settings: StreamSettings) -> None:

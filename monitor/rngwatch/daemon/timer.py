@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from rngwatch.daemon.inbox import Item
 from rngwatch.status import Timing
@@ -19,20 +19,23 @@ class Timer:
     """One stream's `Timing`, on the monotonic clock.
 
     Once there have been bits, only bits end a pause: status lines are no sign of life.
-    The time for which data waits for a worker is no part of a pause.
+    A pause runs from one arrival to another, however long either then waits for a worker.
     """
 
     def __init__(self, now: float, usual_tick: float = SHORTEST_TICK) -> None:
         self.totals = Timing()
         self.first_data: float | None = None  # Unix
         self.silent_for = 0.0
+        self.bitless_for = 0.0
+        """The seconds from the arrival of the last bits to that of the last decoded data."""
+        self._waiting_pause = 0.0  # downtime that data has ended which is not yet decoded
         self._has_bits = False
         self._timeout, self._tick = math.inf, SHORTEST_TICK
         self._usual_tick, self._tick_delay = usual_tick, LEAST_DELAY
         self._came_at, self._settled_at = -math.inf, math.inf
         self._delay = 0.0  # with which the latest data may have been noticed
         self._is_timing = False
-        self._seconds = 0.0  # of the turns since the last that had bits
+        self._seconds = 0.0  # of the items since the last that had bits
         self.begin(now)
 
     def begin(self, now: float) -> None:
@@ -40,35 +43,41 @@ class Timer:
 
     def hear(self, now: float) -> None:
         if not self._has_bits:
-            self.first_data = self.first_data or time.time()
-            self._end_pause(now, now)
+            has_spoken, self.first_data = bool(self.first_data), self.first_data or time.time()
+            self._skip_sleep(now)
+            self._end_pause(self._quiet_for(now) if has_spoken else 0)
+            self._quiet_since, self.silent_for = now, 0.0
 
-    def arrive(self, now: float) -> float | None:
-        """Return the seconds since the data before this, or None if it may have piled up."""
+    def arrive(self, item: Item, now: float) -> Item:
+        """Return the item with the times since the data before it."""
         self._skip_sleep(now)
         seconds, is_timing = now - self._came_at, self._came_at >= self._settled_at
-        delay = max(self._tick_delay, now - self._ticked - self._usual_tick)
+        delay, pause = self._delay_at(now), self._quiet_for(now)
         if is_timing:  # Only the two ends of an unbroken span can be in error.
             self.totals.uptime_error += delay + (-self._delay if self._is_timing else self._delay)
         if seconds >= self._timeout:
             self._settled_at = now + SETTLING_SECONDS
         self._came_at, self._delay, self._is_timing = now, delay, is_timing
-        return seconds if is_timing else None
+        self._quiet_since = now
+        if pause >= self._timeout:
+            self._waiting_pause = pause
+        return item._replace(seconds=seconds if is_timing else None, pause=pause)
 
-    def count(self, bits: int, came_at: float, now: float, items: Sequence[Item]) -> None:
-        """Add the bits of a turn's `items`, the last of which came at `came_at`."""
+    def count(self, decoded: Iterable[tuple[Item, int]], now: float) -> None:
+        """Add a turn's items, each with the bits that it held."""
         self._skip_sleep(now)
-        self._seconds += sum(item.seconds or 0 for item in items)
-        if not bits:
-            self.silent_for = max(self.silent_for, came_at - self._quiet_since)
-            return
-        was_down = self._end_pause(came_at, now)
-        timed_size = sum(item.size for item in items if item.seconds is not None)
-        if timed_size and self._has_bits and not was_down:
-            self.totals.uptime += self._seconds
-            self.totals.timed_bits += bits * timed_size // sum(item.size for item in items)
-            self.totals.end_stretch_if_due(self._timeout)
-        self._has_bits, self._seconds = True, 0.0
+        for item, bits in decoded:
+            self._seconds += item.seconds or 0
+            self.bitless_for += item.pause
+            if not bits:
+                continue
+            was_down = self._end_pause(self.bitless_for)
+            if item.seconds is not None and self._has_bits and not was_down:
+                self.totals.uptime += self._seconds
+                self.totals.timed_bits += bits
+                self.totals.end_stretch_if_due(self._timeout)
+            self._has_bits, self._seconds, self.bitless_for = True, 0.0, 0.0
+        self._note_silence(now, has_backlog=True)
 
     def tick(
         self, now: float, timeout: float, has_backlog: bool, is_held_back: bool = False
@@ -79,17 +88,34 @@ class Timer:
         self._tick = min(max(seconds, SHORTEST_TICK), LONGEST_TICK)
         self._tick_delay = max(LEAST_DELAY, seconds - self._usual_tick)
         self._ticked, self._timeout = now, timeout or math.inf
-        if self.first_data and not has_backlog:
-            self.silent_for = now - self._quiet_since
+        if is_held_back:
+            self._quiet_since = min(now, self._quiet_since + seconds)
+        if self.first_data:
+            self._note_silence(now, has_backlog)
 
-    def _end_pause(self, came_at: float, now: float) -> bool:
-        """Return whether the pause was downtime. The data came within a tick of its last look."""
-        totals, longest = self.totals, self.silent_for + self._tick
-        if was_down := self.silent_for >= self._timeout:
-            totals.downtime += max(self.silent_for, min(came_at - self._quiet_since, longest))
+    def _note_silence(self, now: float, has_backlog: bool) -> None:
+        quiet = self._quiet_for(now)
+        if has_backlog:  # What waits may hold bits, and so part two pauses.
+            self.silent_for = max(self.bitless_for, self._waiting_pause, quiet)
         else:
-            totals.longest_wait = max(totals.longest_wait, longest)
-        self._quiet_since, self.silent_for = now, 0.0
+            self.silent_for, self._waiting_pause = self.bitless_for + quiet, 0.0
+
+    def _delay_at(self, now: float) -> float:
+        """Return how late we may be in noticing data."""
+        return max(self._tick_delay, now - self._ticked - self._usual_tick)
+
+    def _quiet_for(self, now: float) -> float:
+        """Return the seconds since the last data, less a standstill in which more may have come."""
+        delay = self._delay_at(now)
+        return max(0, now - self._quiet_since - delay * (delay > self._usual_tick))
+
+    def _end_pause(self, seconds: float) -> bool:
+        """Return whether the pause was downtime."""
+        if was_down := seconds >= self._timeout:
+            self.totals.downtime += seconds
+            self._waiting_pause = 0.0
+        else:
+            self.totals.longest_wait = max(self.totals.longest_wait, seconds, self._tick)
         return was_down
 
     def _skip_sleep(self, now: float) -> None:

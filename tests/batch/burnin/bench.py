@@ -53,8 +53,8 @@ class Bench:
             )
             timer.hear(now)
             self.analyses[name].feed(data, exact=False)
-            item = Item(data, len(data), seconds=timer.arrive(now))
-            timer.count(self.analyses[name].bits - bits, now, now, [item])
+            item = timer.arrive(Item(data, len(data)), now)
+            timer.count([(item, self.analyses[name].bits - bits)], now)
             self.received[name] += len(data)
             self._messages[name] += 1
         for timer in self.timers.values():

@@ -128,7 +128,7 @@ def test_a_unit_may_be_listed_by_a_part_of_its_topic(fair):
 
 
 def test_a_claim_is_held_to(fair):
-    bench = Bench(setup_for(options={"min_entropy": 0.8}, for_=1))
+    bench = Bench(setup_for(options={"min_entropy": 0.8, "silence_timeout": 2}, for_=1))
     for seed in range(2):
         bench.second(kept=stream("bias-5e-2", 10**6, seed=seed), broken=fair()[:8] + bytes(99))
     assert verdicts(bench.results()) == {"kept": "pass", "broken": "fail"}

@@ -74,9 +74,13 @@ class UnitTiming(Timing):
             self.own_downtime += seconds * (pause.own_seconds - self.last_wait >= proof)
             self.pauses = [*self.pauses, replace(pause, seconds=seconds)][:MOST_PAUSES]
 
-    def heard(self, ago: float, elapsed: float, bits: int) -> None:
+    def heard(self, ago: float, elapsed: float, bits: int, timeout: float) -> None:
         """Shorten the present pause to what the daemon has seen of it."""
-        own = min(ago, self.quiet.own_seconds) if self.quiet else 0
+        quiet = self.quiet
+        own = min(ago, quiet.own_seconds) if quiet else 0
         ago = min(ago, self.silent_for)
         self.quiet = Pause(elapsed - ago, time.time() - ago, bits, ago, own)
+        if quiet and ago >= quiet.seconds - self.last_wait >= timeout:
+            # Its start stays, even while the data that ends it waits for a worker.
+            self.quiet.start, self.quiet.time = quiet.start, quiet.time
         self.joined = elapsed if self.joined is None else self.joined

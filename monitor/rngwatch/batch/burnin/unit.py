@@ -158,5 +158,5 @@ class Unit:
         else:
             return
         timing.add(status.timing, before, self.timeout)
-        timing.heard(status.silent_for, elapsed, self.bits)
+        timing.heard(status.silent_for, elapsed, self.bits, self.timeout)
         self._added = status
