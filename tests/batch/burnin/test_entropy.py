@@ -49,3 +49,13 @@ def test_a_live_unit_that_is_behind_is_measured_in_part():
         bench.second(a=fair_bytes(size, seed), a_file=fair_bytes(size, 9 + seed))
     live, recorded = (unit.figures.entropy for unit in bench.results().values())
     assert (live.bits, recorded.bits, live.min_entropy > 0.99) == (16 * size, 24 * size, True)
+
+
+def test_a_reset_is_no_sitting_and_no_resume():
+    bench = Bench(setup_for(for_=20))
+    for data in fair_bytes(2**14, 1), fair_bytes(2**14, 2) + bytes(100):
+        bench.analyses.clear()
+        bench.second(a=data)
+    unit = bench.results()["a"]
+    assert (unit.figures.entropy.bits, unit.figures.entropy.sittings) == (unit.bits, 1)
+    assert "where the watch began anew" in unit.reason

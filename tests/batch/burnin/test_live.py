@@ -54,3 +54,20 @@ def test_the_log_says_early_whether_the_time_will_do(caplog, size, words):
             bench.second(a=rng.bytes(size))
             display.update()
     assert words in caplog.text
+
+
+def test_a_resumed_run_names_all_its_stations_and_operators(tmp_path):
+    first, second = (setup_for(labels={"station": x, "operator": x * 2}, for_=20) for x in "AB")
+    bench = Bench(first)
+    bench.second(a=b"x")
+    run = document(bench.resumed(tmp_path / "checkpoint.json", second), tmp_path)
+    assert (run["station"], run["operator"]) == ("A, B", "AA, BB")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({}, "%, which is critical"), ({"min_entropy": 0.5}, "a min-entropy of 0.4")],
+)
+def test_the_plan_gives_a_figure_for_what_a_pass_rules_out(tmp_path, options, words):
+    plan = dict(document(Bench(setup_for(options=options, for_=20)), tmp_path)["plan"])
+    assert words in plan["Smallest bias or fault that a pass rules out"]

@@ -189,9 +189,8 @@ class UnitAnalysis(Analysis):
         """Return the alarm with its bits counted from the run's start, not this analysis's."""
         if not (before := self._earlier.bits):
             return alarm
-        note = (
-            f"(counting from {place_of(before, self.expect.counted_bits)}, where the run resumed)"
-        )
+        place = place_of(before, self.expect.counted_bits)
+        note = f"(counting from {place}, where the watch began anew)"
         return alarm.reworded(lambda cause: f"{cause.summary} {note}").moved(before)
 
     def _saved_pyramids(self) -> dict[str, Any]:

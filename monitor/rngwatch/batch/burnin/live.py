@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rngwatch.batch.burnin import progress
+from rngwatch.batch.burnin.results import labels_of_run
 from rngwatch.batch.burnin.setup import Setup
 from rngwatch.batch.burnin.tray import Tray
 from rngwatch.batch.burnin.unit import Unit
@@ -30,7 +31,7 @@ class LiveRun:
         self._has_ended = False
         settings = setup.shown_settings
         self._constants = {
-            **asdict(setup.labels),
+            **asdict(labels_of_run(setup.labels, tray.stored.sittings)),
             "plan": [in_words(key, settings[key]) for key in _PLAN if key in settings],
             "report": encodable(str(folder / PAGE)),
         }

@@ -33,7 +33,7 @@ def make_report(setup: Setup, tray: Tray, finished: bool) -> Report:
     tray.find_twins()
     return Report(
         "burn-in",
-        _labels(setup.labels, tray.stored.sittings),
+        labels_of_run(setup.labels, tray.stored.sittings),
         tray.stored.started,
         time.time(),
         setup.shown_settings,
@@ -53,7 +53,7 @@ def reported_reasons(unit: Unit, tray: Tray, finished: bool) -> list[Reason]:
     return found if found or finished else [_UNTIMED if is_untimed(unit) else _INTERRUPTED]
 
 
-def _labels(latest: Labels, sittings: list[Sitting]) -> Labels:
+def labels_of_run(latest: Labels, sittings: list[Sitting]) -> Labels:
     """Return the labels with the stations and operators of all sittings."""
     stations = dict.fromkeys(each.station for each in sittings if each.station)
     operators = dict.fromkeys(each.operator for each in sittings if each.operator)

@@ -4,8 +4,10 @@ import hashlib
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from rngwatch.analysis.cusum.predictor import CRITICAL_BIAS
+from rngwatch.analysis.models.fair import Fair
 from rngwatch.batch.burnin.listing import Listing
-from rngwatch.batch.burnin.plan import Plan
+from rngwatch.batch.burnin.plan import CATCH_CHANCE, FIRST_BITS, Plan
 from rngwatch.batch.report.wording import baseline_digests, duration, percent, settings_text
 from rngwatch.config.burnin import PlanSettings
 from rngwatch.config.daemon import STANDARD_OUTPUT
@@ -54,7 +56,7 @@ class Setup:
             "for": plan.for_ and duration(plan.for_),
             "for_bits": plan.for_bits,
             "false_failure": plan.false_failure,
-            "smallest_bias": percent(plan.smallest_bias) if plan.smallest_bias else "critical",
+            "smallest_bias": percent(plan.smallest_bias) if plan.smallest_bias else self._serious,
             "bits_needed": f"{self.bits_needed:,}",
             "max_loss": percent(plan.max_loss),
             "max_downtime": duration(plan.max_downtime),
@@ -82,6 +84,17 @@ class Setup:
         }
         text = settings_text(values)
         return {key: text.get(key, "") for key in values if key not in _IDLE_KEYS}
+
+    @property
+    def _serious(self) -> str:
+        """The faults that a pass rules out if no bias was asked for."""
+        faults = (
+            f"{percent(CRITICAL_BIAS)}, which is critical"
+            if isinstance(each, Fair)
+            else each.sensitivity(FIRST_BITS, self.plan.budget(1, each), CATCH_CHANCE).serious_fault
+            for each in self.expectations
+        )
+        return "; ".join(dict.fromkeys(faults))
 
     @property
     def _layers(self) -> dict[str, str]:

@@ -53,8 +53,8 @@ class Tray:
     ) -> Analysis:
         """Return a unit's new analysis, in a worker thread. A reset loses nothing."""
         unit = self._unit(name)
-        if unit.analysis:
-            unit.analysis.end_sitting()
+        if before := unit.analysis:
+            before.end_sitting()
         earlier = unit.findings()
         unit.is_recording = record.is_recording
         if record.is_recording:  # it is read from its start again
@@ -69,6 +69,8 @@ class Tray:
             earlier,
             lambda: not (record.is_recording or self.finished),
         )
+        if before and earlier.entropy:
+            unit.analysis.entropy.has_sitting = before.entropy.has_sitting
         return unit.analysis
 
     def observe(self, snapshot: Snapshot, seconds: float) -> list[str]:

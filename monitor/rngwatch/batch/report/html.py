@@ -12,7 +12,7 @@ from rngwatch.batch.report.next_steps import next_step
 from rngwatch.batch.report.outliers import LEAST_UNITS, standing_out
 from rngwatch.batch.report.pictures import pictures
 from rngwatch.batch.report.readings import OUTSIDE, readings
-from rngwatch.batch.report.settings import in_words
+from rngwatch.batch.report.settings import rows
 from rngwatch.batch.verdict import WORST_FIRST
 from rngwatch.config.labels import Labels
 from rngwatch.config.units import scaled
@@ -56,7 +56,7 @@ def render(template: str, labels: Labels, version: str, **values: object) -> str
         "duration": wording.duration,
         "percent": wording.percent,
         "coverage": wording.coverage,
-        "in_words": lambda setting: in_words(*setting),
+        "in_words": rows,
         "css_string": _css_string,
         "counted": counted,
         "place": place_of,

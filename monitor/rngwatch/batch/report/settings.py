@@ -1,11 +1,13 @@
 """A run's settings in words that need no manual."""
 
+from collections.abc import Mapping
+
 _WORDS = {
     "sources": "Where the units were heard",
     "for": "Planned length of the test",
     "for_bits": "Bits planned from each unit",
     "false_failure": "Greatest chance of failing a good unit",
-    "smallest_bias": "Smallest bias that a pass rules out",
+    "smallest_bias": "Smallest bias or fault that a pass rules out",
     "bits_needed": "Bits that a pass takes",
     "max_loss": "Share of messages that may be lost",
     "max_downtime": "Total silence allowed",
@@ -38,6 +40,21 @@ _WORDS = {
 }
 
 
+def rows(settings: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Return the settings in words, with one row for sources and streams that are set alike.
+
+    >>> rows({"for a": "bits: 8", "for b": "bits: 12", "for c": "bits: 8"})
+    [('Settings for a, c', 'bits: 8'), ('Settings for b', 'bits: 12')]
+    """
+    common, alike = [], dict[str, list[str]]()
+    for key, value in settings.items():
+        if key.startswith("for "):
+            alike.setdefault(value, []).append(key.removeprefix("for "))
+        else:
+            common.append(in_words(key, value))
+    return common + [(f"Settings for {', '.join(names)}", text) for text, names in alike.items()]
+
+
 def in_words(key: str, value: str) -> tuple[str, str]:
     """Return a setting's title and its value.
 
@@ -48,8 +65,6 @@ def in_words(key: str, value: str) -> tuple[str, str]:
         value = f"1 in {1 / float(value):,.0f}" if float(value) >= 1e-12 else value
     elif key in ("budget", "for_bits", "window"):
         value = f"{float(value):,.0f}" if float(value) < 1e24 else value
-    elif (key, value) == ("smallest_bias", "critical"):
-        value = "one that raises a critical alarm"
     elif value == "True":
         value = "yes"
-    return _WORDS.get(key, f"Settings {key}" if key.startswith("for ") else key), value
+    return _WORDS.get(key, key), value
