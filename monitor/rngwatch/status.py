@@ -198,6 +198,7 @@ class StreamStatus:
     held: tuple[str, ...] = ()
     """The ids of the active incidents whose fault has gone, and that only wait out their hold."""
     standing: Standing | None = None
+    min_rate: float | None = None
 
     def with_standing(self, standing: Standing | None) -> "StreamStatus":
         """Return the status in a state no better than the verdict, which outlasts alarms."""

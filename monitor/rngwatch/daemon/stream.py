@@ -291,6 +291,7 @@ class Stream:
             reopening_counts=dict(health.incidents.reopenings),
             source_is_down=source_is_down,
             gate=self.gate.status(quality, source_is_down) if self.gate else None,
+            min_rate=self.settings.watch.min_rate,
             held=health.incidents.held(),
             noise=noise_status(self.settings, analysis, bool(self.record.baseline)),
         )

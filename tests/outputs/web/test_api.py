@@ -1,6 +1,7 @@
 import base64
 import json
 import logging
+from dataclasses import replace
 from urllib.parse import quote
 
 import aiohttp
@@ -8,6 +9,7 @@ import pytest
 from yarl import URL
 
 from rngwatch.analysis.alarms.alarm import Alarm
+from rngwatch.outputs.web.documents import stream_summary, worst_first
 from rngwatch.status import Incident
 from rngwatch.support.text import encodable
 from tests.outputs.web.fleet import HOSTILE_NAMES, WORST_FIRST, dead_port, mixed_fleet, named_fleet
@@ -199,3 +201,15 @@ async def test_neither_bits_nor_credentials_are_in_any_answer():
     assert "mqtt://127.0.0.1" in answers
     for secret in (marker[:6].decode(), marker[:6].hex(), "keeper", "hunter2"):
         assert secret not in answers
+
+
+async def test_a_fault_that_lasts_comes_before_a_graver_one_that_has_gone():
+    silence = Incident("s", "a", Alarm("silence", "critical", "timeout", 0, 0, "no data"), 1, 1)
+    bias = Incident("q", "a", Alarm("quality", "warning", "sign", 9, 1, "biased"), 2, 2)
+    async with daemon_running(restore=[silence, bias]) as running:
+        both = replace(running.daemon.status("a"), held=("s",))
+    assert [alarm["summary"] for alarm in stream_summary(both)["alarms"]] == [
+        "biased",
+        "an earlier silence has ended, and its alarm is held in case it returns",
+    ]
+    assert worst_first(both) < worst_first(replace(both, incidents=(silence,)))

@@ -89,6 +89,8 @@ async def test_a_fault_is_explained_on_one_screen(browser):
         await expect(page.locator("#pictures")).to_contain_text(re.compile(r"lag 7: 5[01]\."))
         await expect(row(page, "echo")).to_contain_text(re.compile(r"Since \d\d:.*since about bit"))
         await expect(page.locator("#evidence-note")).to_be_visible()
+        families = page.locator("#families p span:first-child")
+        assert await families.evaluate_all(f"all => all.length && all.every({IS_WHOLE})")
         await row(page, "lane").click()
         await expect(page.locator("#pictures")).to_contain_text(re.compile(r"lane 0: (59|60)\."))
         # The stray bar, and the alarm's onset, are drawn in the colour of a warning.
@@ -136,6 +138,11 @@ async def test_raw_samples_are_drawn_beside_their_baseline_which_can_be_saved(br
         await expect(page.locator("#facts")).to_contain_text(
             re.compile(r"Floor6\.\d\d bits a sample")
         )
+        await expect(page.locator("#facts")).to_contain_text(re.compile(r"; baseline: 7\.\d"))
+        await expect(page.locator("#facts")).not_to_contain_text("fair bits")
+        await page.set_viewport_size({"width": 1280, "height": 800})
+        facts = page.locator("#facts > div")
+        assert await facts.evaluate_all("all => new Set(all.map(e => e.offsetTop)).size") == 1
         await expect(page.locator("#sample-charts")).to_contain_text(re.compile(r"spread 58\.\d"))
         await expect(page.locator("#bits")).to_be_hidden()
         await page.locator("#sample-charts .plot").last.hover()
@@ -277,6 +284,7 @@ async def test_a_stream_that_is_slow_and_then_comes_and_goes_is_told_as_it_was(b
         entropy = page.locator("#time-charts .readout").nth(1)
         await sending(expect(entropy).to_have_text(re.compile(r"[01]\.\d{4}")))
         assert running.daemon.status("a").active[0].onset == onset
+        assert (await get(running, "stream?name=a"))["min_rate"] == 1e9
 
         await running.daemon.reload(running.config(config % (1, 0)))
         await sending(running.until("a", lambda status: not status.active))
@@ -286,8 +294,13 @@ async def test_a_stream_that_is_slow_and_then_comes_and_goes_is_told_as_it_was(b
         [[_, cleared], [returned, _]] = (await get(running, "stream?name=a"))["alarms"][0]["spans"]
         assert returned - cleared > 1
         await page.wait_for_function(f"() => {SHADED_STRETCHES} == 2")
-        await sending(expect(page.locator("#verdicts")).to_contain_text("Data has come again"))
+        await sending(
+            expect(page.locator("#verdicts")).to_contain_text("An earlier silence has ended")
+        )
         await expect(page.locator("#state")).to_have_text("Recovering")
+        running.intake.deliver("a", bytes(512))
+        await sending(expect(row(page, "a")).to_contain_text(re.compile("Critical.*is stuck")))
+        await expect(row(page, "a")).not_to_contain_text("silence")
 
 
 async def test_without_the_daemon_nothing_is_known_or_can_be_done(browser, unused_tcp_port):
@@ -371,6 +384,7 @@ async def test_a_burn_in_shows_its_tray_and_ends_in_its_result(browser, tmp_path
     ):
         await expect(page.locator(".unit bdi")).to_have_text(["<b>stuck", "absent", "good"])
         await expect(page.locator(".unit .badge")).to_have_text(["Failed", "Unheard", "Running"])
+        await expect(page.locator(".row .badge")).to_have_text(["Failed", "Unheard", "Running"])
         await expect(page.locator("#tray-progress")).to_contain_text(
             re.compile("about 59 min.* left")
         )

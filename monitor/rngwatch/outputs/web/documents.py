@@ -24,10 +24,12 @@ _ESTIMATORS = ("nearest_neighbour", "ctw", "min_entropy")
 KINDS_WORST_FIRST = ("quality", "silence", "transport")
 _SEVERITIES_WORST_FIRST = ("critical", "warning")
 _ENDED_SILENCES = {
-    "timeout": "data has come again after a silence",
-    "no bits": "its data holds bits again",
-    "rate": "its rate was below the minimum",
+    "timeout": "an earlier silence has ended",
+    "no bits": "an earlier stretch of data without bits has ended",
+    "rate": "an earlier stretch below the minimum rate has ended",
 }
+_Gravity = tuple[bool, int, int]
+_NO_ALARM: _Gravity = True, len(_SEVERITIES_WORST_FIRST), 0
 _WHY_SHUT: dict[ShutReason, str] = {
     "alarm": "a critical quality alarm is active",
     "warning": "a quality warning is active",
@@ -40,11 +42,11 @@ _WHY_SHUT: dict[ShutReason, str] = {
 }
 
 
-def worst_first(stream: StreamStatus) -> tuple[tuple[int, int], int, str]:
+def worst_first(stream: StreamStatus) -> tuple[_Gravity, int, str]:
     """Return the key that sorts streams by their gravest alarm, and those without by state."""
-    gravest = min(map(_gravity, stream.active), default=(len(_SEVERITIES_WORST_FIRST), 0))
+    gravest = min((_gravity(each, stream.held) for each in stream.active), default=_NO_ALARM)
     if stream.standing and stream.standing.state == "failed":
-        gravest = 0, 0
+        gravest = False, 0, 0
     return gravest, STATES.index(stream.state), stream.name
 
 
@@ -64,7 +66,8 @@ def alarm_labels(incident: Incident) -> Iterator[str]:
 
 
 def stream_summary(stream: StreamStatus) -> Document:
-    alarms = [_alarm(incident, stream.held) for incident in sorted(stream.active, key=_gravity)]
+    active = sorted(stream.active, key=lambda incident: _gravity(incident, stream.held))
+    alarms = [_alarm(incident, stream.held) for incident in active]
     return {
         "name": stream.name,
         "source": stream.source,
@@ -96,6 +99,7 @@ def stream_detail(stream: StreamStatus) -> Document:
         "forwarded_bytes": stream.forwarded_bytes,
         "skipped_lines": stream.progress.skipped_lines,
         "assumed_format": stream.progress.assumed_format,
+        "min_rate": stream.min_rate,
         "last_search": stream.progress.last_search,
         "ctw_hit_rate": _number(stream.progress.ctw_hit_rate),
         "transport_events": dict(stream.transport_events),
@@ -117,15 +121,17 @@ def timeline_columns(points: list[Point]) -> Document:
     return {"time": [round(point.time, 3) for point in points], **figures}
 
 
-def _gravity(incident: Incident) -> tuple[int, int]:
+def _gravity(incident: Incident, held: Container[str]) -> _Gravity:
+    """Return the key that sorts alarms worst first. Any fault that lasts is worse than one gone."""
     alarm = incident.alarm
-    return _SEVERITIES_WORST_FIRST.index(alarm.severity), KINDS_WORST_FIRST.index(alarm.kind)
+    severity = _SEVERITIES_WORST_FIRST.index(alarm.severity)
+    return incident.id in held, severity, KINDS_WORST_FIRST.index(alarm.kind)
 
 
 def _alarm(incident: Incident, held: Container[str]) -> Document:
     alarm, is_held = incident.alarm, incident.id in held and incident.cleared is None
     if is_held and alarm.kind == "silence" and (ended := _ENDED_SILENCES.get(alarm.predictor)):
-        alarm = replace(alarm, summary=f"{ended}; the alarm is held in case the fault returns")
+        alarm = replace(alarm, summary=f"{ended}, and its alarm is held in case it returns")
     return {
         "id": incident.id,
         "stream": incident.stream,

@@ -3,7 +3,7 @@
 import { element } from "./dom.js";
 import * as format from "./format.js";
 import { linkTo } from "./route.js";
-import { alarmBadge, alarmTone, lastSeen } from "./states.js";
+import { alarmBadge, alarmTone, lastSeen, streamTone } from "./states.js";
 
 const verdict = (tone, ...children) =>
   element("div", { class: "verdict", "data-tone": tone }, ...children);
@@ -20,7 +20,7 @@ export function unknownVerdict(stream, heardAt) {
 }
 
 export function verdicts(stream) {
-  const { alarms, state, summary, time, noise } = stream;
+  const { alarms, state, summary, time, noise, standing } = stream;
   const active = alarms.map((alarm) =>
     verdict(
       alarmTone(alarm),
@@ -29,9 +29,10 @@ export function verdicts(stream) {
       times(alarm, time, stream),
     ),
   );
-  const failure = "this unit has failed the burn-in, even if its alarms end.";
+  // Without an alarm, the summary gives the unit's verdict.
+  const unit = active.length && standing?.reason && `${standing.state} in the burn-in`;
   return [
-    active.length && stream.standing?.state === "failed" && verdict("alarm", sentence(failure)),
+    unit && verdict(streamTone(stream), sentence(`${unit}: ${standing.reason}`)),
     ...(active.length ? active : [verdict(state, sentence(summary))]),
     noise?.drift_note && verdict("learning", sentence(noise.drift_note)),
   ];

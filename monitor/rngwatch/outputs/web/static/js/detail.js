@@ -125,18 +125,20 @@ function entropyFacts(stream) {
   const { entropy, ideal_entropy: ideal, noise } = stream;
   const figure = (value) => format.entropy(stream, value);
   const ofBit = (value) => figure(format.perSample(stream, value));
-  const withUnit = (text) => [text, element("small", {}, ` ${format.entropyUnit(stream)}`)];
+  const withUnit = (text) => [text, " ", element("small", {}, format.entropyUnit(stream))];
   const estimate = (label, key, note) => {
     if (entropy?.[key] == null) return [label, figure(null), entropy ? "does not apply" : "none yet"];
-    return [label, withUnit(ofBit(entropy[key])), note || `fair bits: ${ofBit(ideal[key])}`];
+    // Raw noise is not meant to score like fair bits.
+    const fair = !noise?.raw && `fair bits: ${ofBit(ideal[key])}`;
+    return [label, withUnit(ofBit(entropy[key])), note || fair];
   };
   const interval = noise && `${figure(noise.min_entropy_low)} to ${figure(noise.min_entropy_high)}`;
   const learned = noise?.baseline_min_entropy && `baseline: ${figure(noise.baseline_min_entropy)}`;
   return [
     estimate("Entropy (CTW)", "ctw"),
     estimate("Nearest neighbour", "nearest_neighbour"),
-    estimate("Min-entropy", "min_entropy", interval),
-    ...(noise?.floor ? [["Floor", withUnit(figure(noise.floor)), learned]] : []),
+    estimate("Min-entropy", "min_entropy", [interval, learned].filter(Boolean).join("; ")),
+    ...(noise?.floor ? [["Floor", withUnit(figure(noise.floor))]] : []),
   ];
 }
 

@@ -104,14 +104,16 @@ function showRows(streams, contentOf) {
 }
 
 function liveRow(stream, now) {
-  const { alarms, state, gate, noise } = stream;
+  const { state, gate, noise, standing } = stream;
+  // A verdict's reason, or a fault that lasts, is not to be read beside one that has gone.
+  const alarms = standing?.reason ? [] : stream.alarms.filter(({ held }, i) => !held || !i);
   const progress =
     state === "learning"
       ? meter(stream.learning, `learned: ${format.percent(stream.learning)}`)
       : state === "healthy" &&
         meter(stream.evidence, `evidence: ${format.evidence(stream.evidence)} of the threshold`);
   const lines = [
-    ...(alarms.length ? alarms.map(gravestCause) : [stream.summary]),
+    ...(alarms.length ? alarms.map(gravestCause) : [standing?.reason || stream.summary]),
     noise?.drift_note,
     gate?.why && `the gate is shut, as ${gate.why}`,
   ];

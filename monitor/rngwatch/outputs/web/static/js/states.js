@@ -32,20 +32,17 @@ export const TONE_OF_STANDING = {
 export const standingBadge = (state, label = format.sentence(state)) =>
   badge(TONE_OF_STANDING[state], label);
 
-// A stream looks like its gravest alarm, which the daemon lists first, unless a burn-in's verdict
-// says more.
-
-const decidingStanding = ({ standing, alarms }) =>
-  standing?.state === "failed" || (standing?.reason && !alarms.length) ? standing.state : null;
+// A stream looks like its gravest alarm, which the daemon lists first. A burn-in's unit looks like
+// its verdict so far, as it does on the tray.
 
 export function streamTone(stream) {
   const { state, alarms: [alarm] } = stream;
-  return TONE_OF_STANDING[decidingStanding(stream)] ?? (alarm ? alarmTone(alarm) : state);
+  return TONE_OF_STANDING[stream.standing?.state] ?? (alarm ? alarmTone(alarm) : state);
 }
 
 function streamLabel(stream) {
   const { state, alarms: [alarm] } = stream;
-  if (decidingStanding(stream)) return format.sentence(stream.standing.state);
+  if (stream.standing) return format.sentence(stream.standing.state);
   if (alarm?.kind === "quality") return format.sentence(alarm.severity);
   if (alarm?.kind !== "silence") return format.sentence(alarm ? "unchecked" : state);
   if (alarm.held) return "Recovering";
@@ -55,7 +52,7 @@ function streamLabel(stream) {
 export const lastSeen = (stream) => `Last seen as ${streamLabel(stream).toLowerCase()}`;
 
 export function streamBadge(stream) {
-  if (decidingStanding(stream)) return standingBadge(stream.standing.state);
+  if (stream.standing) return standingBadge(stream.standing.state);
   const shape = STATE_OF_KIND[stream.alarms[0]?.kind] ?? stream.state;
   return badge(shape, streamLabel(stream), streamTone(stream));
 }

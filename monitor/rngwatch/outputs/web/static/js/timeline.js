@@ -66,8 +66,9 @@ function entropyChart() {
 const rateChart = () =>
   timeChart(["Rate, in bit/s"], ["accent"], {
     value: (index) => format.rate(stream.timeline.rate[index]),
-    range: (_, low, high) => [0, 1.15 * high || 1],
+    range: (_, low, high) => [0, 1.15 * Math.max(high, stream.min_rate) || 1],
     y: { values: (_, rates) => rates.map((rate) => format.scaled(rate, "")) },
+    over: (plot) => stream.min_rate && drawThreshold(plot, stream.min_rate),
   });
 
 function timeChart(title, tones, { value, range, y, over }) {
