@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import pytest
@@ -83,3 +84,11 @@ def test_an_incident_knows_when_it_was_active_and_when_it_is_only_held(incidents
     assert returned.reopened >= cleared.cleared and not incidents.held()
     incidents.absent("quality")
     assert incidents.held() == (returned.id,)
+
+
+@pytest.mark.parametrize(("stopped", "onset"), [(-1, -1), (60, -3)])
+def test_a_stop_that_first_showed_as_a_low_rate_begins_at_the_last_data(stopped, onset):
+    incidents, now = Incidents("a", 0, lambda event: None), time.time()
+    incidents.present(Alarm("silence", "warning", "rate", 8, 8, "slow"), now - 3, 0)
+    incidents.present(Alarm("silence", "critical", "timeout", 8, 8, "none"), now + stopped, 2)
+    assert incidents.active("silence").onset == now + onset

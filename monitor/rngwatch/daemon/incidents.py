@@ -94,7 +94,10 @@ class Incidents:
         if alarm.kind == "silence":  # Its onset is known at once, and no later look sharpens it.
             alarm = replace(alarm, onset_bit=old.onset_bit)
         if alarm != old:
-            onset = incident.onset if alarm.onset_bit == old.onset_bit else onset
+            # A stop shows first as a low rate, whose window began before the stop did.
+            was_stop = (old.predictor, alarm.predictor) == ("rate", "timeout")
+            is_sharper = was_stop and onset <= incident.opened
+            onset = onset if is_sharper or alarm.onset_bit != old.onset_bit else incident.onset
             change: Change = "updated" if severity == old.severity else "escalated"
             self._change(change, replace(incident, alarm=alarm, onset=onset))
 
