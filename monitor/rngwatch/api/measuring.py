@@ -2,8 +2,8 @@
 
 from typing import Unpack
 
-from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.file import require_replaceable
+from rngwatch.analysis.models.expectation import baseline_samples
 from rngwatch.api.options import (
     CommandSettings,
     EntropyOptions,
@@ -41,8 +41,7 @@ def entropy(
     form, usual = read_settings(FormatSettings, options), None
     if options.get("baseline"):
         checker, form = make_checker(options)
-        profile = checker.expect.samples if isinstance(checker.expect, Baseline) else None
-        usual = profile.summary if profile else None
+        usual = baseline_samples(checker.expect)
     limit = read_settings(EntropySettings, options).limit
     source = Input(data, form, name, progress)
     meter = EntropyMeter(source.form.sample_bits, limit=limit)

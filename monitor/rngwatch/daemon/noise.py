@@ -3,6 +3,7 @@
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.claim.claim import Claim
+from rngwatch.analysis.models.expectation import baseline_samples
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.stream import Analysis
 from rngwatch.daemon.config import StreamSettings
@@ -28,7 +29,7 @@ def noise_status(
         _per_bit(expect.floor),
         True,
         expect.min_entropy and expect.min_entropy / expect.counted_bits,
-        expect.samples.summary if expect.samples else None,
+        baseline_samples(expect),
     )
 
 

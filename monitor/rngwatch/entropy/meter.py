@@ -24,7 +24,7 @@ _SUMMED_SAMPLES = 1 << 15  # at a time, since the noise is fitted only to the st
 class EntropyMeter:
     """A meter for the three entropy figures of one input, which it takes a segment at a time.
 
-    Neighbours are sought within each segment. See `MinEntropyMeter` for what is `thorough`.
+    Neighbours are sought within each segment. `MinEntropyMeter` has `thorough` and `far_copies`.
 
     Bits after the first `limit` are ignored. The figures do not depend on how the input is divided
     between calls.
@@ -36,6 +36,7 @@ class EntropyMeter:
         depth: int = MAX_DEPTH,
         limit: int | None = None,
         thorough: bool = True,
+        far_copies: bool = True,
         segment_bytes: int | None = None,
     ) -> None:
         self._limit = limit or sys.maxsize
@@ -47,7 +48,7 @@ class EntropyMeter:
         self._bits = self._searched_bits = 0
         self._neighbours = nearest.NeighbourEstimate(width)
         self._contexts = ContextCounts(depth, sample_bits)
-        self._guesses = MinEntropyMeter(width, thorough)
+        self._guesses = MinEntropyMeter(width, thorough, far_copies)
         self._sums = SampleSums(width) if width > 1 else None
 
     @property

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from rngwatch.analysis.history import SPAN_BITS
-from rngwatch.analysis.models.claim.min_entropy import MinEntropyMeter
 from rngwatch.entropy.figures import EntropyFigures
 from rngwatch.entropy.meter import EntropyMeter
 
@@ -19,9 +18,10 @@ class RunningMeter(EntropyMeter):
     """
 
     def __init__(self, sample_bits: int | None) -> None:
-        super().__init__(sample_bits, _DEPTH, thorough=False, segment_bytes=SEGMENT_BYTES)
+        super().__init__(
+            sample_bits, _DEPTH, thorough=False, far_copies=False, segment_bytes=SEGMENT_BYTES
+        )
         self.hurried = False
-        self._guesses = MinEntropyMeter(sample_bits or 1, thorough=False, far_copies=False)
         self._segments = 0
 
     def so_far(self) -> EntropyFigures | None:

@@ -10,8 +10,6 @@ from rngwatch.formats.interjections import Interjections
 from rngwatch.formats.prose import FALL, LONGEST_LINE, SCORES, TEXT
 from rngwatch.formats.samples.shape import WordShape
 
-__all__ = ["TEXT", "Banners"]
-
 MOST_BYTES = 16 * 2**10
 """Of text that is skipped without as many other bytes in between. More is judged."""
 SHORTEST = 4

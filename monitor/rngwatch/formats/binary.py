@@ -5,8 +5,9 @@ import re
 
 from rngwatch.config.formats import FormatSettings, Range
 from rngwatch.formats.alignment import Aligner
-from rngwatch.formats.banner import TEXT, Banners
+from rngwatch.formats.banner import Banners
 from rngwatch.formats.counts import DecodeCounts, SkipReason
+from rngwatch.formats.prose import TEXT
 from rngwatch.formats.reader import word_shape
 
 _NOT_TEXT = re.compile("[\0-\x08\x0b\x0e-\x1a\x1c-\x1f\x7f\ufffd]")

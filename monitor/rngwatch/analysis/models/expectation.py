@@ -11,6 +11,7 @@ from rngwatch.analysis.models.baseline.file import load
 from rngwatch.analysis.models.baseline.learning import Learning
 from rngwatch.analysis.models.claim.claim import Claim
 from rngwatch.analysis.models.fair import Fair
+from rngwatch.analysis.models.samples.summary import SampleSummary
 from rngwatch.analysis.predictors.ctw_exact import ExactTree
 from rngwatch.analysis.predictors.shared_repeats import Owner, SharedRepeats
 from rngwatch.analysis.scouts.scouts import Scouts
@@ -63,6 +64,11 @@ def expectation(
     if settings.learn is not None:
         return Learning(settings.learn, form.sample_bits, claim, settings.drift), form
     return claim or Fair(form.sample_bits), form
+
+
+def baseline_samples(expect: Expectation) -> SampleSummary | None:
+    """Return the summary of the samples that were learned, if it is a baseline of wide ones."""
+    return expect.samples.summary if isinstance(expect, Baseline) and expect.samples else None
 
 
 def fits(baseline: Baseline, sample_bits: int | None) -> bool:

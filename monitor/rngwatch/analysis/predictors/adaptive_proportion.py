@@ -21,14 +21,18 @@ def proportion_cutoff(window: int, min_entropy: float, alpha: float) -> int:
     return 2 + quantile(window - 1, 2**-min_entropy, alpha)
 
 
+def window_samples(width: int) -> int:
+    return BIT_WINDOW if width == 1 else SAMPLE_WINDOW
+
+
 def window_bytes(width: int) -> int:
-    return (BIT_WINDOW if width == 1 else SAMPLE_WINDOW * width) // 8
+    return window_samples(width) * width // 8
 
 
 class AdaptiveProportion:
     def __init__(self, width: int, min_entropy: float, share: float, start: int = 0) -> None:
         self._width, self._min_entropy, self._share = width, min_entropy, share
-        self._window = BIT_WINDOW if width == 1 else SAMPLE_WINDOW
+        self._window = window_samples(width)
         self._size = window_bytes(width)
         self._position = start - start % self._size
         self._evidence = 0.0

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rngwatch.analysis.models.baseline.baseline import Baseline
-from rngwatch.analysis.models.expectation import Expectation
+from rngwatch.analysis.models.expectation import Expectation, baseline_samples
 from rngwatch.analysis.models.samples.summary import SampleSummary
 from rngwatch.batch.report.entropy import Entropy
 from rngwatch.config.analysis import AnalysisSettings
@@ -28,9 +27,7 @@ class Figures:
         """Return those of raw noise with its baseline's, less FIPS 140-2's, which it fails."""
         if not (settings.min_entropy or settings.baseline or settings.learn is not None):
             return self
-        profile = expect.samples if isinstance(expect, Baseline) else None
-        usual = profile.summary if profile else None
-        return replace(self, fips=None, is_raw=True, baseline_samples=usual)
+        return replace(self, fips=None, is_raw=True, baseline_samples=baseline_samples(expect))
 
 
 class FigureMeter:

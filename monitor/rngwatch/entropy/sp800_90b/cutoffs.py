@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rngwatch.analysis.predictors.adaptive_proportion import BIT_WINDOW, SAMPLE_WINDOW
+from rngwatch.analysis.predictors.adaptive_proportion import window_samples
 from rngwatch.analysis.predictors.repetition_count import repetition_cutoff
 from rngwatch.support.binomial import quantile
 from rngwatch.support.jit import Bytes
@@ -51,6 +51,6 @@ def cutoffs_for(min_entropy: float, width: int, alpha: float) -> Cutoffs:
     >>> cutoffs_for(4.1, 8, 2**-30)
     Cutoffs(repetition_count=9, adaptive_proportion=67, window=512)
     """
-    window = BIT_WINDOW if width == 1 else SAMPLE_WINDOW
+    window = window_samples(width)
     proportion = 1 + quantile(window, 2**-min_entropy, alpha)
     return Cutoffs(repetition_cutoff(min_entropy, alpha), proportion, window)
