@@ -1,13 +1,13 @@
 """Hands the streams' waiting bytes to threads, in turns."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from rngwatch.daemon.pipeline import Outcome
 from rngwatch.daemon.stream import Stream, Turn
+from rngwatch.support.cores import usable_cores
 
 JOB_BYTES = 2**21
 JOB_STREAMS = 128
@@ -33,7 +33,7 @@ class Workers:
 
     def __init__(self) -> None:
         # A second thread even on one core, so that a long turn does not hold up the rest.
-        self._count = max(2, min(os.cpu_count() or 1, 16))
+        self._count = max(2, min(usable_cores(), 16))
         self._threads = ThreadPoolExecutor(self._count, "analysis")
         # Small turns are mostly Python, so two threads on them would only fight for the GIL.
         self._small, self._large = _Queue(1), _Queue(self._count)

@@ -1,6 +1,5 @@
 """All ten estimators on a capture, and the figure that section 3.1.3 draws from them."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from rngwatch.entropy.sp800_90b.multi_mmc import multi_mmc
 from rngwatch.entropy.sp800_90b.symbols import alphabet_size, as_bitstring, as_symbols
 from rngwatch.entropy.sp800_90b.t_tuple import t_tuple
 from rngwatch.entropy.sp800_90b.tuple_counts import count_tuples
+from rngwatch.support.cores import usable_cores
 from rngwatch.support.jit import Bytes
 
 TITLES = {
@@ -72,7 +72,7 @@ def estimate(samples: Bytes, width: int, on_share: OnShare = lambda _: None) -> 
 def run_estimators(sequences: Sequence[Bytes], on_share: OnShare) -> list[ByEstimator]:
     """Return the estimates of each sequence of symbols, worked out on threads."""
     results: list[dict[str, float | None]] = [dict.fromkeys(TITLES) for _ in sequences]
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
     try:
         jobs = {}
         for symbols, result in zip(sequences, results, strict=True):
