@@ -56,7 +56,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: rngwatch
-          image: rngwatch:0.1.0  # build deploy/Dockerfile, and name your registry here
+          image: rngwatch:0.2.0  # build deploy/Dockerfile, and name your registry here
           args:
             - run
             - --config=/etc/rngwatch/$(POD_NAME).yaml
