@@ -79,6 +79,12 @@ def test_a_refusal_lists_the_field_that_works(document, field):
         {"adc": "07"},
         {"adc": [5] * 3},
         {"samples": [5] * 3},
+        {"samples": 7},
+        {"samples": 16},
+        {"entropy": 7},
+        {"bits": 1},
+        {"bytes": 7},
+        {"adc": "-7"},
     ],
 )
 def test_ids_never_pass_for_stuck_values(name, stuck):
@@ -87,6 +93,23 @@ def test_ids_never_pass_for_stuck_values(name, stuck):
         assert rngwatch.check(text.encode()).verdict == "fail"
     except UserError as error:
         assert re.search(f"field= with one of .*{next(iter(stuck))}", str(error))
+
+
+@pytest.mark.parametrize("missing", [None, [], True])
+def test_ids_never_pass_for_missing_values(missing):
+    text = lines(json.dumps({"token": row.hex(), "data": missing}) for row in groups(DATA, 16))
+    assert "no one field that is plainly the data" in refusal(text)
+
+
+@pytest.mark.parametrize("encode", [bytes.hex, b64])
+@pytest.mark.parametrize("length", [{"bits": 128}, {"bytes": 16}])
+def test_a_short_block_is_read_beside_its_length(encode, length):
+    text = lines(json.dumps({"blob": encode(row), **length}) for row in groups(DATA, 16))
+    assert read(text, finite=True)[0] == DATA
+
+
+def test_ids_never_pass_for_stuck_values_in_a_log():
+    assert "--column" in refusal(lines(f"token={row.hex()} samples=7" for row in groups(DATA, 16)))
 
 
 def test_a_short_block_is_read_beside_numbers_that_are_no_samples():

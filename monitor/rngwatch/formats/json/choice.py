@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rngwatch.formats.json.fields import all_fields, flattened
@@ -24,7 +24,7 @@ _STATUS_WORD = re.compile(
 )
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ENCODED = re.compile(r"[\w+/-]{16,}={0,2}", re.ASCII)
-_DIGITS = re.compile(r"(0x)?[\dA-Fa-f]+")
+_DIGITS = re.compile(r"-?(0x)?[\dA-Fa-f]+")
 _LEAST_LIST = 4
 _LONGEST_ID = 128  # characters, as of SHA-512 in hex
 _DWARFS, _LEAST_TO_DWARF = 16, 256
@@ -32,16 +32,17 @@ _DWARFS, _LEAST_TO_DWARF = 16, 256
 
 @dataclass(frozen=True)
 class Candidate:
-    """A field of text or numbers."""
+    """A field, and the shape of what it holds."""
 
     path: str
-    size: int  # in numbers, or in pairs of characters
-    has_numbers: bool
-    is_block: bool  # a list, or a long string without spaces
-    is_table: bool  # rows, whose columns may be unlike
-    has_fractions: bool
-    is_like_id: bool  # one long string a record, but no longer than a digest
-    has_digits: bool  # as numbers, or as text
+    size: int = 0  # in numbers, or in pairs of characters
+    has_numbers: bool = False
+    is_block: bool = False  # a list, or a long string without spaces
+    is_table: bool = False  # rows, whose columns may be unlike
+    has_fractions: bool = False
+    is_like_id: bool = False  # one long string a record, but no longer than a digest
+    has_digits: bool = False  # as numbers, or as text
+    first: Any = field(default=None, repr=False)  # of its values
 
     @property
     def name(self) -> str:
@@ -59,6 +60,13 @@ class Candidate:
     def may_be_sample(self) -> bool:
         return self.has_digits and not (self.is_id or self._ends_in(_STATUS_WORD))
 
+    def is_length_of(self, other: "Candidate") -> bool:
+        """Return whether this number gives the bits or the bytes in the other's hex or base64."""
+        unit = {"bits": 1, "bytes": 8}.get(self.name)
+        text = other.first.removeprefix("0x").rstrip("=")
+        lengths = 4 * len(text), 6 * len(text) // 8 * 8
+        return bool(unit) and type(self.first) is int and unit * self.first in lengths
+
     def _ends_in(self, word: re.Pattern[str]) -> bool:
         words = _WORD.findall(self.path.rpartition(".")[2]) or [""]
         return bool(word.fullmatch(words[-1].lower()))
@@ -69,11 +77,14 @@ def plain_name(key: str) -> str:
 
 
 def candidates(record: dict[str, Any], without: Collection[str] = ()) -> list[Candidate]:
-    """Return the fields that could be read, the largest first."""
+    """Return the fields, the largest first. One with no text and no numbers has the size 0."""
     found = []
     for path, values in all_fields(record).items():
         items, kinds = flattened(values)
-        if path in without or not items or not kinds & {str, int, float}:
+        if path in without:
+            continue
+        if not kinds & {str, int, float}:
+            found.append(Candidate(path))
             continue
         texts = [item for item in items if type(item) is str] if str in kinds else []
         size = len(items) - len(texts) + sum(max(1, len(text) // 2) for text in texts)
@@ -83,7 +94,7 @@ def candidates(record: dict[str, Any], without: Collection[str] = ()) -> list[Ca
         is_like_id = type(first) is str and len(first) <= _LONGEST_ID and _is_encoded(first)
         has_digits = has_numbers or bool(_DIGITS.fullmatch(texts[0][:_LONGEST_ID]))
         shape = is_block, is_table, float in kinds, is_like_id, has_digits
-        found.append(Candidate(path, size, has_numbers, *shape))
+        found.append(Candidate(path, size, has_numbers, *shape, first))
     return sorted(found, key=lambda each: -each.size)
 
 
@@ -97,7 +108,8 @@ def choose(found: list[Candidate]) -> str:
     >>> choose(candidates({"token": "5c" * 16, "adc": 7}))
     ''
     """
-    found = [each for each in found if not each.is_id]
+    rivals = [each for each in found if each.may_be_sample or each.is_named_data]
+    found = [each for each in found if each.size and not each.is_id]
     blocks = [each for each in found if each.is_block]
     named = [each for each in found if each.is_named_data]
     # Beside a block of data, a number called `bits` or `bytes` is its length.
@@ -112,8 +124,9 @@ def choose(found: list[Candidate]) -> str:
         best = [each for each in best if "." not in each.path]  # The smaller, inner ones yield.
     if len(best) != 1 or best[0].is_table or (best[0].has_fractions and best[0] not in named):
         return ""
-    others = [each for each in found if each is not best[0] and each not in lengths]
-    if best[0].is_like_id and best[0] not in named and any(each.may_be_sample for each in others):
+    # An id looks random even while the true data is stuck or missing.
+    may_be_id = best[0].is_like_id and best[0] not in named
+    if may_be_id and not all(each is best[0] or each.is_length_of(best[0]) for each in rivals):
         return ""
     is_outgrown = any(each.has_numbers and each.size > best[0].size for each in blocks)
     return "" if is_outgrown else best[0].path

@@ -60,8 +60,8 @@ def all_fields(record: dict[str, Any]) -> dict[str, list[Any]]:
         elif isinstance(value, list) and dict in map(type, value):
             for item in value:
                 visit(item, path)
-        elif value is not None:
-            found[path].append(value)
+        else:
+            found[path] += [value] * (value is not None)
 
     visit(record, "")
     return found

@@ -147,7 +147,7 @@ class JsonRecords:
             if any(look_up(record, field) is not MISSING for record in records):
                 problem = f"the JSON field {printable(field)} is not all numbers or all text"
         found = sorted(
-            (each for record in records for each in candidates(record)),
+            (each for record in records for each in candidates(record) if each.size),
             key=lambda each: (each.is_id, -each.size),
         )
         if not (paths := list(dict.fromkeys(shown(each.path) for each in found))):
