@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import rngwatch
+from rngwatch.api.options import read_settings
 from rngwatch.batch.assess import assessor
+from rngwatch.batch.assess.capture import read_capture
 from rngwatch.batch.assess.restarts import read_restarts
 from rngwatch.config.formats import FormatSettings
 from tests.entropy.sp800_90b.sources import biased, fair
@@ -66,6 +68,39 @@ def test_of_wide_samples_the_low_bits_are_assessed_and_watched(width, dtype):
     expected = rngwatch.entropy(*([data] if width == 12 else [low]), bits=options["bits"])
     assert watched.min_entropy == expected.min_entropy
     assert float(options["min_entropy"]) == result.claim
+
+
+@pytest.mark.parametrize(
+    ("write", "options"),
+    [
+        (lambda word: word.to_bytes(3), {"bits": 20, "format": "binary"}),
+        (lambda word: word.to_bytes(3), {"bits": 18, "shift": 2, "bit_order": "lsb"}),
+        (lambda word: b"%06x" % word, {"bits": 20}),
+        (lambda word: b"%08x\n" % word, {"bits": 18, "mask": True}),
+        (lambda word: b"%d\n" % word, {"bits": 20}),
+        (lambda word: b"%d\n" % word, {"bits": 20, "bit_order": "lsb"}),
+        (lambda word: b"%d\n" % word, {"bits": 17, "mask": True}),
+        (lambda word: f"{word:020b}".encode(), {"bits": 20}),
+    ],
+    ids=range(8),
+)
+def test_the_options_for_wide_words_read_the_bits_that_were_assessed(write, options):
+    data = b"".join(map(write, np.random.default_rng(0).integers(2**20, size=1000).tolist()))
+    watching = keywords(rngwatch.assess(data, **options).run_options)
+    assessed, watched = (
+        read_capture(data, read_settings(FormatSettings, each), 1000, None, None).samples
+        for each in (options, watching)
+    )
+    assert np.array_equal(assessed, watched)
+
+
+@pytest.mark.parametrize("width", [16, 17, 32])
+def test_scaled_numbers_of_any_width_are_assessed(width):
+    result = rngwatch.assess(np.random.default_rng(0).random(1000), range="0..1", bits=width)
+    assert result.claim > 3
+    is_watchable = width <= 16
+    assert bool(result.run_options) == ("To watch it" in str(result)) == is_watchable
+    assert ("with --bits 16 or less" in str(result)) != is_watchable
 
 
 def test_past_the_limit_it_says_what_it_used(monkeypatch, tmp_path):

@@ -123,6 +123,12 @@ class Decoder:
         return packer.watch.distortion if packer and packer.watch else None
 
     @property
+    def word_bits(self) -> int | None:
+        """The width of the words that hold the samples, once the format is known."""
+        packer = self._payload.packer
+        return packer.shape.word_bits if packer else None
+
+    @property
     def mixes_devices(self) -> bool:
         return len(self.numbering.devices) > 1
 

@@ -48,7 +48,7 @@ def assess_captures(
         replace(result, firings=cutoffs.firings(capture.samples))
         for result, capture in zip(results, captures, strict=True)
     ]
-    options = _run_options(form, claim, captures[0].is_array)
+    options = _run_options(form, claim, captures[0].word_bits)
     return AssessResult(results, width, outcome, claim, alpha, cutoffs, options)
 
 
@@ -67,7 +67,7 @@ def _read(
 def _assess(capture: Capture, form: FormatSettings, progress: OnProgress | None) -> CaptureResult:
     width, count = form.bits or 1, len(capture.samples)
     estimates = estimate(capture.samples, min(width, WIDEST_SAMPLE), _on_share(capture, progress))
-    shift = 0 if form.range else form.shift or 0
+    shift = 0 if form.range else _lowest_assessed_bit(form)
     top, is_low = shift + min(width, WIDEST_SAMPLE) - 1, width > WIDEST_SAMPLE and not shift
     notes = {
         "No sample width was given, so each bit is a sample.": not form.bits,
@@ -75,6 +75,9 @@ def _assess(capture: Capture, form: FormatSettings, progress: OnProgress | None)
         f"For others, give --shift with --bits {WIDEST_SAMPLE} --mask.": is_low and not form.range,
         f"Only bits {shift} to {top} of each word were assessed; 0 is the lowest.": shift > 0,
         f"The standard asks for {STANDARD_SAMPLES:,} samples or more.": count < STANDARD_SAMPLES,
+        f"To watch a claim on scaled numbers, assess them with --bits {MAX_SAMPLE_BITS} or less.": (
+            _is_too_wide(form) and form.range
+        ),
         f"Only the first {count:,} samples were assessed.": capture.is_cut_short,
     }
     own, summary = own_figures(capture, width)
@@ -99,13 +102,26 @@ def _rounded_down(min_entropy: float) -> float:
     return math.floor(1000 * min_entropy) / 1000
 
 
-def _run_options(form: FormatSettings, claim: float, is_array: bool) -> str:
-    """Return the options of `run` and `check` that read alike and watch the claim."""
-    if form.bits and form.bits > MAX_SAMPLE_BITS:  # too wide for a claim
-        if not is_array:
-            word_bits, byte_order = form.word_bits or form.value_bits, form.byte_order or "big"
-            form = replace(form, word_bits=word_bits, byte_order=byte_order)
-        form = replace(form, bits=WIDEST_SAMPLE, mask=True)
+def _lowest_assessed_bit(form: FormatSettings) -> int:
+    """Return its place in the word. With `lsb`, a sample's last bits are the word's top ones."""
+    unassessed = max((form.bits or 1) - WIDEST_SAMPLE, 0)
+    return (form.shift or 0) + unassessed * (form.bit_order == "lsb")
+
+
+def _is_too_wide(form: FormatSettings) -> bool:
+    """Return whether the samples are too wide for a claim."""
+    return (form.bits or 1) > MAX_SAMPLE_BITS
+
+
+def _run_options(form: FormatSettings, claim: float, word_bits: int | None) -> str | None:
+    """Return the options of `run` and `check` that watch the claim on the assessed bits, if any."""
+    if _is_too_wide(form):
+        if form.range:  # no option picks bits out of a scaled number
+            return None
+        shift = _lowest_assessed_bit(form) or form.shift
+        if word_bits:
+            form = replace(form, word_bits=word_bits, byte_order=form.byte_order or "big")
+        form = replace(form, bits=WIDEST_SAMPLE, mask=True, shift=shift)
     words = []
     for key, value in {**asdict(form), "min_entropy": f"{claim:g}"}.items():
         if value is not None and value is not False:

@@ -29,7 +29,7 @@ class Capture:
     read_bytes: int
     sha256: str | None  # None for a stream that was not read to its end
     notes: list[str]
-    is_array: bool  # whose values have no words and no byte order
+    word_bits: int | None  # None for an array, whose values have no words and no byte order
 
 
 def read_capture(
@@ -64,7 +64,7 @@ def read_capture(
         source.read_bytes,
         sha256,
         source.notes,
-        source.is_array,
+        None if source.is_array else source.decoder.word_bits,
     )
 
 

@@ -56,5 +56,6 @@ class AssessResult(Shown, Assessment):
             lines += [f"Cutoffs for firmware, at alpha = {wording.alpha_text(self.alpha)}:"]
             for test, (cutoff, *more) in wording.cutoff_sentences(self).items():
                 lines += [f"  {test}: {cutoff}", f"    {' '.join(more)}"]
+        if self.run_options:
             lines += [f"To watch it: rngwatch run SOURCE {self.run_options}"]
         return lines

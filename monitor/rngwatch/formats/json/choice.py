@@ -62,10 +62,10 @@ class Candidate:
 
     def is_length_of(self, other: "Candidate") -> bool:
         """Return whether this number gives the bits or the bytes in the other's hex or base64."""
-        unit = {"bits": 1, "bytes": 8}.get(self.name)
+        unit = {"bits": 1, "bytes": 8}.get(self.name, 0)
         text = other.first.removeprefix("0x").rstrip("=")
         lengths = 4 * len(text), 6 * len(text) // 8 * 8
-        return bool(unit) and type(self.first) is int and unit * self.first in lengths
+        return type(self.first) is int and unit * self.first in lengths
 
     def _ends_in(self, word: re.Pattern[str]) -> bool:
         words = _WORD.findall(self.path.rpartition(".")[2]) or [""]
