@@ -4,14 +4,14 @@ Whatever β is, the k-th nearest string is the one at the k-th smallest XOR dist
 prefixes' total and a histogram of cells, for each k, give r(k) for any metric of the family.
 """
 
+from rngwatch.entropy.sorting import Words, sort_strings
 import numpy as np
 from numpy.typing import NDArray
 
 from rngwatch.entropy.metric import CELLS, TAIL_BITS, Floats, bonuses
 from rngwatch.support.jit import Bytes, allocating_kernel, inline, kernel
-from rngwatch.support.simd import leading_zeros
+from rngwatch.support.simd import leading_zeros, trailing_zeros
 
-Words = NDArray[np.uint64]
 Counts = NDArray[np.int64]
 
 STRING_BITS = 128  # the paper's m
@@ -43,14 +43,11 @@ def tally_neighbours(strings: Words) -> Counts:
 
     There must be more than RANKS strings. Tallies of separate sets may be added.
     """
-    high, low = _sorted(strings)
+    high, low = strings.copy()
+    sort_strings(high, low)
     steps = np.zeros((RANKS + 1, COLUMNS), np.int64)
     _visit_forks(high, low, steps)
-    tally = steps.cumsum(axis=0)[:RANKS]
-    # The kernel counts the neighbours in each cell or a later one.
-    tally[:, : CELLS - 1] -= tally[:, 1:CELLS].copy()
-    tally[:, 0] += len(high)
-    return tally
+    return steps.cumsum(axis=0)[:RANKS]
 
 
 def strings_in(tally: Counts) -> Counts:
@@ -64,16 +61,6 @@ def inverse_entropies(tally: Counts, beta: Floats) -> Floats:
     r = closeness / strings_in(tally)[..., None]
     eta: Floats = -np.diff(r) * np.arange(1, RANKS) * np.log(2)
     return eta
-
-
-def _sorted(strings: Words) -> tuple[Words, Words]:
-    order = np.argsort(strings[0])
-    high, low = strings[0][order], strings[1][order]
-    # A sort on two keys is many times slower, so only strings with equal first words get it.
-    same = high[1:] == high[:-1]
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    low[tied] = low[tied][np.lexsort((low[tied], high[tied]))]
-    return high, low
 
 
 @inline
@@ -125,18 +112,31 @@ def _meet(
         steps[last, column] -= amount * len(own)
     for cell in range(CELLS):
         cells[cell] = 0
+    taken = np.uint64(0)  # a flag for each of the other strings' tails
     for index in other:
-        cells[_tail(high, low, index, prefix + 1)] += 1
+        tail = _tail(high, low, index, prefix + 1)
+        cells[tail] += 1
+        taken |= np.uint64(1) << tail
     # The truncated metric (equation 7) gives no credit for bits past the end.
     past_end = np.uint64((1 << min(max(prefix + 1 + TAIL_BITS - STRING_BITS, 0), TAIL_BITS)) - 1)
     for index in own:
         tail = _tail(high, low, index, prefix + 1) | past_end
-        rank = nearer
-        for cell in range(1, CELLS):
-            rank += cells[tail ^ np.uint64(cell - 1)]
-            steps[np.uint64(min(rank, last)), cell] += 1
-    for cell in range(1, CELLS):
-        steps[last, cell] -= len(own)
+        rank, left = nearer, _by_cell(taken, tail)
+        while rank < last:
+            cell = trailing_zeros(left)
+            steps[np.uint64(rank), cell] += 1
+            rank = min(rank + cells[tail ^ cell], last)
+            steps[np.uint64(rank), cell] -= 1
+            left &= left - np.uint64(1)
+
+
+@inline
+def _by_cell(flags: np.uint64, tail: np.uint64) -> np.uint64:
+    """Return flags of tails as those of their cells: each moves to its place XOR `tail`."""
+    for bit, lower in (1, 0x5555), (2, 0x3333), (4, 0x0F0F), (8, 0x00FF):
+        distance, stay = tail & np.uint64(bit), np.uint64(lower)
+        flags = (flags & stay) << distance | (flags & ~stay) >> distance
+    return flags
 
 
 @allocating_kernel

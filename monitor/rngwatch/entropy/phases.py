@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from rngwatch.entropy.neighbours import STRIDE, Words
+from rngwatch.entropy.neighbours import STRIDE
+from rngwatch.entropy.sorting import Words
 
 _USUAL_WIDTHS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _LOOKED_AT = 8192
