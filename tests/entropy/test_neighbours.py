@@ -13,6 +13,7 @@ from rngwatch.entropy.neighbours import (
     inverse_entropies,
     tally_neighbours,
 )
+from rngwatch.entropy.sorting import sort_strings
 from rngwatch.support.jit import as_bytes
 from tests.entropy.sources import bernoulli
 
@@ -79,3 +80,13 @@ def test_a_fit_is_kept_only_where_it_measures_better():
     fitted = choose_beta(tally, errors)
     assert spread(tally, fitted, errors) < spread(tally, FAIR_BETA, errors) / 2
     assert np.all((fitted >= 0) & (fitted <= 1))
+
+
+@pytest.mark.parametrize("ones", [0.5, 0.1, 0.01, 0, 1])
+@pytest.mark.parametrize("count", [1, 17, 5000])
+def test_strings_are_sorted_as_by_two_keys(ones, count):
+    packed = bernoulli(np.random.default_rng(count), ones, STRING_BITS * count)
+    strings = np.frombuffer(packed, np.uint64).reshape(2, count).copy()
+    expected = strings[:, np.lexsort(strings[::-1])]
+    sort_strings(*strings)
+    assert np.array_equal(strings, expected)

@@ -17,6 +17,7 @@ from rngwatch.config.analysis import EntropySettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.entropy.report import EntropyResult
+from rngwatch.entropy.threads import thread_pool
 from rngwatch.formats.input import Data, Input, OnProgress, common_form, members
 from rngwatch.support.spelling import errors_in_keywords
 
@@ -44,12 +45,13 @@ def entropy(
         usual = baseline_samples(checker.expect)
     limit = read_settings(EntropySettings, options).limit
     source = Input(data, form, name, progress)
-    meter = EntropyMeter(source.form.sample_bits, limit=limit)
-    for packed in source:
-        meter.feed(packed)
-        if meter.full:
-            break
-    figures = meter.finish(source.spare, source.spare_bits)
+    with thread_pool() as pool:
+        meter = EntropyMeter(source.form.sample_bits, limit=limit, pool=pool)
+        for packed in source:
+            meter.feed(packed)
+            if meter.full:
+                break
+        figures = meter.finish(source.spare, source.spare_bits)
     notes = [*filter(None, [source.doubt or source.decoder.distortion]), *source.notes]
     return EntropyResult(**vars(figures), stream=source.name, notes=notes, baseline=usual)
 

@@ -1,6 +1,7 @@
 """`rngwatch assess`: from captures of raw noise to a claim."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -42,7 +43,7 @@ def assess(
         with progress_bar() as progress:
             result = assessing.assess(*dict.fromkeys(files), progress=progress, **options)
     except KeyboardInterrupt:
-        raise typer.Exit(INTERRUPTED_STATUS) from None
+        os._exit(INTERRUPTED_STATUS)  # Python would wait many seconds for the estimators' threads
     show("\n".join(map(json.dumps, result.to_dicts())) if as_json else str(result))
     if report:
         show_report_path(report)

@@ -1,6 +1,7 @@
 """The code length of a whole input, under whichever context tree suits it better."""
 
 import math
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -38,12 +39,16 @@ class ContextCounts:
         self._depth, self._width = depth, max(periods(sample_bits))
         self._deep = np.zeros((1, 1 << depth, 2), np.int64)
         self._by_place = np.zeros((self._width, CONTEXTS, 2), np.int64)
+        self._lock = threading.Lock()
 
     def add(self, segment: Bytes, bits: int, position: int) -> None:
-        """Count the first bits of bytes that lie at a position of their input."""
-        self._deep[0] += count_grams(segment, self._depth, bits)
-        if self._width > 1:
-            self._by_place += count_places([(segment[: bits // 8], position)], self._width)
+        """Count the first bits of bytes at a position of their input. Threads may at once."""
+        deep = count_grams(segment, self._depth, bits)
+        pieces = [(segment[: bits // 8], position)] if self._width > 1 else []
+        by_place = count_places(pieces, self._width)
+        with self._lock:
+            self._deep[0] += deep
+            self._by_place += by_place
 
     def result(self) -> TreeResult:
         length, note, trees = min(self._codes(), key=lambda code: code[0])

@@ -1,5 +1,7 @@
 """Timofeev's nearest-neighbour estimate of the entropy rate, with an interval or a refusal."""
 
+import threading
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -45,22 +47,26 @@ class NeighbourEstimate:
         self._whole = np.zeros((RANKS, COLUMNS), np.int64)
         self._pieces = np.zeros((_PIECES, RANKS, COLUMNS), np.int64)
         self._searches = 0
+        self._lock = threading.Lock()
 
     def add(self, segment: Bytes, bits: int) -> None:
+        """Search the first bits of a segment. Several threads may do so at once."""
         if bits < LEAST_BITS:
             return
         strings = cut_strings(segment, bits)
         width = word_width(strings, self._sample_bits)
-        self.word_width = max(self.word_width, width)
+        with self._lock:
+            self.word_width = max(self.word_width, width)
         if bits < width * LEAST_BITS:
             return
-        for phase in range(width):
-            self._whole += tally_neighbours(strings[:, phase::width])
-        self._searches += width
+        whole = sum(tally_neighbours(strings[:, phase::width]) for phase in range(width))
         spacing = strings.shape[1] // _PIECES
         length = min(spacing, _PIECE_STRINGS)
-        for piece in range(_PIECES):
-            self._pieces[piece] += tally_neighbours(strings[:, piece * spacing :][:, :length])
+        pieces = [tally_neighbours(strings[:, at * spacing :][:, :length]) for at in range(_PIECES)]
+        with self._lock:
+            self._whole += whole
+            self._pieces += pieces
+            self._searches += width
 
     def figure(self) -> Figure:
         count = int(strings_in(self._whole))

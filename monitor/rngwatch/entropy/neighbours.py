@@ -4,11 +4,11 @@ Whatever β is, the k-th nearest string is the one at the k-th smallest XOR dist
 prefixes' total and a histogram of cells, for each k, give r(k) for any metric of the family.
 """
 
-from rngwatch.entropy.sorting import Words, sort_strings
 import numpy as np
 from numpy.typing import NDArray
 
 from rngwatch.entropy.metric import CELLS, TAIL_BITS, Floats, bonuses
+from rngwatch.entropy.sorting import Words, sort_strings
 from rngwatch.support.jit import Bytes, allocating_kernel, inline, kernel
 from rngwatch.support.simd import leading_zeros, trailing_zeros
 

@@ -43,7 +43,7 @@ def _deal(high: Words, low: Words, places: NDArray[np.int64], spare: Words) -> i
     varying = _varying(keys)
     if varying == 0:
         return 0
-    width = min(64 - np.int64(leading_zeros(_U(len(keys)))), _DIGIT_BITS)
+    width = min(64 - int(np.int64(leading_zeros(_U(len(keys))))), _DIGIT_BITS)
     up, down = leading_zeros(varying), _U(64 - width)
     for bucket in range(1 << width):
         places[bucket] = 0
@@ -59,7 +59,7 @@ def _deal(high: Words, low: Words, places: NDArray[np.int64], spare: Words) -> i
         places[digit] += 1
     for index in range(len(keys)):
         high[index], low[index] = spare[index, 0], spare[index, 1]
-    return int(1 << width)
+    return 1 << width
 
 
 @inline

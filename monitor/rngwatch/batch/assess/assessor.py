@@ -14,6 +14,7 @@ from rngwatch.config.formats import MAX_SAMPLE_BITS, FormatSettings
 from rngwatch.entropy.sp800_90b.cutoffs import cutoffs_for
 from rngwatch.entropy.sp800_90b.estimators import WIDEST_SAMPLE, OnShare, estimate
 from rngwatch.entropy.sp800_90b.restart import restart_test
+from rngwatch.entropy.threads import thread_pool
 from rngwatch.formats.input import Data, OnProgress, common_form
 from rngwatch.support.errors import UserError
 from rngwatch.support.text import counted
@@ -66,7 +67,12 @@ def _read(
 
 def _assess(capture: Capture, form: FormatSettings, progress: OnProgress | None) -> CaptureResult:
     width, count = form.bits or 1, len(capture.samples)
-    estimates = estimate(capture.samples, min(width, WIDEST_SAMPLE), _on_share(capture, progress))
+    with thread_pool() as pool:
+        figures = pool.submit(own_figures, capture, width)
+        estimates = estimate(
+            capture.samples, min(width, WIDEST_SAMPLE), _on_share(capture, progress)
+        )
+        own, summary = figures.result()
     shift = 0 if form.range else _lowest_assessed_bit(form)
     top, is_low = shift + min(width, WIDEST_SAMPLE) - 1, width > WIDEST_SAMPLE and not shift
     notes = {
@@ -80,7 +86,6 @@ def _assess(capture: Capture, form: FormatSettings, progress: OnProgress | None)
         ),
         f"Only the first {count:,} samples were assessed.": capture.is_cut_short,
     }
-    own, summary = own_figures(capture, width)
     return CaptureResult(
         capture.name,
         count,

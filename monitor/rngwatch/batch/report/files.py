@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import asdict, fields, replace
 from itertools import starmap
 from pathlib import Path
@@ -20,6 +21,7 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point, Timeline
 from rngwatch.entropy.meter import EntropyMeter
+from rngwatch.entropy.threads import thread_pool
 from rngwatch.formats.input import Data, Input, OnProgress, name_of
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
@@ -34,11 +36,16 @@ class ChartedInput(Input):
     """An input in pieces small enough to draw a curve through, with its curves and figures."""
 
     def __init__(
-        self, data: Data, form: FormatSettings, name: str | None, progress: OnProgress | None
+        self,
+        data: Data,
+        form: FormatSettings,
+        name: str | None,
+        progress: OnProgress | None,
+        pool: Executor,
     ) -> None:
         super().__init__(data, form, name, progress)
         self.meter = FigureMeter(self.form.sample_bits)
-        self.entropy = EntropyMeter(self.form.sample_bits)
+        self.entropy = EntropyMeter(self.form.sample_bits, pool=pool)
         self.timeline = Timeline()
         self._expected_bits = self._estimated_at = 0
 
@@ -77,14 +84,15 @@ class FileReporter:
     def check(self, data: Data, name: str | None, progress: OnProgress | None) -> CheckResult:
         place = len(self._checker.results)
         try:
-            source = ChartedInput(data, self._form, name, progress)
-            result = self._checker.check(source, source.observe)
+            with thread_pool() as pool:
+                source = ChartedInput(data, self._form, name, progress, pool)
+                result = self._checker.check(source, source.observe)
+                entropy = Entropy.of(source.entropy.finish(source.spare, source.spare_bits))
         except UserError as error:
             reason = Reason("inconclusive", f"could not be read: {error}")
             stream = name_of(data) if name is None else str(name)
             self._unread.append(UnitResult(stream=stream, bits=0, reasons=[reason]))
             raise
-        entropy = Entropy.of(source.entropy.finish(source.spare, source.spare_bits))
         checker, meter = self._checker, source.meter
         figures = meter.figures(entropy).shown_for(checker.settings, checker.expect)
         self._charts[place] = figures, meter.ending(source.timeline.even_points())

@@ -1,7 +1,7 @@
 """All ten estimators on a capture, and the figure that section 3.1.3 draws from them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import dataclass
 
 from rngwatch.entropy.sp800_90b.collision import collision
@@ -16,7 +16,7 @@ from rngwatch.entropy.sp800_90b.multi_mmc import multi_mmc
 from rngwatch.entropy.sp800_90b.symbols import alphabet_size, as_bitstring, as_symbols
 from rngwatch.entropy.sp800_90b.t_tuple import t_tuple
 from rngwatch.entropy.sp800_90b.tuple_counts import count_tuples
-from rngwatch.support.cores import usable_cores
+from rngwatch.entropy.threads import thread_pool
 from rngwatch.support.jit import Bytes
 
 TITLES = {
@@ -39,7 +39,6 @@ OnShare = Callable[[float], None]
 
 _FOR_ALL = multi_mmc, lz78y, lag, multi_mcw, most_common_value  # the slowest first
 _FOR_BITS = compression, collision, markov
-_MOST_THREADS = 4  # more would only add to the memory, since the tuples take as long as three
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,7 @@ def estimate(samples: Bytes, width: int, on_share: OnShare = lambda _: None) -> 
 def run_estimators(sequences: Sequence[Bytes], on_share: OnShare) -> list[ByEstimator]:
     """Return the estimates of each sequence of symbols, worked out on threads."""
     results: list[dict[str, float | None]] = [dict.fromkeys(TITLES) for _ in sequences]
-    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
-    try:
+    with thread_pool() as pool:
         jobs = {}
         for symbols, result in zip(sequences, results, strict=True):
             jobs[pool.submit(_by_tuples, symbols)] = result, len(symbols)
@@ -85,8 +83,6 @@ def run_estimators(sequences: Sequence[Bytes], on_share: OnShare) -> list[ByEsti
             result, size = jobs[job]
             result.update(job.result())
             on_share((done := done + size) / work)
-    finally:
-        pool.shutdown(cancel_futures=True)
     return [*results]
 
 
