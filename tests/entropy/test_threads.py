@@ -13,6 +13,7 @@ from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.entropy.nearest import NeighbourEstimate
 
 NOISE = np.random.default_rng(0).normal(128, 9, 100_000).astype(np.uint8)
+pytestmark = pytest.mark.usefixtures("no_scouts")
 
 
 @pytest.mark.parametrize("width", [None, 8])
