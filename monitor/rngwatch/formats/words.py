@@ -40,11 +40,12 @@ class Packer:
         self._counts_samples = counts_samples  # and not lines, which only a reader can place
         self._state = np.zeros(6, np.uint64)
         self._state[:2] = spare[0] >> 8 - spare[1], spare[1]
-        self._plain = (
+        self._is_whole = (
             shape.sample_bits == shape.word_bits
-            and not (shape.swap_bytes or shape.reverse_bits)
+            and not shape.reverse_bits
             and spare[1] % shape.unit_bits == 0
         )
+        self._plain = self._is_whole and not shape.swap_bytes
         self._is_offset = shape.kind == "signed" and shape.shift > 0 and not shape.mask
         self._range = RangePacker(shape, shape.bounds) if shape.bounds else None
         self.watch = watch_for(shape)
@@ -64,6 +65,10 @@ class Packer:
             return self._pack_range(self._range, units)
         if self._plain:
             return self._pack_digits(units, shape.unit_bits)
+        if self._is_whole and shape.unit_bits == 8 and shape.units in (2, 4, 8):
+            return (
+                np.frombuffer(units, f"<u{shape.units}").astype(f">u{shape.units}").view("u1").data
+            )
         if self._are_digits(units):
             return self._pack_digits(units, shape.sample_bits)
         out = np.empty(len(units) * shape.unit_bits // 8 + 8 * STUCK_WORDS + 8, np.uint8)
