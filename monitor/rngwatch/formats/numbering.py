@@ -1,13 +1,15 @@
 """Applies the sequence rule to numbered records and messages, once their format is known."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 from xxhash import xxh3_64_intdigest
 
 from rngwatch.formats.counts import DecodeCounts
-from rngwatch.formats.envelope import Message
+from rngwatch.formats.envelope import Message, sequence_number
+from rngwatch.formats.json.runs import Run
 from rngwatch.formats.sequence import IN_ORDER, Arrival, SequenceTracker
 from rngwatch.formats.words import Packed, join
 
@@ -18,6 +20,7 @@ REPLAY_BYTES = 2**16
 """Of the skipped records that may start a replay, so much is kept, to compare boots by."""
 
 Break = Literal["gap", "restart"]
+Item = TypeVar("Item")
 
 
 @dataclass
@@ -77,14 +80,19 @@ class Numbering:
         marked.arrival, marked.position, marked.device = arrival, position, device
         return marked
 
-    def follow(self, name: str | None, numbers: list[int] | None, data: list[bytes]) -> bool:
-        """Take many records at once, if none of them would be marked. Return whether it did."""
-        if not (device := self._marking) or name != self._name:
-            return False
-        if numbers and not device.tracker.follow(numbers, map(xxh3_64_intdigest, data)):
-            return False
-        self._counts.numbered += len(numbers or ())
-        return True
+    def mark_run(self, run: Run, position: int) -> list[bytes]:
+        """Return the data of many records, marked. That is quick if each simply comes next."""
+        names, numbers, data = run
+        groups = _places_by_name(names)
+        places: Iterable[int] = range(len(data))
+        if self._follow(groups, run):
+            # Marks are slow to screen, and it needs to tell apart only each device's last record.
+            ends = {group[-1] + step for group in groups.values() for step in (0, 1)}
+            places, numbers = sorted({0, *ends} - {len(data)}), []
+        for at in places:
+            number = sequence_number(numbers[at]) if numbers else None
+            data[at] = self.mark(Message(names[at] or None, number, data[at]), position + at)
+        return data
 
     def screen(self, payloads: list[bytes], decode: Callable[[list[bytes]], Packed]) -> Packed:
         """Return the bits of those payloads that are to be judged."""
@@ -108,6 +116,20 @@ class Numbering:
         """Return the breaks in the bytes given since the last call, by their offset in those."""
         breaks, self._breaks, self._size = self._breaks, {}, 0
         return breaks
+
+    def _follow(self, groups: dict[str, Sequence[int]], run: Run) -> bool:
+        """Take all the numbers, if each is the next of a known device. Return whether it did."""
+        _, numbers, data = run
+        if not (all(data) and all((name or None) in self.devices for name in groups)):
+            return False
+        trackers = {self.devices[name or None].tracker: group for name, group in groups.items()}
+        if numbers:
+            if not all(each.expects(_at(group, numbers)) for each, group in trackers.items()):
+                return False
+            for tracker, group in trackers.items():
+                tracker.follow(map(xxh3_64_intdigest, _at(group, data)))
+        self._counts.numbered += len(numbers)
+        return True
 
     def _device_named(self, name: str | None) -> _Device:
         if name not in self.devices:
@@ -163,6 +185,19 @@ class Numbering:
         if self._last is None:
             return self._screening.was_long
         return self.is_long(self._last)
+
+
+def _places_by_name(names: list[str]) -> dict[str, Sequence[int]]:
+    if names.count(names[0]) == len(names):
+        return {names[0]: range(len(names))}
+    places = defaultdict(list)
+    for at, name in enumerate(names):
+        places[name].append(at)
+    return dict(places)
+
+
+def _at(places: Sequence[int], items: list[Item]) -> list[Item]:
+    return items if len(places) == len(items) else [items[at] for at in places]
 
 
 def with_arrival(payload: bytes, arrival: Arrival) -> bytes:

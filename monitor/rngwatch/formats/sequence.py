@@ -126,13 +126,16 @@ class SequenceTracker:
                 arrival = replace(arrival, step=step, missing=arrival.missing + each.missing)
         return arrival
 
-    def follow(self, numbers: list[int], fingerprints: Iterable[int]) -> bool:
-        """Take many messages at once, if each simply comes next. Return whether it did."""
+    def expects(self, numbers: list[int]) -> bool:
+        """Return whether each of these numbers would simply come next."""
         if self._last is None or self._odd or self._former or numbers[-1] >= 2**64:
             return False
-        if numbers != list(range(self._last + 1, self._last + 1 + len(numbers))):
-            return False
-        rest = np.fromiter(fingerprints, np.uint64, len(numbers)) % np.uint64(2**64 - 1) + 1
+        return numbers == list(range(self._last + 1, self._last + 1 + len(numbers)))
+
+    def follow(self, fingerprints: Iterable[int]) -> None:
+        """Take many messages at once, whose numbers it `expects`."""
+        assert self._last is not None
+        rest = np.fromiter(fingerprints, np.uint64) % np.uint64(2**64 - 1) + 1
         self._standstill = 0
         while len(rest):  # in steps that end where the oldest are forgotten
             count = max(1, min(len(rest), REMEMBERED + LATEST + 1 - len(self._seen)))
@@ -140,7 +143,6 @@ class SequenceTracker:
             self._position += count - 1
             self._advance(self._last + count, 1, int(rest[count - 1]))
             rest = rest[count:]
-        return True
 
     def _is_odd(self, last: int, number: int, fingerprint: int) -> bool:
         """Whether a number is likelier to be the next one, damaged, than to be meant.

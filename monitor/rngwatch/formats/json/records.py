@@ -3,17 +3,17 @@
 import io
 import re
 from contextlib import suppress
-from itertools import groupby, pairwise, repeat
+from itertools import groupby, pairwise
 from typing import Any
 
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.binary import is_plain_text
 from rngwatch.formats.counts import DecodeCounts, SkipReason
-from rngwatch.formats.envelope import STRAY, Envelope, Field, Message, sequence_number
+from rngwatch.formats.envelope import STRAY, Envelope, Field
 from rngwatch.formats.json.choice import candidates, choose
 from rngwatch.formats.json.fields import MISSING, flattened, look_up, shown
 from rngwatch.formats.json.parsing import MAX_NESTING, Unreadable, parse
-from rngwatch.formats.json.runs import Run, RunReader
+from rngwatch.formats.json.runs import RunReader
 from rngwatch.formats.lines import MAX_LINE, OVERLONG, Lines
 from rngwatch.formats.numbering import Numbering
 from rngwatch.formats.sequence import MOST_DUPLICATES
@@ -25,7 +25,7 @@ _HEADLESS = re.compile(rb'[^{]*"[^{"]*\}')  # a record that has lost its start
 _RECORDS_WITHOUT_DATA = 100
 _MOST_NAMED = 8  # fields in one sentence
 _LEAST_RUN, _LONGEST_RUN = 8, 512  # One odd sequence number slows down all of its run.
-_LONG_WAY_BEFORE_A_RUN = 64  # lines, so that learning a record's shape is worth its cost
+_LEARNED_EVERY = 64  # lines that took the long way, so that learning a shape is worth its cost
 
 
 class JsonRecords:
@@ -47,7 +47,7 @@ class JsonRecords:
         self._paths: dict[str, None] = {}  # of the fields that were read
         self._example: Any = None  # the latest record with data
         self._runs: RunReader | None = None
-        self._since_run = 0
+        self._long_ways = 0
         self._without_data: list[Any] = []  # records, until one has data
 
     @property
@@ -86,15 +86,16 @@ class JsonRecords:
         while at < len(lines):
             if self._runs and len(lines) - at >= _LEAST_RUN:
                 run = self._runs.read(lines[at : at + _LONGEST_RUN])
-                data += self._marked(run)
-                at += len(run.data)
-                if run.data:
-                    self._since_run = 0
+                if count := len(run.data):
+                    data += self._numbering.mark_run(run, self._position + 1)
+                    self._position += count
+                    self.found += count
+                    at += count
                     continue
             data += self.read(lines[at])
             at += 1
-            self._since_run += 1
-            if self._since_run % _LONG_WAY_BEFORE_A_RUN == 0:
+            self._long_ways += 1
+            if self._long_ways % _LEARNED_EVERY == 0:
                 self._learn_shape()
         return data
 
@@ -180,25 +181,16 @@ class JsonRecords:
                 self._paths[field.path] = None
 
     def _learn_shape(self) -> None:
-        envelope, example = self._envelope, self._example
-        if self._ending == b"\n" and example and envelope.field and envelope.is_settled:
+        """Learn the latest record's shape, and keep the fields that only earlier ones had."""
+        envelope, latest = self._envelope, self._example
+        if not (latest and envelope.field and envelope.is_settled):
+            return
+        keys = envelope.keys_of(latest)
+        for example in (self._runs.example if self._runs else {}) | latest, latest:
             with suppress(ValueError):
-                self._runs = RunReader(example, envelope.field, *envelope.keys_of(example))
-
-    def _marked(self, run: Run) -> list[bytes]:
-        first = self._position + 1
-        self._position += len(run.data)
-        self.found += len(run.data)
-        names = set(run.devices or [""])
-        if len(names) == 1 and self._numbering.follow(names.pop() or None, run.numbers, run.data):
-            return run.data
-        messages = zip(
-            run.devices or repeat(None), run.numbers or repeat(None), run.data, strict=False
-        )
-        return [
-            self._numbering.mark(Message(device or None, sequence_number(number), data), position)
-            for position, (device, number, data) in enumerate(messages, first)
-        ]
+                if envelope.keys_of(example) == keys:
+                    self._runs = RunReader(example, envelope.field, *keys)
+                    return
 
 
 def find_ending(text: bytes, final: bool) -> bytes | None:

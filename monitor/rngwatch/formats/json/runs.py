@@ -1,32 +1,36 @@
 """The fast path: many lines whose records are shaped like one that was read the long way."""
 
 from contextlib import suppress
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any, NamedTuple
 
 import msgspec
 
+from rngwatch.formats.json.choice import DEVICE_NAMES, SEQUENCE_NAMES, plain_name
 from rngwatch.formats.json.fields import MISSING, as_text, look_up
 
 _SCALAR = int | float | str | bool | None
 _MOST_FIELDS = 64
+_ENVELOPE_NAMES = DEVICE_NAMES | SEQUENCE_NAMES
+_without_comma = methodcaller("removesuffix", b",\n")
 
 
 class Run(NamedTuple):
-    """The data of records in a row, with their devices and sequence numbers if they have any."""
+    """The data of records in a row, with their devices and sequence numbers."""
 
-    devices: list[str] | None
-    numbers: list[int] | None
+    devices: list[str]  # "" for none
+    numbers: list[int]  # empty if they have none
     data: list[bytes]
 
 
 class RunReader:
-    """Reads records with exactly the example's fields, and with its types in the three named.
+    """Reads records with no other fields than the example's, and with its types in the three named.
 
     It raises ValueError if the example has no such simple shape.
     """
 
     def __init__(self, example: dict[str, Any], field: str, device: str, sequence: str) -> None:
+        self.example = example
         self._getters: dict[str, attrgetter[Any]] = {}
         self._types: dict[str, Any] = {}
         self._fields = 0
@@ -44,13 +48,16 @@ class RunReader:
     def read(self, lines: list[bytes]) -> Run:
         """Return the first lines that fit."""
         records: list[Any] = []
+        in_list = lines[0].endswith(b",\n")
         with suppress(ValueError):
-            records += map(self._decode, lines)
+            records += map(self._decode, map(_without_comma, lines) if in_list else lines)
         devices, numbers, values = (
-            list(map(self._getters[path], records)) if path in self._getters else None
+            list(map(self._getters[path], records)) if path in self._getters else []
             for path in self._paths
         )
-        return Run(devices and list(map(str, devices)), numbers, _as_texts(values or []))
+        if devices and type(devices[0]) is int:
+            devices = list(map(str, devices))
+        return Run(devices or [""] * len(records), numbers, _as_texts(values))
 
     def _type_of(self, value: Any, path: str, attribute: str) -> Any:
         self._fields += 1
@@ -62,12 +69,15 @@ class RunReader:
         if not isinstance(value, dict):
             return list[_SCALAR] if isinstance(value, list) else _SCALAR
         keys = {f"f{place}": key for place, key in enumerate(value)}
-        fields = [
-            (name, self._type_of(value[key], _inside(path, key), _inside(attribute, name)))
-            for name, key in keys.items()
-        ]
+        fields: list[Any] = []
+        for name, key in keys.items():
+            named = len(self._getters)
+            kind = self._type_of(value[key], _inside(path, key), _inside(attribute, name))
+            # Without one of two names for a device, the other would count.
+            is_needed = len(self._getters) > named or plain_name(key) in _ENVELOPE_NAMES
+            fields.append((name, kind) if is_needed else (name, kind, None))
         return msgspec.defstruct(
-            "Record", fields, rename=keys, forbid_unknown_fields=True, gc=False
+            "Record", fields, rename=keys, forbid_unknown_fields=True, kw_only=True, gc=False
         )
 
 

@@ -3,6 +3,7 @@
 import binascii
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import groupby
 
@@ -50,11 +51,12 @@ class Base64Reader:
         return b"".join(parts)
 
     def feed_messages(self, payloads: list[bytes]) -> bytes:
-        if len(payloads) > 1 and not self._short and (blocks := _decode_all(payloads)):
+        if len(payloads) > 1 and not self._short:
             sizes = Counter(map(len, payloads))
-            self._counts.good += sum(-(-size // _PIECE) * count for size, count in sizes.items())
-            self._line += len(payloads)
-            return b"".join(blocks)
+            if min(sizes) >= _LONGER_THAN_A_WORD and (data := _decode_all(payloads, sizes)):
+                self._counts.good += sum(-(-size // _PIECE) * n for size, n in sizes.items())
+                self._line += len(payloads)
+                return data
         parts = []
         for payload in payloads:
             if text := _clean(payload).replace(b"\n", b""):
@@ -76,13 +78,10 @@ class Base64Reader:
 
     def _read_lines(self, lines: list[bytes], length: int) -> list[bytes]:
         """Decode whole lines of one length, quickly if that is the usual one and all are sound."""
-        if length == self._width and not self._short:
-            padding = b"=" * (-length % 4)
-            with suppress(binascii.Error):
-                blocks = [binascii.a2b_base64(line + padding, strict_mode=True) for line in lines]
-                self._counts.good += len(lines)
-                self._line += len(lines)
-                return blocks
+        if length == self._width and not self._short and (data := _decode_all(lines, [length])):
+            self._counts.good += len(lines)
+            self._line += len(lines)
+            return [data]
         return [self._read_line(line) for line in lines]
 
     def _read_line(self, line: bytes) -> bytes:
@@ -167,15 +166,18 @@ def find_base64(
     return Base64Reader(width, settings, counts, first_line)
 
 
-def _decode_all(texts: list[bytes]) -> list[bytes] | None:
-    """Return the blocks, if all are long, padded and standard. msgspec is faster than binascii."""
+def _decode_all(texts: list[bytes], sizes: Iterable[int]) -> bytes:
+    """Return the texts' bytes, or none unless all are sound. msgspec is faster than binascii."""
+    if any(size % 4 for size in sizes):
+        texts = [text + b"=" * (-len(text) % 4) for text in texts]
     listed = b'["%b"]' % b'","'.join(texts)
-    if min(map(len, texts)) < _LONGER_THAN_A_WORD or b"\\" in listed:
-        return None
+    if b"-" in listed or b"_" in listed:
+        listed = listed.translate(_STANDARD)
     with suppress(ValueError):
         blocks = msgspec.json.decode(listed, type=list[bytes])
-        return blocks if len(blocks) == len(texts) else None
-    return None
+        if len(blocks) == len(texts) and b"\\" not in listed:
+            return b"".join(blocks)
+    return b""
 
 
 def _clean(text: bytes) -> bytes:
