@@ -158,9 +158,18 @@ def test_what_could_be_misread_is_refused(function, data, options, words):
 
 
 @pytest.mark.parametrize("text", [DATA[:16].hex(), DATA.hex(), "12\n7\n"], ids=len)
-def test_samples_in_a_str_are_not_quoted_as_a_path(text):
+@pytest.mark.parametrize(
+    "call",
+    [
+        rngwatch.check,
+        lambda text: rngwatch.check(text, name="unit"),
+        lambda text: rngwatch.assess(text, text),
+        lambda text: rngwatch.learn(text, text),
+    ],
+)
+def test_samples_in_a_str_are_not_quoted_as_a_path(call, text):
     with pytest.raises(UserError, match="a str is a path") as caught:
-        rngwatch.check(text)
+        call(text)
     assert text[:4] not in str(caught.value)
 
 

@@ -14,7 +14,7 @@ from rngwatch.batch.assess.settings import AssessSettings
 from rngwatch.batch.assess.text import AssessResult
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
-from rngwatch.formats.input import Data, OnProgress, members, name_of
+from rngwatch.formats.input import Data, OnProgress, named_members
 from rngwatch.support.spelling import errors_in_keywords
 
 
@@ -46,7 +46,7 @@ def assess(
     refuse_unknown(options, AssessOptions)
     form, labels = read_settings(FormatSettings, options), read_settings(Labels, options)
     alpha = read_settings(AssessSettings, options).alpha
-    inputs = _named([each for given in (data, *more) for each in members(given)], name)
+    inputs = named_members((data, *more), name)
     if not (report := read_settings(CommandSettings, options).report):
         return assess_captures(inputs, options.get("restart"), form, alpha, progress)
     from rngwatch.batch.assess.report import write_report  # slow to import
@@ -56,12 +56,3 @@ def assess(
         result = assess_captures(inputs, options.get("restart"), form, alpha, progress)
         write_report(result, form, labels, folder)
     return result
-
-
-def _named(inputs: list[Data], name: str | None) -> list[tuple[Data, str | None]]:
-    """Return each input with its name. Those that would share one, as arrays do, are numbered."""
-    names = [name_of(data) if name is None else name for data in inputs]
-    return [
-        (data, f"{each} {place}" if names.count(each) > 1 else name)
-        for place, (data, each) in enumerate(zip(inputs, names, strict=True), 1)
-    ]

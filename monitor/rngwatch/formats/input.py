@@ -4,7 +4,7 @@ import mmap
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -148,7 +148,7 @@ class Input(ChunkedInput):
         self.size: int | None = None
         self._data: Any = data
         with _naming_errors(self.name):
-            if name is None and _is_samples_as_text(data):
+            if _is_samples_as_text(data) and name != data:  # a command names a file by its path
                 raise UserError("a str is a path, and no file has this one; .encode() text")
             if isinstance(data, Member):
                 self._open(data)
@@ -220,6 +220,16 @@ def members(data: Data) -> list[Data]:
     with _naming_errors(path := os.fsdecode(data)):
         found = unpack(path)
     return list(found) if found else [data]
+
+
+def named_members(given: Iterable[Data], name: str | None = None) -> list[tuple[Data, str | None]]:
+    """Return the inputs with their names, numbered where they would share one, as arrays do."""
+    inputs = [each for data in given for each in members(data)]
+    names = [name_of(data) if name is None else name for data in inputs]
+    return [
+        (data, f"{each} {place}" if names.count(each) > 1 else name)
+        for place, (data, each) in enumerate(zip(inputs, names, strict=True), 1)
+    ]
 
 
 def common_form(sources: Sequence[Sourced]) -> FormatSettings:
