@@ -28,13 +28,15 @@ def command_rows(path):
     path.write_bytes(stream(faults.fair(), 2**27))
     peer = rngtest_rate(path)
     run_timed([*RNGWATCH, "entropy", path, "--bits", 8, "--limit", "1e5"])  # compiles
-    yield "rngtest", 16, f"{8 * peer / 1e6:.0f}", 1, ""
+    yield "rngtest", 16, f"{8 * peer / 1e6:.0f}", 1, "", ""
     for name, fault, mebibytes, options in CASES:
         with path.open("wb") as file:
             file.writelines(chunks(fault, mebibytes << 23, seed=0))
         used = run_timed([*RNGWATCH, "entropy", path, *options])
         rate = (mebibytes << 20) / used.cpu_seconds
-        yield name, mebibytes, f"{8 * rate / 1e6:.0f}", f"{rate / peer:.2f}", used.peak_bytes >> 20
+        cores = used.cpu_seconds / used.wall_seconds
+        speeds = f"{8 * rate / 1e6:.0f}", f"{rate / peer:.2f}", f"{cores:.1f}"
+        yield name, mebibytes, *speeds, used.peak_bytes >> 20
 
 
 def window_milliseconds(size):
@@ -76,7 +78,7 @@ def accuracy_rows():
 def main():
     with tempfile.TemporaryDirectory() as folder:
         rows = list(command_rows(Path(folder, "input.bin")))
-    print_table(["input", "MiB", "Mbit/s", "× rngtest", "peak MiB"], rows)
+    print_table(["input", "MiB", "Mbit/s", "× rngtest", "cores busy", "peak MiB"], rows)
     sizes = [4096, WINDOW_BYTES]
     print_table(["window, bytes", "ms an estimate"], [(n, window_milliseconds(n)) for n in sizes])
     header = ["10⁶ bits of", "entropy", "bias", "deviation", "interval's width", "covered"]

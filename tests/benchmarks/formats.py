@@ -15,6 +15,7 @@ from tests.programs import RNGWATCH
 
 CHUNK = 2**20
 CHECKED = ["bits, indented", "hex, byte a line", "hex, 64 a line", "hex, labelled words"]
+CHECKED += ["JSON lines, hex", "JSON lines, base64"]
 CHECKED_BYTES = 2**28
 DUMPS = ["xxd {}", "hexdump -C {}", "od {}", "objcopy -Ibinary -Oihex {} /dev/stdout"]
 

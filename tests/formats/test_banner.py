@@ -48,7 +48,7 @@ def test_short_banners_are_skipped_and_counted(banner, form, step, finite):
 
 @pytest.mark.parametrize("step", [1, None])
 @pytest.mark.parametrize(
-    "start", [b"\n" * 99, b"A\n" * 99, b"A" * 999, b"a" * 99, b"text\n" * MOST_BYTES]
+    "start", [b"\n" * 99, b"A\n" * 99, b"A" * 999, b"a" * 99, b"text\n" * (MOST_BYTES // 4)]
 )
 def test_stuck_or_endless_text_is_judged(start, step):
     assert read(start + DATA, step, format="binary")[0] == start + DATA

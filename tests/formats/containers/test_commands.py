@@ -140,7 +140,7 @@ def test_commands_take_each_member_and_go_on_after_a_bad_one(tmp_path):
     lot = saved(tmp_path, "lot.tar.gz", gzip.compress(tarred(files), 1))
     cut = saved(tmp_path, "cut.zip", zipped(files)[:-99])
     for command in ["check", "--report", tmp_path / "report"], ["entropy"]:
-        done = programs.rngwatch(*command, "--json", cut, lot)
+        done = programs.invoke(*command, "--json", cut, lot)
         results = [json.loads(line) for line in done.stdout.splitlines()]
         assert [each["stream"] for each in results] == [
             f"{lot}/{n}" for n in files if "pdf" not in n
