@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -17,12 +18,12 @@ pytestmark = pytest.mark.usefixtures("no_scouts")
 
 
 @pytest.mark.parametrize("width", [None, 8])
-def test_a_pool_changes_no_figure(monkeypatch, width):
+def test_threads_change_no_figure(monkeypatch, width):
     monkeypatch.setattr(threads, "usable_cores", lambda: 4)
-    with threads.thread_pool() as pool:
+    with threads.threaded_jobs() as jobs:
         figures = []
-        for each in None, pool:
-            entropy = EntropyMeter(width, thorough=False, segment_bytes=8000, pool=each)
+        for each in None, jobs:
+            entropy = EntropyMeter(width, thorough=False, segment_bytes=8000, jobs=each)
             entropy.feed(NOISE)
             figures.append(entropy.finish())
     assert figures[0] == figures[1]
@@ -47,25 +48,35 @@ def test_entropy_works_on_two_jobs_at_once(monkeypatch):
     assert rngwatch.entropy(NOISE).ctw.value
 
 
+def test_a_slow_job_holds_up_the_reading():
+    done = []
+    with threads.threaded_jobs() as jobs:
+        for place in range(40):
+            jobs.start(lambda place=place: (time.sleep(0.001), done.append(place)), in_turn=True)
+            assert place - len(done) < threads._MOST_JOBS
+    assert done == list(range(40))
+
+
 def test_an_error_on_a_thread_leaves_no_figure(monkeypatch):
     monkeypatch.setattr(NeighbourEstimate, "add", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         rngwatch.entropy(NOISE[:2000])
 
 
-ENDLESS_ESTIMATOR = """
+ENDLESS_JOB = """
 import os, threading
 from rngwatch.cli.app import main
-from rngwatch.entropy.sp800_90b import estimators
+from rngwatch.analysis.models.claim.min_entropy import MinEntropyMeter
 
-estimators.count_tuples = lambda _: (os.write(1, b"busy"), threading.Event().wait())
+MinEntropyMeter.feed = lambda *_: (os.write(1, b"busy"), threading.Event().wait())
 main()
 """
 
 
-def test_ctrl_c_waits_for_no_estimator(tmp_path):
+@pytest.mark.parametrize("name", ["assess", "entropy"])
+def test_ctrl_c_waits_for_no_thread(tmp_path, name):
     NOISE[:1000].tofile(path := tmp_path / "noise")
-    command = [sys.executable, "-c", ENDLESS_ESTIMATOR, "assess", path, "--bits", "8"]
+    command = [sys.executable, "-c", ENDLESS_JOB, name, path, "--bits", "8"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.read(4) == b"busy"

@@ -17,8 +17,8 @@ from rngwatch.config.analysis import EntropySettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.entropy.meter import EntropyMeter
 from rngwatch.entropy.report import EntropyResult
-from rngwatch.entropy.threads import thread_pool
-from rngwatch.formats.input import Data, Input, OnProgress, common_form, members
+from rngwatch.entropy.threads import threaded_jobs
+from rngwatch.formats.input import Data, Input, OnProgress, common_form, named_members
 from rngwatch.support.spelling import errors_in_keywords
 
 
@@ -45,8 +45,8 @@ def entropy(
         usual = baseline_samples(checker.expect)
     limit = read_settings(EntropySettings, options).limit
     source = Input(data, form, name, progress)
-    with thread_pool() as pool:
-        meter = EntropyMeter(source.form.sample_bits, limit=limit, pool=pool)
+    with threaded_jobs() as jobs:
+        meter = EntropyMeter(source.form.sample_bits, limit=limit, jobs=jobs)
         for packed in source:
             meter.feed(packed)
             if meter.full:
@@ -70,13 +70,7 @@ def learn(
     own = read_settings(CommandSettings, options)
     if output := own.output:
         require_replaceable(output)
-    sources = [
-        Input(each, form, progress=progress) for given in (data, *more) for each in members(given)
-    ]
-    names = [source.name for source in sources]
-    for place, source in enumerate(sources, 1):
-        if names.count(source.name) > 1:  # an error must tell which of two arrays it means
-            source.name += f" {place}"
+    sources = [Input(each, form, name, progress) for each, name in named_members((data, *more))]
     limit, force = read_settings(EntropySettings, options).limit, own.force
     learned = learn_baseline(sources, common_form(sources).sample_bits, limit, force)
     return learned.save(output) if output else learned

@@ -1,15 +1,15 @@
 """`rngwatch assess`: from captures of raw noise to a claim."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from rngwatch.cli.interrupt import exiting_at_ctrl_c
 from rngwatch.cli.options import JsonFlag, keywords, with_settings
 from rngwatch.cli.output import progress_bar, show, show_report_path
-from rngwatch.cli.statuses import INTERRUPTED_STATUS, STATUS_OF
+from rngwatch.cli.statuses import STATUS_OF
 from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 
@@ -39,11 +39,8 @@ def assess(
 
     options = keywords(form, labels)
     options.update(restart=restart, alpha=alpha, report=report)
-    try:
-        with progress_bar() as progress:
-            result = assessing.assess(*dict.fromkeys(files), progress=progress, **options)
-    except KeyboardInterrupt:
-        os._exit(INTERRUPTED_STATUS)  # Python would wait many seconds for the estimators' threads
+    with exiting_at_ctrl_c(), progress_bar() as progress:
+        result = assessing.assess(*dict.fromkeys(files), progress=progress, **options)
     show("\n".join(map(json.dumps, result.to_dicts())) if as_json else str(result))
     if report:
         show_report_path(report)

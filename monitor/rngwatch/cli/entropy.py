@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rngwatch.cli.inputs import inputs_of
+from rngwatch.cli.interrupt import exiting_at_ctrl_c
 from rngwatch.cli.options import JsonFlag, keywords, with_settings
 from rngwatch.cli.output import complain, progress_bar, show, show_result
 from rngwatch.cli.statuses import STATUS_OF, USAGE_STATUS, worst_status
@@ -34,7 +35,7 @@ def entropy(
         if index and not as_json:
             show("")
         try:
-            with progress_bar() as progress:
+            with exiting_at_ctrl_c(), progress_bar() as progress:
                 result = measuring.entropy(data, name=name, progress=progress, **options)
             show_result(result, as_json)
             statuses.add(STATUS_OF["inconclusive"] if result.ctw.value is None else 0)

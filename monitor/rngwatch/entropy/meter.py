@@ -1,9 +1,6 @@
 """All three entropy figures of an input of any length, in bounded memory."""
 
 import sys
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Executor, Future
 from functools import partial
 
 import numpy as np
@@ -18,12 +15,11 @@ from rngwatch.entropy.contexts import ContextCounts
 from rngwatch.entropy.cross_check import cross_check
 from rngwatch.entropy.figures import EntropyFigures, Figure
 from rngwatch.entropy.min_entropy import as_figure, most_entropy
-from rngwatch.entropy.threads import MOST_THREADS
-from rngwatch.support.jit import as_bytes
+from rngwatch.entropy.threads import Jobs
+from rngwatch.support.jit import Bytes, as_bytes
 
 SEGMENT_BYTES = 2 << 20
 LEAST_BITS = 256
-_MOST_JOBS = 2 * MOST_THREADS  # each holds on to a segment
 _SUMMED_SAMPLES = 1 << 15  # at a time, since the noise is fitted only to the start of each piece
 
 
@@ -33,7 +29,7 @@ class EntropyMeter:
     Neighbours are sought within each segment. `MinEntropyMeter` has `thorough` and `far_copies`.
 
     Bits after the first `limit` are ignored. The figures do not depend on how the input is divided
-    between calls, nor on whether a `pool` searches and counts several segments at once.
+    between calls, nor on the threads of `jobs`: what runs in any order only adds whole numbers.
     """
 
     def __init__(
@@ -44,10 +40,9 @@ class EntropyMeter:
         thorough: bool = True,
         far_copies: bool = True,
         segment_bytes: int | None = None,
-        pool: Executor | None = None,
+        jobs: Jobs | None = None,
     ) -> None:
-        self._pool = pool
-        self._jobs: deque[Future[None]] = deque()
+        self._jobs = jobs or Jobs()
         self._limit = limit or sys.maxsize
         self._sample_bits = sample_bits
         width = sample_bits or 1
@@ -80,7 +75,7 @@ class EntropyMeter:
         bits = min(8 * len(self._held) + spare_bits, self._limit - self._bits)
         self._add(self._held + bytes([spare]), bits)
         self._held.clear()
-        self._wait_for_all_but(0)
+        self._jobs.wait()
         if self._bits < LEAST_BITS:
             missing = Figure(None, note=f"too few bits; it needs {LEAST_BITS}")
             neighbours = self._neighbours.figure()
@@ -101,28 +96,19 @@ class EntropyMeter:
         )
 
     def _search(self, segment: bytearray, bits: int) -> None:
-        self._start(partial(self._neighbours.add, as_bytes(segment), bits))
+        self._jobs.start(partial(self._neighbours.add, as_bytes(segment), bits))
         self._searched_bits += bits if bits >= nearest.LEAST_BITS else 0
 
     def _add(self, segment: bytearray, bits: int) -> None:
         packed, position = as_bytes(segment), self._bits // 8
         self._bits += bits
         self._search(segment, bits)
-        self._start(partial(self._contexts.add, packed, bits, position))
-        self._guesses.feed(packed[: bits // 8])
+        self._jobs.start(partial(self._contexts.add, packed, bits, position))
+        self._jobs.start(partial(self._guess, packed[: bits // 8]), in_turn=True)
+
+    def _guess(self, packed: Bytes) -> None:
+        self._guesses.feed(packed)
         if self._sums and self._sample_bits:
-            samples = samples_of(packed[: bits // 8], self._sample_bits)
+            samples = samples_of(packed, self._sample_bits)
             for piece in np.array_split(samples, len(samples) // _SUMMED_SAMPLES or 1):
                 self._sums.add(piece)
-
-    def _start(self, job: Callable[[], None]) -> None:
-        """Run a job that only adds to whole numbers, so that the jobs' order changes nothing."""
-        if self._pool:
-            self._jobs.append(self._pool.submit(job))
-            self._wait_for_all_but(_MOST_JOBS)
-        else:
-            job()
-
-    def _wait_for_all_but(self, jobs: int) -> None:
-        while len(self._jobs) > jobs:
-            self._jobs.popleft().result()

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from dataclasses import asdict, fields, replace
 from itertools import starmap
 from pathlib import Path
@@ -21,7 +20,7 @@ from rngwatch.config.formats import FormatSettings
 from rngwatch.config.labels import Labels
 from rngwatch.daemon.timeline import Point, Timeline
 from rngwatch.entropy.meter import EntropyMeter
-from rngwatch.entropy.threads import thread_pool
+from rngwatch.entropy.threads import Jobs, threaded_jobs
 from rngwatch.formats.input import Data, Input, OnProgress, name_of
 from rngwatch.formats.words import Packed
 from rngwatch.support.errors import UserError
@@ -41,11 +40,11 @@ class ChartedInput(Input):
         form: FormatSettings,
         name: str | None,
         progress: OnProgress | None,
-        pool: Executor,
+        jobs: Jobs,
     ) -> None:
         super().__init__(data, form, name, progress)
         self.meter = FigureMeter(self.form.sample_bits)
-        self.entropy = EntropyMeter(self.form.sample_bits, pool=pool)
+        self.entropy = EntropyMeter(self.form.sample_bits, jobs=jobs)
         self.timeline = Timeline()
         self._expected_bits = self._estimated_at = 0
 
@@ -84,8 +83,8 @@ class FileReporter:
     def check(self, data: Data, name: str | None, progress: OnProgress | None) -> CheckResult:
         place = len(self._checker.results)
         try:
-            with thread_pool() as pool:
-                source = ChartedInput(data, self._form, name, progress, pool)
+            with threaded_jobs() as jobs:
+                source = ChartedInput(data, self._form, name, progress, jobs)
                 result = self._checker.check(source, source.observe)
                 entropy = Entropy.of(source.entropy.finish(source.spare, source.spare_bits))
         except UserError as error:
