@@ -36,14 +36,14 @@ class _Figures:
 class LossMeter:
     """A meter of one stream's loss of entropy against its baseline.
 
-    The stream's groups ask about the same stretches, so the last answer is kept.
+    The stream's groups ask about the same stretches, so the last answer is kept. They may ask from
+    different threads, so it is kept in one piece with its stretch.
     """
 
     tree: FrozenTree
     limits: Mapping[str, HealthyRange]
     decides: bool  # whether a loss is critical; under a claim, only the claim decides
-    _stretch: tuple[int, int] | None = None
-    _last: _Figures | None = None
+    _last: tuple[int, int, _Figures | None] | None = None
 
     def with_entropy(self, finding: Finding, history: History) -> Finding:
         figures = self.figures(history, finding.onset_bit // 8, finding.at_bit // 8)
@@ -55,9 +55,10 @@ class LossMeter:
 
     def figures(self, history: History, start: int, stop: int) -> _Figures | None:
         start = max(start, stop - _MEASURED_BYTES, history.first)
-        if (start, stop) != self._stretch:
-            self._stretch, self._last = (start, stop), self._measure(history, start, stop)
-        return self._last
+        last = self._last
+        if not last or last[:2] != (start, stop):
+            last = self._last = start, stop, self._measure(history, start, stop)
+        return last[2]
 
     def _measure(self, history: History, start: int, stop: int) -> _Figures | None:
         grams = count_places([(history.between(start, stop), start)], self.tree.period)
