@@ -50,20 +50,22 @@ def train(
     Raises UnfitCaptureError for the first that is not known-good material.
     """
     width, blaming = sample_bits or 1, partial(_blaming, on_odd)
-    figures, near_rates = [], []
+    figures, near_rates, samples = [], [], None
     for index, capture in enumerate(captures):
         with blaming(index):
             figure, near = _guess(capture, width)
             figures.append(figure)
             near_rates.append(near)
             if width > 1:
-                fitness.require_live_bits(_profile([capture], width, near).summary)
-    most_near = np.max(near_rates, axis=0).tolist()
-    samples = _profile(captures, width, most_near) if width > 1 else None
+                samples = _profile([capture], width, near)
+                fitness.require_live_bits(samples.summary)
+    if width > 1 and len(captures) > 1:
+        samples = _profile(captures, width, np.max(near_rates, axis=0).tolist())
     even, odd = _best_folds(captures, sample_bits)
     tree = FrozenTree.trained(even + odd)
     optimism = {} if samples else _optimism(tree, even, odd)
-    measured = [list(_measure(capture, counters(tree, samples))) for capture in captures]
+    found = counters(tree, samples)
+    measured = [list(_measure(capture, found)) for capture in captures]
     baseline = Baseline(
         tree,
         _ranges(measured, optimism, tree.period),

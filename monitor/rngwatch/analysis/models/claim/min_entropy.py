@@ -5,7 +5,9 @@ must be searched for, then watch for anything under the figure that those give.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -89,10 +91,11 @@ class MinEntropyMeter:
                         each.add(blocks)
         if not self._watched:
             self._start_watching()
+        shown = partial(self._shown, cache(self._guessed))
         for detector in self._detectors:
             if isinstance(detector, ExactTree):
                 detector.abstaining = history.size > EXACT_BYTES
-            found = map(self._shown, detector.watch(history, AnalysisSettings.budget, final))
+            found = map(shown, detector.watch(history, AnalysisSettings.budget, final))
             self._found = sorted([*self._found, *found], key=lambda each: each.value)[:1]
             detector.restart(history, everything=False)
 
@@ -109,7 +112,7 @@ class MinEntropyMeter:
                 claim.exact_tree(AnalysisSettings.depth, AnalysisSettings.window)
             )
 
-    def _shown(self, finding: Finding) -> MinEntropy:
+    def _shown(self, guessed: Callable[[], MinEntropy], finding: Finding) -> MinEntropy:
         """Return the min-entropy that a detector's finding shows."""
         history, width, note = self._history, self._width, finding.statement
         bits = finding.at_bit - finding.onset_bit
@@ -123,7 +126,7 @@ class MinEntropyMeter:
         if 0 < finding.distance <= PAST_BYTES:
             end = finding.at_bit // 8
             bits += 8 * history.repeats_after(end, history.size, finding.distance)
-        elif self._watched < _CHANCE_COPIES * self._guessed().value:
+        elif self._watched < _CHANCE_COPIES * guessed().value:
             return MinEntropy(0, 0, 0, note)
         # It could have begun at any sample, and as a copy of any byte within reach.
         luck = math.log2(history.bits / width * max(finding.distance, 1) / DOUBT)

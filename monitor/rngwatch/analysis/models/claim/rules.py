@@ -55,6 +55,8 @@ class ClaimedRule(AgainstFloor, OutrightRule):
         return super().min_entropy(column, rate, trials)
 
     def finding(self, score: Score, history: History) -> Finding:
+        if not isinstance(self.rule, Tone):
+            return super().finding(score, history)
         period_bits = self.rule.finding(score, history).period_bits
         return replace(super().finding(score, history), period_bits=period_bits)
 

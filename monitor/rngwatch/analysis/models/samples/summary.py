@@ -88,16 +88,17 @@ class SampleSums:
         """Return the summary, or None of fewer samples than the `least`."""
         if (count := int(self.counts.sum())) < least:
             return None
-        flip, ordered = bool(self._is_signed) << self._width - 1, np.arange(len(self.counts))
-        shares = self.counts / count
+        flip, ordered = bool(self._is_signed) << self._width - 1, np.flatnonzero(self.counts > 0)
+        counts = self.counts[ordered]
+        shares = counts / count
         mean = float(shares @ ordered)
         variance = float(shares @ (ordered - mean) ** 2)
-        first, last = np.searchsorted(shares.cumsum(), [_TAIL, 1 - _TAIL]).tolist()
+        first, last = ordered[np.searchsorted(shares.cumsum(), [_TAIL, 1 - _TAIL])].tolist()
         bin_width = 1 << ((last - first) // (_MOST_BINS - 1)).bit_length()
         bins = ordered.clip(first, last) // bin_width - first // bin_width
         spectrum = 2 * self._power / (self._frames * FRAME * float(_WINDOW @ _WINDOW))
         spectrum[[0, -1]] /= 2
-        ones = (self.counts @ ((ordered ^ flip) >> bit & 1) / count for bit in range(self._width))
+        ones = ((ordered ^ flip) >> np.arange(self._width)[:, None] & 1) @ counts / count
         return SampleSummary(
             count,
             bool(flip),
@@ -109,7 +110,7 @@ class SampleSums:
             bin_width,
             [*map(_rounded, np.bincount(bins, shares))],
             [*map(_rounded, spectrum)],
-            [*map(float, ones)],
+            ones.tolist(),
         )
 
 
