@@ -53,7 +53,7 @@ def slow_commonest(samples, width, rule):
 
 @pytest.mark.parametrize("width", [2, 5, 8, 11, 16])
 def test_sample_lag(width):
-    samples = skewed(width)
+    samples = np.append(skewed(width), [1] * 1024)  # where every sample of a block hits
     padded = np.concatenate([np.zeros(PAST_SAMPLES, int), samples])
     slow = [np.sum(samples == padded[PAST_SAMPLES - lag : -lag]) for lag in range(1, 65)]
     assert hits_of(SampleLag(Floor(1, width), 0.1), samples, width) == slow
@@ -68,20 +68,34 @@ def test_commonest_where_no_pairs_share_a_count(width):
             assert fast[column] == slow_commonest(samples.tolist(), width, rule)
 
 
-@pytest.mark.parametrize(("width", "column", "order"), [(8, 4, 2), (12, 3, 1)])
-def test_commonest_where_the_pairs_are_too_many_to_count(width, column, order):
-    samples, rate, counted = [0, 0, *skewed(width).tolist()], 0, 0
+def slow_credit(samples, order, memory):
+    past, rate, counted = [0] * order, 0, 0
     guesses, hits = defaultdict(lambda: (0, 0)), 0
-    for index, sample in enumerate(samples[2:], 2):
-        if (index - 2) % BLOCK_SAMPLES == 0:
+    for index, sample in enumerate(samples):
+        if index % memory == 0:
+            guesses.update({key: (guess, credit // 2) for key, (guess, credit) in guesses.items()})
+        if index % BLOCK_SAMPLES == 0:
             rate, counted = rate + ((hits - counted) / BLOCK_SAMPLES - rate) / 16, hits
             reward = int(2 / max(rate, 2 / 64))
-        context = tuple(samples[index - order : index])
+        context = tuple(past[-order:])
         guess, credit = guesses[context]
         hits += sample == guess
-        credit = min(credit + reward, 16 * reward) if sample == guess else credit - 1
+        credit = min(credit + (reward if sample == guess else -1), 16 * reward)
         guesses[context] = (guess, credit) if credit >= 0 else (sample, 2)
-    assert hits_of(Commonest(Floor(1, width), 0.1), samples[2:], width)[column] == hits
+        past.append(sample)
+    return hits
+
+
+@pytest.mark.parametrize("memory", [1 << 20, 1 << 10])
+@pytest.mark.parametrize(("width", "column"), [(6, 4), (8, 4), (12, 3), (16, 3)])
+def test_commonest_where_the_pairs_are_too_many_to_count(width, column, memory, monkeypatch):
+    short = {name: rule._replace(memory=memory) for name, rule in rules(width).items()}
+    monkeypatch.setattr("rngwatch.analysis.models.claim.commonest.rules", lambda _: short)
+    # Guesses earn much credit early, while hits are rare, and are wrong when they are next asked.
+    cycles = [np.resize(cycle, 512) for cycle in ([1, 2, 3], *[[9]] * 8, [1, 2, 4])]
+    samples = np.concatenate([*cycles, skewed(width)])
+    slow = slow_credit(samples.tolist(), [*short.values()][column].order, memory)
+    assert hits_of(Commonest(Floor(1, width), 0.1), samples, width)[column] == slow
 
 
 @pytest.mark.parametrize("width", [8, 12, 16])

@@ -16,6 +16,7 @@ from rngwatch.analysis.models.baseline.tree import (
 )
 from rngwatch.analysis.models.claim.tally_map import joins_near
 from rngwatch.support.jit import Bytes, inline, kernel
+from rngwatch.support.scratch import scratch
 from rngwatch.support.simd import word_at
 
 Costs = NDArray[np.uint16]
@@ -30,31 +31,30 @@ def code_length_tally(tree: FrozenTree, blocks: Blocks) -> Tally:
     # A join may lie inside its byte. Whole samples are left out, since places differ in cost.
     cycle = math.lcm(tree.period, 8) // 8
     skip = math.ceil((CONTEXT_BYTES + 1) / cycle) * cycle
+    entries = scratch((2 * blocks.count * blocks.size,), np.uint16, "costs")
+    _look_up(blocks.data, blocks.start, blocks.position, cycle, tree.nibble_costs, entries)
     tally = scratch_tally(blocks.count, NARROW)
-    joins = joins_near(blocks, skip)
-    _sum_blocks(
-        blocks.data,
-        blocks.start,
-        blocks.size,
-        blocks.position,
-        joins,
-        skip,
-        tree.nibble_costs,
-        tally,
-    )
+    _sum_blocks(entries, blocks.size, joins_near(blocks, skip), skip, tally)
     return tally
 
 
 @kernel
+def _look_up(
+    data: Bytes, start: int, position: int, cycle: int, costs: Costs, entries: Costs
+) -> None:
+    """Find each nibble's entry. Bytes that lie a `cycle` apart use the same two tables."""
+    for phase in range(cycle):
+        nibble = 2 * (position + phase)
+        first, second = costs[nibble % len(costs)], costs[(nibble + 1) % len(costs)]
+        for index in range(phase, len(entries) // 2, cycle):
+            word = word_at(data, start + index - 7)
+            entries[np.uint64(2 * index)] = first[np.uint16(word >> np.uint64(4))]
+            entries[np.uint64(2 * index + 1)] = second[np.uint16(word)]
+
+
+@kernel
 def _sum_blocks(
-    data: Bytes,
-    start: int,
-    size: int,
-    position: int,
-    joins: NDArray[np.int64],
-    skip: int,
-    costs: Costs,
-    tally: Tally,
+    entries: Costs, size: int, joins: NDArray[np.int64], skip: int, tally: Tally
 ) -> None:
     offset = passed = 0
     for row in range(len(tally)):
@@ -64,7 +64,7 @@ def _sum_blocks(
                 offset, passed = max(offset, joins[passed] + skip), passed + 1
                 continue
             stop = min(end, joins[passed]) if passed < len(joins) else end
-            more = _cost(data, start + offset, start + stop, position + offset, costs)
+            more = _sums(entries[2 * offset : 2 * stop])
             cost, surprises = cost + more[0], surprises + more[1]
             counted, offset = counted + stop - offset, stop
         tally[row, EXCESS, COST] = cost / (COST_UNIT * MOST_COST)
@@ -73,14 +73,10 @@ def _sum_blocks(
 
 
 @inline
-def _cost(data: Bytes, start: int, stop: int, position: int, costs: Costs) -> tuple[int, int]:
-    tables, mask = np.uint64(len(costs)), np.uint64(0xFFFF)
-    table, entries, surprises = np.uint64(2 * position) % tables, 0, 0
-    for index in range(start, stop):
-        word = word_at(data, index - 7)
-        for age in (4, 0):
-            entry = int(np.int64(costs[table, word >> np.uint64(age) & mask]))
-            entries, surprises = entries + entry, surprises + (entry >> SURPRISE_PLACE)
-            table += np.uint64(1)
-            table = table if table < tables else np.uint64(0)
-    return entries - (surprises << SURPRISE_PLACE), surprises
+def _sums(entries: Costs) -> tuple[int, int]:
+    """Return the entries' cost and their surprises."""
+    whole = surprises = np.int32(0)
+    for index in range(len(entries)):
+        whole = np.int32(whole + entries[index])
+        surprises = np.int32(surprises + (entries[index] >> SURPRISE_PLACE))
+    return int(whole - (surprises << SURPRISE_PLACE)), int(surprises)

@@ -60,7 +60,7 @@ class Drift:
         for blocks in cut(history, start, history.size, _BLOCK_BYTES, partial=False):
             for check, sums in zip(self._checks, self._sums, strict=True):
                 sums *= _FADE
-                sums += np.sum(check.counter.hits_and_trials(blocks), axis=1)
+                sums += check.counter.totals(blocks)
         share, words = max(map(self._furthest, self._checks, self._sums))
         narration = self._narrate(history, 8 * start, history.bits) if share else None
         self.latest = share, str(narration or words)

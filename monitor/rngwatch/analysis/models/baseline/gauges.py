@@ -65,9 +65,16 @@ class Counter:
 
     def hits_and_trials(self, blocks: Blocks) -> tuple[Floats, Floats]:
         """Return both by [block, gauge]."""
-        tally = self.count(blocks)[:, :, [gauge.column for gauge in self.gauges]].astype(float)
-        chances = np.array([gauge.chance for gauge in self.gauges])
-        return tally[:, EXCESS] + chances * tally[:, TRIALS], tally[:, TRIALS]
+        return self._by_gauge(self.count(blocks))
+
+    def totals(self, blocks: Blocks) -> tuple[Floats, Floats]:
+        """Return each gauge's hits and trials over all the blocks."""
+        return self._by_gauge(self.count(blocks).sum(axis=0, dtype=float))
+
+    def _by_gauge(self, tally: Tally | Floats) -> tuple[Floats, Floats]:
+        chosen = tally[..., [gauge.column for gauge in self.gauges]].astype(float)
+        excess, trials = chosen[..., EXCESS, :], chosen[..., TRIALS, :]
+        return excess + np.array([gauge.chance for gauge in self.gauges]) * trials, trials
 
 
 def bit_counters(tree: FrozenTree) -> list[Counter]:

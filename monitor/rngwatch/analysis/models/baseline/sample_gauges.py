@@ -19,9 +19,9 @@ from rngwatch.analysis.models.samples.splitter import Samples, SampleSplitter, V
 from rngwatch.analysis.models.samples.summary import SampleSummary
 from rngwatch.analysis.models.samples.windows import Windows, reaches
 from rngwatch.analysis.predictors.lane import Lane
-from rngwatch.support.jit import kernel
+from rngwatch.support.jit import inline, kernel
 from rngwatch.support.scratch import scratch
-from rngwatch.support.simd import as_mask, load, low_bits, popcount
+from rngwatch.support.simd import Lanes, as_mask, load, low_bits, popcount
 
 # The shares of the samples below each edge: sixteenths, within two ranges of rare values.
 QUANTILES = np.linspace(0, 1, 17).clip(0.001, 0.999)
@@ -29,7 +29,7 @@ LAGS = WIDE
 ECHOES = "bit_echo"  # the family of a counter whose gross changes are critical
 _ECHOING_BITS = 4  # a higher one shows in the steps and the histogram
 _ECHO_BLOCKS = 4
-_WORD = 64  # samples whose rises are compared at once
+_WORD = 64  # samples that are compared at once
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,8 @@ def _echoes(unpack: SampleSplitter, bits: list[int]) -> Counter:
 
     def tally_echoes(blocks: Blocks) -> Tally:
         tally = scratch_tally(blocks.count, _ECHOING_BITS * width, "echoes")
-        _count_echoes(*blocks.shared(unpack), len(bits), width, tally)
+        planes = scratch((width,), np.uint64, "planes")
+        _count_echoes(*blocks.shared(unpack), len(bits), planes, tally)
         return tally
 
     return Counter(ECHOES, count, _ECHO_BLOCKS * unpack.block_bytes, gauges)
@@ -166,49 +167,59 @@ def _echoes(unpack: SampleSplitter, bits: list[int]) -> Counter:
 
 def _tally_rises(unpack: SampleSplitter, flip: int, blocks: Blocks) -> Tally:
     values, bounds = blocks.shared(unpack)
-    ordered = scratch((len(values) + 2 * _WORD,), np.uint16, "ordered")  # whole words are read
-    np.bitwise_xor(values, flip, out=ordered[1 : len(values) + 1])
     tally = scratch_tally(blocks.count, LAGS)
-    _count_rises(ordered, bounds, tally)
+    _count_rises(values, bounds, flip, tally)
     return tally
 
 
 @kernel
-def _count_rises(ordered: Values, bounds: NDArray[np.int64], tally: Tally) -> None:
-    """Sample i is `ordered[i + 1]`. A word of rises has its first sample in the lowest place."""
+def _count_rises(values: Values, bounds: NDArray[np.int64], flip: int, tally: Tally) -> None:
     for row in range(len(tally)):
         start, stop = bounds[row], bounds[row + 1]
         for lag in range(LAGS):
             tally[row, EXCESS, lag], tally[row, TRIALS, lag] = (stop - start) / 2, stop - start
-        older = as_mask(
-            load(ordered, start - _WORD + 1, _WORD) > load(ordered, start - _WORD, _WORD)
-        )
+        older = _rising(values, start - LAGS, flip) << np.uint64(_WORD - LAGS)
         for first in range(start, stop, _WORD):
-            rises = as_mask(load(ordered, first + 1, _WORD) > load(ordered, first, _WORD))
-            counted = low_bits(min(stop - first, _WORD))
+            rises, counted = _rising(values, first, flip), low_bits(stop - first)
             for lag in range(LAGS):
                 earlier = rises << np.uint64(lag + 1) | older >> np.uint64(_WORD - 1 - lag)
                 tally[row, EXCESS, lag] -= np.float32(popcount((rises ^ earlier) & counted))
             older = rises
 
 
+@inline
+def _rising(values: Values, first: int, flip: int) -> np.uint64:
+    """Return which of a word of samples lie above the one before, the first in the lowest place."""
+    rises: np.uint64 = as_mask(
+        load(values, first, _WORD) ^ flip > load(values, first - 1, _WORD) ^ flip
+    )
+    return rises
+
+
 @kernel
 def _count_echoes(
-    values: Values, bounds: NDArray[np.int64], bits: int, width: int, tally: Tally
+    values: Values, bounds: NDArray[np.int64], bits: int, planes: NDArray[np.uint64], tally: Tally
 ) -> None:
+    """`planes` is room for each bit's plane of the samples before."""
+    width = len(planes)
     for row in range(len(tally)):
-        now, before = values[bounds[row] : bounds[row + 1]], values[bounds[row] - 1 :]
+        start, stop = bounds[row], bounds[row + 1]
         for column in range(bits * width):
-            one, other, differing = (
-                np.uint16(1 << column // width),
-                np.uint16(1 << column % width),
-                np.uint16(0),
-            )
-            for index in range(len(now)):
-                differing = np.uint16(
-                    differing + ((now[index] & one == 0) != (before[index] & other == 0))
-                )
-            tally[row, EXCESS, column], tally[row, TRIALS, column] = (
-                len(now) / 2 - differing,
-                len(now),
-            )
+            tally[row, EXCESS, column] = (stop - start) / 2
+            tally[row, TRIALS, column] = stop - start
+        for first in range(start, stop, _WORD):
+            counted = low_bits(stop - first)
+            now, before = load(values, first, _WORD), load(values, first - 1, _WORD)
+            for other in range(width):
+                planes[other] = _plane(before, other) & counted
+            for bit in range(bits):
+                plane, excess = _plane(now, bit) & counted, tally[row, EXCESS, bit * width :]
+                for other in range(width):
+                    excess[other] -= np.float32(popcount(plane ^ planes[other]))
+
+
+@inline
+def _plane(samples: Lanes, bit: int) -> np.uint64:
+    """Return one bit of each sample, the first sample's in the lowest place."""
+    plane: np.uint64 = as_mask(samples & 1 << bit > 0)
+    return plane

@@ -85,11 +85,13 @@ def _scan(
 
 @inline
 def _highest(data: Bytes, start: int, length: int) -> int:
-    """Return the place whose 8 preceding bytes hash highest. The low bits carry the offset."""
-    best, offsets = np.uint64(0), np.uint64(0xFFFF)
-    for offset in range(length):
-        best = max(best, word_at(data, start + offset - 8) * SPREAD & ~offsets | np.uint64(offset))
-    return start + int(np.int64(best & offsets))
+    """Return the last of the places whose 8 preceding bytes hash highest."""
+    highest, anchor = np.uint64(0), start
+    for place in range(start, start + length):
+        spread = word_at(data, place - 8) * SPREAD
+        anchor = place if spread >= highest else anchor
+        highest = max(highest, spread)
+    return anchor
 
 
 @inline

@@ -4,8 +4,6 @@ These are the ideas of SP 800-90B's MultiMCW and MultiMMC predictors (sections 6
 in tables of a fixed size.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from rngwatch.analysis.blocks import Blocks
@@ -13,18 +11,10 @@ from rngwatch.analysis.cusum.tallies import Tally, scratch_tally
 from rngwatch.analysis.finding import Nature
 from rngwatch.analysis.models.claim.claimed import Guess
 from rngwatch.analysis.models.claim.floor import Floor
-from rngwatch.analysis.models.claim.leaders import TABLE_BITS, guess_and_learn
+from rngwatch.analysis.models.claim.leaders import TABLE_BITS, Rule, new_table
 from rngwatch.analysis.models.claim.sample_guesses import SampleGuesses
 from rngwatch.analysis.models.samples.splitter import BLOCK_SAMPLES
-
-
-class Rule(NamedTuple):
-    order: int  # samples of context
-    relative: bool  # whether it guesses the step from the last sample
-    memory: int  # samples between halvings of the counts
-    count_bits: int  # the table has 2 to this power counts, which values share if they must
-    training: int = BLOCK_SAMPLES  # of each block that it learns from, if it has no context
-    context_bits: int = TABLE_BITS  # the most that it keeps of its context, from the lowest
+from rngwatch.support.scratch import scratch
 
 
 def rules(width: int) -> dict[tuple[str, str], Rule]:
@@ -70,32 +60,13 @@ class Commonest(SampleGuesses):
 
     def forget(self) -> None:
         self._seen = 0
-        self._recent_rates = np.zeros((len(self._rules), 1))
-        self._tables = [
-            (
-                np.zeros(1 << rule.count_bits, np.uint32),
-                np.zeros(1 << min(rule.order * self._width, rule.context_bits), np.uint16),
-            )
-            for rule in self._rules
-        ]
+        self._tables = [new_table(rule, self._width) for rule in self._rules]
 
     def tally(self, blocks: Blocks) -> Tally:
         tally = scratch_tally(blocks.count, len(self.columns.share))
         samples = blocks.shared(self._unpack)
-        for column, (rule, tables) in enumerate(zip(self._rules, self._tables, strict=True)):
-            guess_and_learn(
-                *samples,
-                self._width,
-                rule.order,
-                rule.relative,
-                rule.memory,
-                rule.training,
-                self._seen,
-                *tables,
-                self._recent_rates[column],
-                self.floor.chance,
-                tally,
-                column,
-            )
+        room = scratch((2, BLOCK_SAMPLES), np.uint16, "leaders")
+        for column, table in enumerate(self._tables):
+            table(*samples, self._seen, room, self.floor.chance, tally, column)
         self._seen += blocks.count
         return tally

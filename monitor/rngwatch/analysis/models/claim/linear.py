@@ -29,11 +29,11 @@ from rngwatch.analysis.models.samples.splitter import BLOCK_SAMPLES, Samples, Va
 from rngwatch.analysis.models.samples.windows import Windows, reaches
 from rngwatch.support.jit import inline, kernel
 from rngwatch.support.scratch import scratch
-from rngwatch.support.simd import load, splat, store
+from rngwatch.support.simd import lane, load
 
 # It is fitted to so many blocks, at every so many. A young one is fitted whenever they double.
 FIT_BLOCKS, REFIT_BLOCKS = 8, 64
-_LANES = 64
+_AT_ONCE = 8  # taps, whose weights stay in registers
 
 
 class Linear(SampleGuesses):
@@ -113,12 +113,26 @@ def _predict(
     rounding = np.float32((fixed + 1) / 2 - fixed_to)
     for index in range(len(values)):
         centred[index] = np.float32(np.uint16(values[index] ^ flip)) - centre
-    for first in range(0, len(errors), _LANES):
-        lanes = splat(centre + rounding, _LANES)
-        for tap in range(TAPS):
-            lanes += load(centred, first + TAPS - 1 - tap, _LANES) * weights[tap]
-        store(sums, first, lanes)
+    for index in range(len(errors)):
+        sums[index] = centre + rounding
+    for first in range(0, TAPS, _AT_ONCE):
+        _add_taps(centred[TAPS - _AT_ONCE - first :], weights[first:], sums[: len(errors)])
     top, guessed = np.float32((1 << width) - 1), values[TAPS:]
     for index in range(len(errors)):
         guess = np.int32(min(max(sums[index], np.float32(0)), top)) & ~fixed | fixed_to
         errors[index] = (guessed[index] ^ flip) - guess
+
+
+@inline
+def _add_taps(centred: Singles, weights: Singles, sums: Singles) -> None:
+    """Add a few weighted samples to each sum.
+
+    Our vectors' operators would fuse a product and a sum, but only on some processors, and so
+    round otherwise there.
+    """
+    few = load(weights, 0, _AT_ONCE)
+    for index in range(np.uint64(len(sums))):
+        total = sums[index]
+        for tap in range(_AT_ONCE):
+            total += centred[index + np.uint64(_AT_ONCE - 1 - tap)] * lane(few, tap)
+        sums[index] = total

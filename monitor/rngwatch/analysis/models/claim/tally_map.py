@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rngwatch.analysis.blocks import Blocks
-from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Floats, Tally, scratch_tally
-from rngwatch.support.jit import kernel
+from rngwatch.analysis.cusum.tallies import EXCESS, NARROW, TRIALS, Tally, scratch_tally
+from rngwatch.support.jit import inline, kernel
+from rngwatch.support.simd import Lanes, lane_numbers, load, select, splat, store
 
 
 class TallyMap:
@@ -28,14 +29,16 @@ class TallyMap:
         trials_per_trial: ArrayLike = 0,
         trials_per_bit: ArrayLike = 0,
     ) -> None:
-        self._sources, self._width = np.array(sources, np.uint32), width
         weights = (
             *(excess_per_excess, excess_per_trial, excess_per_bit, excess_per_join),
             *(trials_per_trial, trials_per_bit),
         )
-        self._weights = np.empty((len(self._sources), len(weights)))
-        for index, weight in enumerate(weights):
-            self._weights[:, index] = weight
+        chosen = np.array(sources, np.uint32)
+        self._sources = np.pad(chosen, (0, -len(chosen) % NARROW))
+        self._weights = np.zeros((len(weights), len(self._sources)), np.float32)
+        for row, weight in zip(self._weights, weights, strict=True):
+            row[: len(chosen)] = weight
+        self._width = width
 
     def __call__(self, tally: Tally, blocks: Blocks) -> Tally:
         mapped = scratch_tally(blocks.count, self._width, "mapped")
@@ -56,26 +59,38 @@ def joins_near(blocks: Blocks, before: int = 0) -> NDArray[np.int64]:
 def _map(
     tally: Tally,
     sources: NDArray[np.uint32],
-    weights: Floats,
+    weights: NDArray[np.float32],
     size: int,
     joins: NDArray[np.int64],
     mapped: Tally,
 ) -> None:
-    passed = 0
+    passed, bits, stride = 0, np.float32(8 * size), mapped.shape[2]
     for row in range(len(mapped)):
         joined = 0
         while passed < len(joins) and joins[passed] < (row + 1) * size:
             passed, joined = passed + 1, joined + 1
-        for column in range(len(sources)):
-            excess, trials = (
-                tally[row, EXCESS, sources[column]],
-                tally[row, TRIALS, sources[column]],
+        for first in range(0, len(sources), NARROW):
+            old_excess = _picked(tally[row, EXCESS], sources, first)
+            old_trials = _picked(tally[row, TRIALS], sources, first)
+            excess = (
+                load(weights[0], first, NARROW) * old_excess
+                + load(weights[1], first, NARROW) * old_trials
+                + load(weights[2], first, NARROW) * bits
+                + load(weights[3], first, NARROW) * joined
             )
-            mapped[row, EXCESS, column] = (
-                weights[column, 0] * excess
-                + weights[column, 1] * trials
-                + (weights[column, 2] * (8 * size) + weights[column, 3] * joined)
+            trials = (
+                load(weights[4], first, NARROW) * old_trials
+                + load(weights[5], first, NARROW) * bits
             )
-            mapped[row, TRIALS, column] = weights[column, 4] * trials + weights[column, 5] * (
-                8 * size
-            )
+            store(mapped, (2 * row + EXCESS) * stride + first, excess)
+            store(mapped, (2 * row + TRIALS) * stride + first, trials)
+
+
+@inline
+def _picked(figures: NDArray[np.float32], sources: NDArray[np.uint32], first: int) -> Lanes:
+    """Return the figures of `NARROW` sources."""
+    places, picked = lane_numbers(splat(np.uint32(0), NARROW)), splat(np.float32(0), NARROW)
+    for place in range(NARROW):
+        figure = figures[sources[np.uint64(first + place)]]
+        picked = select(places == place, splat(figure, NARROW), picked)
+    return picked

@@ -96,10 +96,14 @@ def _solve(products: Floats) -> None:
     Its row 0 then has the sum of the squared errors.
     """
     for pivot in range(1, TAPS + 1):
-        scale = 1 / max(products[pivot, pivot], _RIDGE)
-        for column in range(TAPS + 1):
-            products[pivot, column] *= scale
+        # The columns from 1 to the pivot are never read again.
+        scale, rest = 1 / max(products[pivot, pivot], _RIDGE), products[pivot, pivot + 1 : TAPS + 1]
+        products[pivot, 0] *= scale
+        for column in range(len(rest)):
+            rest[column] *= scale
         for row in range(TAPS + 1):
-            factor = products[row, pivot] * (row != pivot)
-            for column in range(TAPS + 1):
-                products[row, column] -= factor * products[pivot, column]
+            if row != pivot:
+                factor, other = products[row, pivot], products[row, pivot + 1 :]
+                products[row, 0] -= factor * products[pivot, 0]
+                for column in range(len(rest)):
+                    other[column] -= factor * rest[column]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, WIDE, Floats, Tally, scratch_tally
+from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Floats, Tally, scratch_tally
 from rngwatch.analysis.models.samples.splitter import Samples, Values
 from rngwatch.support.jit import kernel
-from rngwatch.support.simd import lane, load, select, splat
+from rngwatch.support.scratch import scratch
 
 
 def reaches(width: int) -> list[int]:
@@ -17,14 +17,13 @@ def reaches(width: int) -> list[int]:
 
 
 class Windows:
-    """Windows from a lowest to a highest value, one for each column of a tally, up to `WIDE`."""
+    """Windows from a lowest to a highest value, one for each column of a tally."""
 
     def __init__(self, ends: Sequence[tuple[int, int]], width: int, chances: Floats) -> None:
-        self._mask = (1 << width) - 1
-        self._windows = np.zeros((2, WIDE), np.uint16)  # their lowest values, and their extents
-        self._windows[:, : len(ends)] = np.transpose(
-            [(low & self._mask, high - low) for low, high in ends]
-        )
+        # In the top bits of a lane, the values go round without a mask.
+        self._scale = 1 << 16 - width
+        spans = np.array([(low, high - low) for low, high in ends]) * self._scale
+        self._windows = spans.astype(np.uint16)  # each one's lowest value, and its extent
         self._chances = chances
 
     @classmethod
@@ -33,7 +32,8 @@ class Windows:
 
     def tally(self, samples: Samples) -> Tally:
         tally = scratch_tally(len(samples.bounds) - 1, len(self._chances))
-        _count(*samples, self._windows, self._mask, self._chances, tally)
+        room = scratch((len(samples.values),), np.uint16, "scaled")
+        _count(*samples, self._windows, self._scale, self._chances, room, tally)
         return tally
 
 
@@ -42,17 +42,18 @@ def _count(
     values: Values,
     bounds: NDArray[np.int64],
     windows: Values,
-    mask: int,
+    scale: int,
     chances: Floats,
+    room: Values,
     tally: Tally,
 ) -> None:
-    lows, extents = load(windows, 0, WIDE), load(windows, WIDE, WIDE)
     for row in range(len(tally)):
-        misses = splat(np.uint16(0), WIDE)
-        for index in range(bounds[row], bounds[row + 1]):
-            above = splat(values[np.uint64(index)], WIDE) - lows & mask
-            misses = select(above > extents, misses + 1, misses)
-        trials = bounds[row + 1] - bounds[row]
-        for column in range(len(chances)):
-            tally[row, EXCESS, column] = trials - lane(misses, column) - chances[column] * trials
-            tally[row, TRIALS, column] = trials
+        block = values[bounds[row] : bounds[row + 1]]
+        for index in range(len(block)):
+            room[index] = block[index] * np.uint16(scale)
+        for column in range(len(windows)):
+            low, extent, hits = windows[column, 0], windows[column, 1], np.uint16(0)
+            for index in range(len(block)):
+                hits = np.uint16(hits + (np.uint16(room[index] - low) <= extent))
+            tally[row, EXCESS, column] = hits - chances[column] * len(block)
+            tally[row, TRIALS, column] = len(block)
