@@ -8,6 +8,7 @@ Indexes count an array's elements in C order, and nothing is checked. Only kerne
 import math
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +26,7 @@ from numba.extending import (
 from numpy.typing import NDArray
 
 from rngwatch.support.jit import Bytes, inline
+from rngwatch.support.processor import COUNTS_ONES, REGISTER_WORDS
 
 Element = TypeVar("Element", bound=np.generic)
 Lanes = Any  # a vector, as annotations see it
@@ -220,6 +222,41 @@ def largest(vector: Any) -> Any:
 
 
 @_operation
+def count_ones(words: Any) -> Any:
+    """A register of 64-bit lanes whose total is the number of ones in up to 64 registers."""
+
+    def emit(builder: Any, kind: Any, words: Any) -> Any:
+        lanes = list(range(words.type.count))
+        registers = [
+            _shuffle(builder, words, lanes[first : first + REGISTER_WORDS])
+            for first in lanes[::REGISTER_WORDS]
+        ]
+        places = [registers] if COUNTS_ONES else _add_bitwise(builder, registers)
+        count = ir.Constant(kind, None)
+        for place in reversed(places):
+            ones = [_call(builder, "ctpop", kind, register) for register in place]
+            count = reduce(builder.add, ones, builder.add(count, count))
+        return count
+
+    return _Vector(types.uint64, REGISTER_WORDS), emit
+
+
+def _add_bitwise(builder: Any, registers: list[Any]) -> list[list[Any]]:
+    """Return few registers for the ones, twos, fours…, by carry-save adders: three make two."""
+    places: list[list[Any]] = [[] for _ in range(len(registers).bit_length())]
+    for carry in registers:
+        for place in places:
+            if len(place) < 2:
+                place.append(carry)
+                break
+            one, other = place
+            differ = builder.xor(one, other)
+            place[:] = [builder.xor(differ, carry)]
+            carry = builder.or_(builder.and_(one, other), builder.and_(differ, carry))
+    return places
+
+
+@_operation
 def shift_in(older: Any, newer: Any, places: Any) -> Any:
     """`newer` shifted down by 0 to 63 places, filled from the bottom of `older`."""
     return newer, lambda builder, *arguments: _call(builder, "fshr", *arguments)
@@ -276,7 +313,7 @@ def _define_operator(operations: list[Any], integer: str, floating: str = "") ->
             return getattr(builder, integer)(left, right)
         if compares:
             return builder.fcmp_ordered(integer, left, right)
-        return getattr(builder, floating)(left, right, flags=["contract"])
+        return getattr(builder, floating)(left, right)  # never fused, so that all processors agree
 
     for operation in operations:
         type_callable(operation)(lambda _: typer)

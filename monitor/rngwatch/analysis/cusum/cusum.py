@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rngwatch.analysis.cusum.bank import COST, GAIN, OFFSET
-from rngwatch.analysis.cusum.tallies import NARROW, NARROW_ROW, WIDE, Floats, Tally
+from rngwatch.analysis.cusum.tallies import EXCESS, NARROW, NARROW_ROW, TRIALS, WIDE, Floats, Tally
 from rngwatch.support.jit import inline, kernel
 from rngwatch.support.simd import (
     Lanes,
+    absolute,
     as_mask,
     largest,
     load,
@@ -22,6 +23,7 @@ from rngwatch.support.simd import lane as lane_value
 
 Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
+Parts = tuple[Lanes, ...]
 
 # A CUSUM's state: its sum, and the blocks and the trials since that was last zero.
 SUM, AGE, COUNT = 0, 1, 2
@@ -29,6 +31,8 @@ SUM, AGE, COUNT = 0, 1, 2
 # seen by then, its level and its number; and then its state.
 MARGIN, NEAREST, STATE = 0, 1, 4
 FAN_IN = 4
+_LANES = 16  # CUSUMs that run side by side; the state of more would not fit in small registers
+_LEAST_COASTED = 16  # rows
 _LEAST_THRESHOLD = 1.0  # a tiny budget would allow less; a higher threshold is always safe
 
 
@@ -57,16 +61,19 @@ def judge(
     end, crossed_level, crossed, highest = 0, 0, 0, 0.0
     for level in range(len(pending)):
         peaks[level] = 0
-        for vector in range(bounds[level], bounds[level + 1]):
+        for first in range(WIDE * bounds[level], WIDE * bounds[level + 1], _LANES):
+            if not as_mask(absolute(_part(constants, first, GAIN)) > 0):
+                continue
+            column = first_column[first // WIDE] + first % min(WIDE, tally.shape[2])
             row, lane, peak, nearer = _run(
-                tally, rows, first_column[vector], constants, cusums, vector, log_budget, nearest
+                tally, rows, column, constants, cusums, first, log_budget, nearest
             )
             if nearer:
                 nearest[NEAREST], nearest[NEAREST + 1] = (seen + nearer) << 2 * level, level
             peaks[level] = max(peaks[level], peak)
             now = (seen + row + 1) << 2 * level
             if row < rows and (end == 0 or now < end or (now == end and peak > highest)):
-                end, crossed_level, crossed, highest = now, level, WIDE * vector + lane, peak
+                end, crossed_level, crossed, highest = now, level, first + lane, peak
         held = seen % FAN_IN
         if tally.shape[2] == NARROW:
             _sum_in_fours(tally, rows, held, pending, level, sums, NARROW_ROW)
@@ -88,54 +95,103 @@ def _run(
     column: int,
     constants: Singles,
     cusums: Singles,
-    vector: int,
+    first: int,
     log_budget: float,
     nearest: Floats,
 ) -> tuple[int, int, float, int]:
-    """Run one vector until it crosses. Return that row or `rows`, the top lane and its evidence,
-    and the rows after which it last came nearest, or 0."""
-    at, stride = 3 * WIDE * vector, tally.shape[2]
-    zero = splat(np.float32(0), WIDE)
-    gain, cost = load(constants, at + GAIN * WIDE, WIDE), load(constants, at + COST * WIDE, WIDE)
-    threshold = load(constants, at + OFFSET * WIDE, WIDE) + log_budget
-    threshold = maximum(threshold, zero + _LEAST_THRESHOLD)
-    total, age = load(cusums, at + SUM * WIDE, WIDE), load(cusums, at + AGE * WIDE, WIDE)
-    count = load(cusums, at + COUNT * WIDE, WIDE)
-    row, nearer, near = 0, 0, threshold + nearest[MARGIN]
+    """Run the CUSUMs from `first` on until one crosses. Return that row or `rows`, the top lane
+    and its evidence, and the rows after which it last came nearest, or 0."""
+    tuning = _part(constants, first, GAIN), _part(constants, first, COST)
+    threshold = maximum(_part(constants, first, OFFSET) + log_budget, _all(_LEAST_THRESHOLD))
+    state = _part(cusums, first, SUM), _part(cusums, first, AGE), _part(cusums, first, COUNT)
+    row, nearer = 0, 0
+    if rows >= _LEAST_COASTED:
+        row, state = _coast(tally, rows, column, tuning, state, threshold + nearest[MARGIN])
     while row < rows:
-        excess = _columns(tally, 2 * stride * row + column)
-        trials = _columns(tally, 2 * stride * row + stride + column)
-        total = maximum(total + (gain * excess - cost * trials), zero)
-        rising = total > zero
-        age, count = select(rising, age + 1, zero), select(rising, count + trials, zero)
-        if as_mask(total >= near):
-            if as_mask(total >= threshold):
-                break
-            _keep_nearest(total - threshold, vector, (total, age, count), nearest)
-            nearer, near = row + 1, threshold + nearest[MARGIN]
-        row += 1
-    store(cusums, at + SUM * WIDE, total)
-    store(cusums, at + AGE * WIDE, age)
-    store(cusums, at + COUNT * WIDE, count)
-    evidence = total / threshold
+        row, state = _climb(tally, row, rows, column, tuning, state, threshold + nearest[MARGIN])
+        if row == rows or as_mask(state[SUM] >= threshold):
+            break
+        _keep_nearest(state[SUM] - threshold, first, state, nearest)
+        nearer = row = row + 1
+    for part in range(3):
+        store(cusums, _place(first, part), state[part])
+    evidence = state[SUM] / threshold
     peak = largest(evidence)
     return row, int(np.int64(trailing_zeros(as_mask(evidence == peak)))), peak, nearer
 
 
 @inline
-def _keep_nearest(margins: Lanes, vector: int, state: tuple[Lanes, ...], nearest: Floats) -> None:
+def _climb(
+    tally: Tally, row: int, rows: int, column: int, tuning: Parts, state: Parts, near: Lanes
+) -> tuple[int, Parts]:
+    """Add rows until a sum reaches `near`. Return that row or `rows`, and the state after it."""
+    (total, age, count), zero = state, _all(0)
+    while row < rows:
+        total = _step(tally, row, column, tuning, total)
+        rising, trials = total > zero, _columns(tally, row, TRIALS, column)
+        age, count = select(rising, age + 1, zero), select(rising, count + trials, zero)
+        if as_mask(total >= near):
+            break
+        row += 1
+    return row, (total, age, count)
+
+
+@inline
+def _coast(
+    tally: Tally, rows: int, column: int, tuning: Parts, state: Parts, near: Lanes
+) -> tuple[int, Parts]:
+    """Do as `_climb` from the first row to the last in half the time, or else return row 0.
+
+    Healthy sums often fall to zero, so only the last few rows matter to their ages and counts.
+    """
+    total, peak, unknown = state[SUM], _all(0), _all(np.inf)
+    coasted = rows - max(rows // 8, 4)
+    for row in range(coasted):
+        total = _step(tally, row, column, tuning, total)
+        peak = maximum(peak, total)
+    row, after = _climb(tally, coasted, rows, column, tuning, (total, unknown, unknown), near)
+    if row < rows or as_mask(peak >= near) or as_mask(after[AGE] == unknown):
+        return 0, state
+    return rows, after
+
+
+@inline
+def _step(tally: Tally, row: int, column: int, tuning: Parts, total: Lanes) -> Lanes:
+    excess, trials = _columns(tally, row, EXCESS, column), _columns(tally, row, TRIALS, column)
+    return maximum(total + (tuning[GAIN] * excess - tuning[COST] * trials), _all(0))
+
+
+@inline
+def _keep_nearest(margins: Lanes, first: int, state: Parts, nearest: Floats) -> None:
     margin = largest(margins)
     top = np.int64(trailing_zeros(as_mask(margins == margin)))
-    nearest[MARGIN], nearest[NEAREST + 2] = margin, WIDE * vector + top
+    nearest[MARGIN], nearest[NEAREST + 2] = margin, first + top
     for part in range(3):
         nearest[STATE + part] = lane_value(state[part], top)
 
 
 @inline
-def _columns(tally: Tally, index: int) -> Lanes:
+def _columns(tally: Tally, row: int, half: int, column: int) -> Lanes:
+    index = (2 * row + half) * tally.shape[2] + column
     if tally.shape[2] == NARROW:
-        return pick(load(tally, index, NARROW), 0, 1, WIDE)
-    return load(tally, index, WIDE)
+        return pick(load(tally, index, NARROW), 0, 1, _LANES)
+    return load(tally, index, _LANES)
+
+
+@inline
+def _place(cusum: int, part: int) -> int:
+    """Return a CUSUM's index in an array of [vector, one of three parts, lane]."""
+    return (3 * (cusum // WIDE) + part) * WIDE + cusum % WIDE
+
+
+@inline
+def _part(array: Singles, first: int, part: int) -> Lanes:
+    return load(array, _place(first, part), _LANES)
+
+
+@inline
+def _all(value: float) -> Lanes:
+    return splat(np.float32(value), _LANES)
 
 
 @inline

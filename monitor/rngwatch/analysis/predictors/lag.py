@@ -10,25 +10,27 @@ from rngwatch.analysis.finding import Effect
 from rngwatch.analysis.history import PAST_BYTES
 from rngwatch.analysis.predictors import shares
 from rngwatch.support.jit import Bytes, inline, kernel
+from rngwatch.support.processor import REGISTER_BYTES, REGISTER_WORDS
 from rngwatch.support.scratch import scratch
 from rngwatch.support.simd import (
     Lanes,
-    byteswap,
+    count_ones,
     first_words,
     load,
-    pick,
-    popcount,
-    shift_in,
     splat,
     store,
     total,
     view,
 )
 
+Words = NDArray[np.uint64]
+
 _NEAR = 63  # lags 1 to 63 take shifts; the rest are whole words
 LAGS = [*range(1, _NEAR + 1), *(1 << power for power in range(6, (8 * PAST_BYTES).bit_length()))]
 _COUNT = len(LAGS)
-_STEP = 512  # bytes that stay in registers while every lag is compared with them
+_STEP = 512  # bytes that every lag is compared with in turn
+_BEFORE = REGISTER_BYTES
+_COPY = _BEFORE + _STEP
 
 # Short lags and word sizes are likelier. Lag 1 belongs to the runs predictor.
 _WEIGHTS = [0 if lag == 1 else 4 if lag <= 8 or lag.bit_count() == 1 else 1 for lag in LAGS]
@@ -52,37 +54,51 @@ def describe_lag(lag: int, rate: float) -> tuple[str, str]:
 
 def _lag_tally(blocks: Blocks) -> Tally:
     tally = scratch_tally(blocks.count, len(Lag.columns.share), "lags")
-    changes = scratch((_COUNT, 8), np.uint64, "changes")
-    _count(blocks.data, blocks.start, blocks.size, blocks.known, changes, tally)
+    changes = scratch((_COUNT, REGISTER_WORDS), np.uint64, "changes")
+    delayed = scratch((8, _COPY), np.uint8, "delayed")
+    _count(blocks.data, blocks.start, blocks.size, blocks.known, delayed, changes, tally)
     return tally
 
 
 @kernel
 def _count(
-    data: Bytes, start: int, size: int, known: int, changes: NDArray[np.uint64], tally: Tally
+    data: Bytes, start: int, size: int, known: int, delayed: Bytes, changes: Words, tally: Tally
 ) -> None:
-    """Tally each block. `changes` is zeros: room for the bits that differ, in 8 parts a lag."""
+    """Tally each block. `changes` is zeros: room for the bits that differ, in a register a lag."""
     for row in range(len(tally)):
         for done in range(0, size, _STEP):
+            first = start + row * size + done
+            _delay(data, first, delayed)
             if size - done >= _STEP:  # as a constant, so that the masks vanish
-                _compare(data, start + row * size + done, _STEP, changes)
+                _compare(data, first, _STEP, delayed, changes)
             else:
-                _compare(data, start + row * size + done, size - done, changes)
+                _compare(data, first, size - done, delayed, changes)
         for column in range(_COUNT):
             # A lag that reaches back before the stream would only repeat the sign's guesses.
             reaches = column < _NEAR or 8 << (column - _NEAR) <= known + row * size
-            differing = np.int64(total(load(changes, 8 * column, 8)))
+            differing = np.int64(total(load(changes, REGISTER_WORDS * column, REGISTER_WORDS)))
             tally[row, EXCESS, column] = reaches * (4 * size - differing)
             tally[row, TRIALS, column] = reaches * 8 * size
-            store(changes, 8 * column, splat(np.uint64(0), 8))
+            store(changes, REGISTER_WORDS * column, splat(np.uint64(0), REGISTER_WORDS))
 
 
 @inline
-def _compare(data: Bytes, start: int, size: int, changes: NDArray[np.uint64]) -> None:
+def _delay(data: Bytes, start: int, delayed: Bytes) -> None:
+    """Copy a step, and the bytes before it, 0 to 7 bits late. Any lag is then whole bytes."""
+    for index in range(0, _COPY, REGISTER_BYTES):
+        newer = load(data, start - _BEFORE + index, REGISTER_BYTES)
+        older = load(data, start - _BEFORE + index - 1, REGISTER_BYTES)
+        store(delayed, index, newer)
+        for bits in range(1, 8):
+            store(delayed, bits * _COPY + index, newer >> bits | older << 8 - bits)
+
+
+@inline
+def _compare(data: Bytes, start: int, size: int, delayed: Bytes, changes: Words) -> None:
     words = _words(data, start, size)
-    newer, older = byteswap(words), byteswap(_words(data, start - 8, size))
     for column in range(_NEAR):
-        _add(changes, column, newer ^ shift_in(older, newer, splat(np.uint64(column + 1), 64)))
+        whole_bytes, bits = (column + 1) >> 3, (column + 1) & 7
+        _add(changes, column, words ^ _words(delayed, bits * _COPY + _BEFORE - whole_bytes, size))
     for column in range(_NEAR, _COUNT):
         earlier = max(start - (8 << (column - _NEAR)), 0)  # a lag that reaches further abstains
         _add(changes, column, words ^ _words(data, earlier, size))
@@ -94,9 +110,6 @@ def _words(data: Bytes, start: int, size: int) -> Lanes:
 
 
 @inline
-def _add(changes: NDArray[np.uint64], column: int, differences: Lanes) -> None:
-    counts = popcount(differences)
-    half = pick(counts, 0, 1, 32) + pick(counts, 32, 1, 32)
-    quarter = pick(half, 0, 1, 16) + pick(half, 16, 1, 16)
-    eighth = pick(quarter, 0, 1, 8) + pick(quarter, 8, 1, 8)
-    store(changes, 8 * column, load(changes, 8 * column, 8) + eighth)
+def _add(changes: Words, column: int, differences: Lanes) -> None:
+    at = REGISTER_WORDS * column
+    store(changes, at, load(changes, at, REGISTER_WORDS) + count_ones(differences))
