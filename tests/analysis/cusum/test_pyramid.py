@@ -65,3 +65,23 @@ def test_every_cusum_is_a_fair_bet_and_their_shares_fit(predictor):
     spent = (np.exp(-constants[:, :, OFFSET]) / looks[:, None, None]).sum(axis=(0, 1))
     assert np.all(spent <= columns.share)
     assert np.all(spent >= 0.9 * columns.share)
+
+
+@pytest.mark.parametrize("width", [3, 20])
+@pytest.mark.parametrize("chance", [0.5, 0.001])
+def test_the_state_is_the_same_row_by_row_as_in_bulk(width, chance):
+    """One way coasts over most rows, and the other stows the high levels between them."""
+    columns = Columns.of(0.1, np.ones(width), BLOCK, chance, two_sided=chance == 0.5, strengths=5)
+    hits = np.random.default_rng(width).binomial(BLOCK, chance, (3000, len(columns.share)))
+    hits[:1200] *= chance == 0.5
+    tally = np.stack([hits - chance * BLOCK, np.full_like(hits, BLOCK)], 1).astype(np.float32)
+    states = []
+    for step in 1, 17, 1000:
+        pyramid = Pyramid(columns, BLOCK)
+        for start in range(0, len(tally), step):
+            rows = tally[start : start + step]
+            assert not pyramid.add(rows, start * BLOCK, (start + len(rows)) * BLOCK, 60.0, False)
+        states.append((pyramid.evidence, pyramid.save()))
+    assert states[0] == states[1] == states[2]
+    assert states[0][1]["places"]
+    assert np.any(states[0][1]["pending"][-1])

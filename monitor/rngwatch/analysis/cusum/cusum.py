@@ -42,24 +42,29 @@ def judge(
     seen: int,
     final: bool,
     log_budget: float,
+    least_margin: float,
     constants: Singles,
     first_column: Integers,
     bounds: Integers,
+    levels: int,
     cusums: Singles,
     pending: Tally,
     peaks: Floats,
     nearest: Floats,
     sums: Tally,
 ) -> tuple[float, int, int, int]:
-    """Add the rows that follow `seen` earlier ones; `final` also judges unfinished blocks.
+    """Add the rows that follow `seen` earlier ones to the `levels` that they reach.
 
+    `final` also judges unfinished blocks. `nearest` forgets what is under `least_margin`.
     Returns the highest evidence as a share of its threshold and, of the earliest crossing, the
     rows seen by then (0 if none), its level, and its CUSUM as WIDE × vector + lane, whose state is
     left as it crossed. `nearest` takes any CUSUM that comes nearer than its margin.
     """
+    if least_margin > nearest[MARGIN]:
+        nearest[MARGIN], nearest[NEAREST] = least_margin, 0
     rows = len(tally)
     end, crossed_level, crossed, highest = 0, 0, 0, 0.0
-    for level in range(len(pending)):
+    for level in range(levels):
         peaks[level] = 0
         for first in range(WIDE * bounds[level], WIDE * bounds[level + 1], _LANES):
             if not as_mask(absolute(_part(constants, first, GAIN)) > 0):
@@ -81,9 +86,7 @@ def judge(
             _sum_in_fours(tally, rows, held, pending, level, sums, WIDE)
         rows = (held + rows + final * (FAN_IN - 1)) // FAN_IN
         tally, seen = sums, seen // FAN_IN
-        if not rows:
-            break
-    for level in range(len(pending)):
+    for level in range(len(peaks)):
         highest = max(highest, peaks[level])
     return highest, end, crossed_level, crossed
 
@@ -145,14 +148,26 @@ def _coast(
     Healthy sums often fall to zero, so only the last few rows matter to their ages and counts.
     """
     total, peak, unknown = state[SUM], _all(0), _all(np.inf)
-    coasted = rows - max(rows // 8, 4)
-    for row in range(coasted):
+    first = 0 if as_mask(total > 0) else _first_lean(tally, rows, column, tuning)
+    if first == rows:
+        return rows, state
+    coasted = max(rows - max(rows // 8, 4), first)
+    for row in range(first, coasted):
         total = _step(tally, row, column, tuning, total)
         peak = maximum(peak, total)
     row, after = _climb(tally, coasted, rows, column, tuning, (total, unknown, unknown), near)
     if row < rows or as_mask(peak >= near) or as_mask(after[AGE] == unknown):
         return 0, state
     return rows, after
+
+
+@inline
+def _first_lean(tally: Tally, rows: int, column: int, tuning: Parts) -> int:
+    """Return the first row that could lift a sum from zero, or `rows`. Rare hits seldom do."""
+    row = 0
+    while row < rows and not as_mask(tuning[GAIN] * _columns(tally, row, EXCESS, column) > 0):
+        row += 1
+    return row
 
 
 @inline

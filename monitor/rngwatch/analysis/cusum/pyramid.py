@@ -1,20 +1,24 @@
 """The CUSUMs that watch one predictor on one stream."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from rngwatch.analysis.cusum.bank import GAIN, bank_for
-from rngwatch.analysis.cusum.cusum import FAN_IN, MARGIN, NEAREST, STATE, SUM, Singles, judge
+from rngwatch.analysis.cusum.cusum import FAN_IN, MARGIN, NEAREST, STATE, SUM, judge
+from rngwatch.analysis.cusum.levels import Levels
 from rngwatch.analysis.cusum.predictor import Score
 from rngwatch.analysis.cusum.suspicion import lax_budget, suspect_columns
 from rngwatch.analysis.cusum.tallies import WIDE, Columns, Tally, scratch_tally
 from rngwatch.analysis.history import SPAN_BITS
-from rngwatch.support.simd import aligned_zeros
 
 _WIDEST_SAVED_WHOLE = 2 * WIDE  # takes in every predictor that a stated power rests on
 _LEAST_SAVED_NATS = 4.0
+# Only slow streams come in thousands. Given fewer bits than this at a time, a pyramid leaves open
+# the levels that every call reaches and the spare ones, so that few calls have to open another.
+_SLOW_BITS, _SPARE_LEVELS = SPAN_BITS // 4, 2
 
 
 class Pyramid:
@@ -31,10 +35,8 @@ class Pyramid:
         self._block_bits = block_bits
         self._bank = bank_for(columns, block_bits)
         self._seen = 0  # blocks
-        self._capacity = 0.0  # blocks, until it needs another level
         self._origin = 0  # the bit at which its first block began
-        self._cusums: Singles = np.zeros((0, 3, WIDE), np.float32)
-        self._pending: Tally = np.zeros((0, 2, 1), np.float32)
+        self._levels = Levels(self._bank.bounds)
         self._peaks = np.zeros(columns.levels)
         self._nearest = np.zeros(STATE + 3)
         self._nearest[MARGIN] = -np.inf
@@ -50,22 +52,21 @@ class Pyramid:
 
     def restart(self) -> None:
         self.evidence, self.crossed, self._seen = 0.0, False, 0
-        for state in (self._cusums, self._pending, self._peaks):
-            state.fill(0)
+        self._levels.clear()
+        self._peaks.fill(0)
 
     def add(
         self, tally: Tally, start_bit: int, end_bit: int, log_budget: float, final: bool
     ) -> Score | None:
         """Judge the blocks between two positions; the last of a stream may be short, or empty."""
         rows, _, stride = tally.shape
-        seen, bank = self._seen, self._bank
+        seen, bank, levels = self._seen, self._bank, self._levels
         self._seen += rows
-        if self._seen >= self._capacity:
-            self._add_levels(stride)
+        reached = self._height(self._seen if final else seen ^ self._seen)
+        if reached > levels.count:
+            levels.open(reached, stride)
         self._log_budget = log_budget
         self._origin = start_bit - seen * self._block_bits
-        if (least := _least_margin(end_bit, log_budget)) > self._nearest[MARGIN]:
-            self._nearest[MARGIN], self._nearest[NEAREST] = least, 0
         if final:
             self._whole = self._suspect_totals(tally, end_bit)
         self.evidence, end, level, cusum = judge(
@@ -73,19 +74,23 @@ class Pyramid:
             seen,
             final,
             log_budget,
+            _least_margin(end_bit, log_budget),
             bank.constants,
             bank.first_column,
             bank.bounds,
-            self._cusums,
-            self._pending,
+            reached,
+            levels.cusums,
+            levels.pending,
             self._peaks,
             self._nearest,
             scratch_tally(rows // FAN_IN + 2, stride, "sums"),
         )
         if not end:
+            if end_bit - start_bit < _SLOW_BITS and reached > self._height(rows) + _SPARE_LEVELS:
+                levels.stow(self._height(rows) + _SPARE_LEVELS)
             return None
         self.evidence, self.crossed = 1.0, True
-        state = self._cusums[cusum // WIDE, :, cusum % WIDE].tolist()
+        state = levels.cusums[cusum // WIDE, :, cusum % WIDE].tolist()
         return self._score(end, level, cusum, state, end_bit)
 
     @property
@@ -103,14 +108,20 @@ class Pyramid:
     def save(self) -> dict[str, Any]:
         """Return the state for JSON. A wide one keeps only its high sums, which is always safe."""
         whole = self._width <= _WIDEST_SAVED_WHOLE
-        vectors, lanes = np.nonzero(self._cusums[:, SUM] > (0 if whole else _LEAST_SAVED_NATS))
+        levels = self._levels
+        levels.open(self._height(self._seen), levels.pending.shape[2])
+        vectors, lanes = np.nonzero(levels.cusums[:, SUM] > (0 if whole else _LEAST_SAVED_NATS))
+        # A column that is not used has whatever another tally left in the scratch space.
+        pending, used = np.zeros_like(levels.pending), np.flatnonzero(self._columns.share)
+        if whole and levels.count:
+            pending[:, :, used] = levels.pending[:, :, used]
         return {
             "tuning": self._tuning,
             "seen": self._seen,
-            "stride": self._pending.shape[2],
+            "stride": levels.pending.shape[2],
             "places": (WIDE * vectors + lanes).tolist(),
-            "cusums": self._cusums[vectors, :, lanes].tolist(),
-            "pending": self._pending.tolist() if whole else [],
+            "cusums": levels.cusums[vectors, :, lanes].tolist(),
+            "pending": pending.tolist() if whole else [],
         }
 
     def restore(self, saved: dict[str, Any]) -> bool:
@@ -119,10 +130,10 @@ class Pyramid:
             return False
         if saved["seen"]:
             self._seen = saved["seen"]
-            self._add_levels(saved["stride"])
+            self._levels.open(self._height(self._seen), saved["stride"])
             for place, state in zip(saved["places"], saved["cusums"], strict=True):
-                self._cusums[place // WIDE, :, place % WIDE] = state
-            for pending, state in zip(self._pending, saved["pending"], strict=False):
+                self._levels.cusums[place // WIDE, :, place % WIDE] = state
+            for pending, state in zip(self._levels.pending, saved["pending"], strict=False):
                 pending[:] = state
         return True
 
@@ -142,7 +153,7 @@ class Pyramid:
 
     def _suspect_totals(self, last: Tally, end_bit: int) -> list[Score]:
         """Each block so far lies in one level's pending sum, or among the `last`."""
-        sums = self._pending.sum(axis=0, dtype=float) + last.sum(axis=0, dtype=float)
+        sums = self._levels.pending.sum(axis=0, dtype=float) + last.sum(axis=0, dtype=float)
         excess, trials = sums[:, : self._width]
         nats = self._columns.nats(excess, trials)
         return [
@@ -155,16 +166,12 @@ class Pyramid:
         gains = self._bank.constants[:, GAIN]
         return f"{self._block_bits} {self._width} {len(gains)} {np.abs(gains).sum():.4g}"
 
-    def _add_levels(self, stride: int) -> None:
-        levels = min((self._seen.bit_length() + 1) // 2, self._columns.levels)
-        self._capacity = FAN_IN**levels if levels < self._columns.levels else math.inf
-        cusums = aligned_zeros((self._bank.bounds[levels], 3, WIDE), np.float32)
-        pending = aligned_zeros((levels, 2, stride), np.float32)
-        cusums[: len(self._cusums)] = self._cusums
-        pending[: len(self._pending)] = self._pending
-        self._cusums, self._pending = cusums, pending
+    def _height(self, blocks: int) -> int:
+        """Return the number of levels that so many blocks reach."""
+        return min((blocks.bit_length() + 1) // 2, self._columns.levels)
 
 
+@lru_cache(maxsize=4)  # every pyramid of a stream asks the same
 def _least_margin(bits: int, log_budget: float) -> float:
     """Return how near to its threshold a CUSUM must come, to be suspect after so many bits."""
     return min(math.log(lax_budget(bits)) - log_budget, 0)

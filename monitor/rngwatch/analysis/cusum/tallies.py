@@ -71,6 +71,6 @@ class Columns:
 
 def divergence(rate: Floats | float, chance: Floats | float) -> Floats:
     """Return the nats a trial by which hits at this rate lie from hits with this chance."""
-    rate = np.clip(rate, 1e-15, 1 - 1e-15)
+    rate = np.minimum(np.maximum(rate, 1e-15), 1 - 1e-15)  # np.clip is slow on one number
     nats: Floats = rate * np.log(rate / chance) + (1 - rate) * np.log((1 - rate) / (1 - chance))
     return np.maximum(nats, 0)
