@@ -8,7 +8,7 @@ import logging
 import os
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,8 @@ _OWN_IMPORT = re.compile(r"^(?:from|import) (rngwatch[\w.]*)(?: import (\([^)]*|
 
 def attach_cache(kernel: Any, counted: bool) -> None:
     """Give the kernel its cache. A `counted` one counts references, and needs numba's runtime."""
-    try:
-        kernel._cache = _KernelCache(kernel.py_func, counted)
-    except RuntimeError:  # no folder can be written to
-        kernel._cache = _NoCache()
+    source_digest(Path(kernel.py_func.__code__.co_filename))  # now, before an upgrade changes it
+    kernel._cache = _DeferredCache(kernel.py_func, counted)
 
 
 @cache
@@ -35,9 +33,10 @@ def source_digest(source: Path, root: Path = _SOURCE_ROOT) -> str:
     numba notices a change to a kernel's own file only, so a cached caller would keep a stale
     callee or constant from another.
     """
-    files = [source]
+    files, seen = [source], {source}
     for file in files:
-        files += [each for each in _scan(file, root)[1] if each not in files]
+        files += [each for each in _scan(file, root)[1] if each not in seen]
+        seen.update(files[len(seen) :])
     return hashlib.sha256(b"".join(_scan(file, root)[0] for file in files)).hexdigest()[:16]
 
 
@@ -51,7 +50,7 @@ def _scan(source: Path, root: Path) -> tuple[bytes, list[Path]]:
             imported += [path / f"{name}.py" for name in ["__init__", *re.findall(r"\w+", names)]]
         else:
             imported.append(path.with_suffix(".py"))
-    return hashlib.sha256(code).digest(), [file for file in imported if file.is_file()]
+    return hashlib.sha256(code).digest(), list(filter(Path.is_file, dict.fromkeys(imported)))
 
 
 @cache
@@ -97,3 +96,20 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
 class _NoCache(caching.NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> None:
         _say_why_it_is_slow()
+
+
+class _DeferredCache:
+    """Opens the cache when its kernel is first called. In any one run, most never are."""
+
+    def __init__(self, function: Any, counted: bool) -> None:
+        self._function, self._counted = function, counted
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._opened, name)
+
+    @cached_property
+    def _opened(self) -> Any:
+        try:
+            return _KernelCache(self._function, self._counted)
+        except RuntimeError:  # no folder can be written to
+            return _NoCache()

@@ -1,6 +1,7 @@
 """Working space that belongs to the thread, so that thousands of streams need only one."""
 
 import threading
+from functools import lru_cache
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,6 +12,15 @@ from rngwatch.support.simd import Element, aligned_zeros
 class _Arrays(threading.local):
     def __init__(self) -> None:
         self.by_use: dict[tuple[object, ...], NDArray[Any]] = {}
+        self.recent = lru_cache(maxsize=256)(self._part)  # most calls ask for the same again
+
+    def _part(self, shape: tuple[int, ...], dtype: type[Element], purpose: str) -> NDArray[Any]:
+        use, length = (purpose, dtype, shape[1:]), shape[0]
+        array = self.by_use.get(use)
+        if array is None or len(array) < length:
+            array = self.by_use[use] = aligned_zeros(shape, dtype)
+            self.recent.cache_clear()
+        return array[:length]
 
 
 _arrays = _Arrays()
@@ -18,8 +28,4 @@ _arrays = _Arrays()
 
 def scratch(shape: tuple[int, ...], dtype: type[Element], purpose: str) -> NDArray[Element]:
     """Return this thread's array for a purpose: zeros at first, then what its last user left."""
-    use, length = (purpose, dtype, shape[1:]), shape[0]
-    array = _arrays.by_use.get(use)
-    if array is None or len(array) < length:
-        array = _arrays.by_use[use] = aligned_zeros(shape, dtype)
-    return array if len(array) == length else array[:length]
+    return _arrays.recent(shape, dtype, purpose)

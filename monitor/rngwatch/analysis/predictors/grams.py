@@ -12,7 +12,7 @@ from rngwatch.analysis.blocks import Blocks
 from rngwatch.analysis.cusum.tallies import EXCESS, TRIALS, Tally, scratch_tally
 from rngwatch.support.jit import Bytes, inline, kernel
 from rngwatch.support.scratch import scratch
-from rngwatch.support.simd import Lanes, convert, load, pick, splat, store, word_at
+from rngwatch.support.simd import Lanes, convert, load, pick, splat, store, view, word_at
 
 Counts = NDArray[np.uint16]  # enough for blocks of up to 8,191 bytes
 
@@ -21,6 +21,8 @@ CONTEXTS = 1 << DEPTH
 # Rows that lie a power of two apart would compete for the same lines of the cache.
 _PADDING = 16
 _PATTERNS = 1 << 12
+# Behind the two tables of 12-bit patterns lie the shorter ones that they are folded into.
+_NEWEST_TEN, _OLDEST_TEN, _NINE = (2 * _PATTERNS + 1024 * table for table in range(3))
 
 
 class Grams(NamedTuple):
@@ -34,7 +36,7 @@ def count_grams(blocks: Blocks) -> Grams:
         scratch_tally(blocks.count, 2 * CONTEXTS + _PADDING, "contexts"),
         scratch_tally(blocks.count, 256 + _PADDING, "values"),
     )
-    counts = scratch((2 * _PATTERNS + 2 * CONTEXTS,), np.uint16, "patterns")
+    counts = scratch((_NINE + 2 * CONTEXTS,), np.uint16, "patterns")
     _count(blocks.data, blocks.start, blocks.size, counts, *grams)
     return grams
 
@@ -74,35 +76,51 @@ def _tally_values(counts: Counts, size: int, values: Tally, row: int) -> None:
 
 @inline
 def _fold_patterns(counts: Counts) -> None:
-    """Empty the 12-bit counts into 9-bit ones, which go behind them.
+    """Empty the 12-bit counts into 10-bit ones, and sum those into 9-bit ones.
 
-    Adding neighbours drops a pattern's newest bit, and an index modulo 512 drops its oldest.
+    Adding neighbours drops a pattern's newest bits, and a smaller modulus drops its oldest.
     """
-    nines, zero = 2 * _PATTERNS, splat(np.uint16(0), 256)
-    store(counts, nines, zero)
-    store(counts, nines + 256, zero)
-    for index in range(0, _PATTERNS, 256):
-        twelve = load(counts, index, 256) + load(counts, _PATTERNS + index, 256)
-        store(counts, index, zero)
-        store(counts, _PATTERNS + index, zero)
-        eleven = pick(twelve, 0, 2, 128) + pick(twelve, 1, 2, 128)
-        ten = pick(eleven, 0, 2, 64) + pick(eleven, 1, 2, 64)
-        nine = pick(ten, 0, 2, 32) + pick(ten, 1, 2, 32)
-        at = nines + index % 512
-        store(counts, at, load(counts, at, 256) + twelve)
-        at = nines + index // 2 % 512
-        store(counts, at, load(counts, at, 128) + eleven)
-        at = nines + index // 4 % 512
-        store(counts, at, load(counts, at, 64) + ten)
-        at = nines + index // 8
-        store(counts, at, load(counts, at, 32) + nine)
+    zero = splat(np.uint16(0), 64)
+    for index in range(0, 1024, 64):
+        newest = zero
+        for at in range(index, _PATTERNS, 1024):
+            twelve = load(counts, at, 64) + load(counts, _PATTERNS + at, 64)
+            store(counts, at, zero)
+            store(counts, _PATTERNS + at, zero)
+            store(counts, _OLDEST_TEN + at // 4, _in_fours(twelve))
+            newest += twelve
+        store(counts, _NEWEST_TEN + index, newest)
+    for index in range(0, 512, 64):
+        nine = _tens(counts, index) + _tens(counts, 512 + index)
+        store(counts, _NINE + index, nine)
+    for index in range(0, 512, 32):
+        nine = load(counts, _NINE + index, 32) + _in_twos(_tens(counts, 2 * index))
+        store(counts, _NINE + index, nine)
+
+
+@inline
+def _tens(counts: Counts, index: int) -> Lanes:
+    return load(counts, _NEWEST_TEN + index, 64) + load(counts, _OLDEST_TEN + index, 64)
+
+
+@inline
+def _in_twos(counts: Lanes) -> Lanes:
+    pairs = view(counts, np.uint32)
+    return convert(pairs + (pairs >> 16), np.uint16)
+
+
+@inline
+def _in_fours(counts: Lanes) -> Lanes:
+    fours = view(counts, np.uint64)
+    fours += fours >> 32
+    return convert(fours + (fours >> 16), np.uint16)
 
 
 @inline
 def _tally_contexts(counts: Counts, contexts: Tally, row: int) -> None:
     excess, trials = (2 * row + EXCESS) * contexts.shape[2], (2 * row + TRIALS) * contexts.shape[2]
     for context in range(0, CONTEXTS, 16):
-        pairs: Lanes = load(counts, 2 * _PATTERNS + 2 * context, 32)
+        pairs: Lanes = load(counts, _NINE + 2 * context, 32)
         zeros = convert(pick(pairs, 0, 2, 16), np.float32)
         ones = convert(pick(pairs, 1, 2, 16), np.float32)
         store(contexts, excess + CONTEXTS + context, (ones - zeros) * 0.5)

@@ -25,16 +25,14 @@ from rngwatch.support.scratch import scratch
 from rngwatch.support.simd import (
     Lanes,
     as_mask,
-    byteswap,
     leading_zeros,
-    load,
     low_bits,
     prefetch,
     shift_in,
     splat,
     store,
     trailing_zeros,
-    view,
+    words_at,
 )
 
 Words = NDArray[np.uint64]
@@ -162,10 +160,14 @@ def _find_anchors(
 ) -> int:
     count = 0
     for first in range(start, start + size, 512):
-        store(marks, 0, _anchor_marks(data, first))
-        marked = as_mask(load(marks, 0, 64) > 0) & low_bits((start + size - first) // 8)
+        unmarked = np.uint64(0)
+        for word in range(0, 64, 8):
+            eight = _anchor_marks(data, first + 8 * word)
+            store(marks, word, eight)
+            unmarked |= as_mask(eight == 0) << np.uint64(word)
+        marked = ~unmarked & low_bits((start + size - first) // 8)
         while marked:
-            word = np.int64(trailing_zeros(marked))
+            word = int(np.int64(trailing_zeros(marked)))
             marked &= marked - np.uint64(1)
             anchor = 8 * first + int(64 * word + np.int64(leading_zeros(marks[word])))
             bits = bits_before(data, anchor + 1 + KEY_BITS + GUESS_BITS)
@@ -177,9 +179,8 @@ def _find_anchors(
 
 @inline
 def _anchor_marks(data: Bytes, start: int) -> Lanes:
-    """Return 64 words, with a one at each change that follows `QUIET_BITS` without any."""
-    words = byteswap(view(load(data, start, 512), np.uint64))
-    older = byteswap(view(load(data, start - 8, 512), np.uint64))
+    """Return 8 words, with a one at each change that follows `QUIET_BITS` without any."""
+    words, older = words_at(data, start), words_at(data, start - 8)
     changes, older_changes = words ^ _after(older, words, 1), older ^ older >> 1
     lately, older_lately = changes, older_changes
     for places in (1, 2, 4):
@@ -192,7 +193,7 @@ def _anchor_marks(data: Bytes, start: int) -> Lanes:
 
 @inline
 def _after(older: Lanes, newer: Lanes, places: int) -> Lanes:
-    return shift_in(older, newer, splat(np.uint64(places), 64))
+    return shift_in(older, newer, splat(np.uint64(places), 8))
 
 
 @kernel

@@ -14,6 +14,7 @@ from rngwatch.analysis.scouts.order import AS_WRITTEN
 from rngwatch.analysis.scouts.rule import Rule, Stretch
 from rngwatch.analysis.scouts.xor import Relation, Words, XorRule, reorder, stands_out
 from rngwatch.support.jit import Bytes, kernel
+from rngwatch.support.processor import REGISTER_WORDS
 from rngwatch.support.scratch import scratch
 from rngwatch.support.simd import (
     as_mask,
@@ -27,7 +28,7 @@ from rngwatch.support.simd import (
 
 REACHES = {2: 256, 3: 64, 4: 128}  # bits, for each number of taps
 _MOST_WORDS = {2: 2048, 3: 1024, 4: 4}  # that each set is tried on
-_LANES = 32
+_LANES = 4 * REGISTER_WORDS
 
 
 class FarParity(XorRule):
