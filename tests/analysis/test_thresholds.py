@@ -45,6 +45,7 @@ TALLIED = {
     "BlockTrees": shares.BLOCK_TREES,
     "SampleValue": shares.SAMPLE_VALUE,
     "Spread": shares.SPREAD,
+    "LineEnds": shares.LINE_ENDS,
     "ShortRepeat": shares.SHORT_REPEAT,
 }
 

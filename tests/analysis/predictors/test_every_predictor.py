@@ -14,6 +14,7 @@ from rngwatch.analysis.predictors.context import Context
 from rngwatch.analysis.predictors.follower import Follower
 from rngwatch.analysis.predictors.lag import Lag
 from rngwatch.analysis.predictors.lane import Lane
+from rngwatch.analysis.predictors.line_ends import LineEnds
 from rngwatch.analysis.predictors.parity import Parity
 from rngwatch.analysis.predictors.short_repeat import ShortRepeat
 from rngwatch.analysis.predictors.sign_runs import SignRuns
@@ -43,6 +44,7 @@ PREDICTORS = {
     "context": (Context, twins.contexts),
     "parity": (Parity, twins.parities),
     "byte value": (ByteValue, twins.values),
+    "line ends": (LineEnds, twins.line_ends),
     "2-bit value": (partial(SampleValue, 2), twins.values),
     "7-bit value": (partial(SampleValue, 7), twins.values),
     "block trees": (ctw_blocks.BlockTrees, twins.block_trees),

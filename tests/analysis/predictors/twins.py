@@ -127,6 +127,11 @@ def block_trees(_, bits, start, stop):
     return scores
 
 
+def line_ends(_, bits, start, stop):
+    ends = [byte for byte in numbers(bits[start:stop], 8) if byte in b"\r\n"]
+    return {0: score(np.equal(ends, ord("\r")))}
+
+
 def spreads(_, bits, start, stop):
     """Short sizes are counted only in whole steps of 4,096 bits."""
     block, scores = bits[start : stop - (stop - start) % 4096].astype(int), {}

@@ -17,6 +17,7 @@ from rngwatch.analysis.predictors.ctw_exact import ExactTree
 from rngwatch.analysis.predictors.follower import Follower
 from rngwatch.analysis.predictors.lag import Lag
 from rngwatch.analysis.predictors.lane import USUAL_WIDTHS, Lane
+from rngwatch.analysis.predictors.line_ends import LineEnds
 from rngwatch.analysis.predictors.match import Match
 from rngwatch.analysis.predictors.parity import Parity
 from rngwatch.analysis.predictors.repetition_count import RepetitionCount
@@ -30,6 +31,7 @@ from rngwatch.analysis.scouts.schedule import SCOUTS
 from rngwatch.analysis.scouts.scouts import Scouts
 
 FROM_THE_START = 4096  # bits
+_FIRST_OF_GRAMS = 6  # those that share the counts of patterns are a group, for a core of its own
 
 
 def fair_predictors(sample_bits: int | None) -> list[Predictor]:
@@ -60,16 +62,16 @@ class Fair:
     counted_bits = 1
 
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
-        share = shares.HEALTH / 4
+        share, predictors = shares.HEALTH / 4, fair_predictors(self.sample_bits)
         width = self.sample_bits if self.sample_bits and self.sample_bits > 1 else None
         return [
             *(RepetitionCount(bits, bits, share) for bits in (1, width or 8)),
             *(AdaptiveProportion(bits, bits, share) for bits in (1, width) if bits),
             Match(owner, shared),
-            *groups(fair_predictors(self.sample_bits)),
-            PredictorGroup(
-                [Spread(), ShortRepeat(shared)]
-            ),  # last, so that saved sums keep their keys
+            # Saved sums are known by their places, so a new predictor comes last.
+            *groups(predictors[:_FIRST_OF_GRAMS]),
+            *groups(predictors[_FIRST_OF_GRAMS:]),
+            PredictorGroup([Spread(), ShortRepeat(shared), LineEnds()]),
         ]
 
     def exact_tree(self, depth: int, window: int) -> ExactTree:
