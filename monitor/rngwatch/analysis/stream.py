@@ -1,5 +1,7 @@
 """One stream's analysis: bytes in, alarm events out. It has no I/O and no clock."""
 
+from operator import methodcaller
+
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.diagnosis import Diagnosis
 from rngwatch.analysis.alarms.lifecycle import Lifecycle
@@ -17,6 +19,7 @@ from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.boots import Boots, RepeatedBoot
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.support.cores import Mapper, in_turn
 from rngwatch.support.jit import Bytes, as_bytes
 
 
@@ -43,6 +46,7 @@ class Analysis:
         self.budget = settings.budget  # the guarantee survives raising it, but not lowering it
         self.expect = expect  # a learned baseline takes the place of `Learning`
         self.history = History()
+        self.mapper: Mapper = in_turn  # runs the detectors on large pieces, and the searches
         self._repeats = repeats or SharedRepeats()
         self.owner = self._repeats.join(name)
         self._tree = expect.exact_tree(settings.depth, settings.window)
@@ -67,7 +71,7 @@ class Analysis:
             room = min(history.room, self._training.room) if self._training else history.room
             piece, data = data[:room], data[room:]
             history.append(piece, 8 * len(piece))
-            events += self._watch(final=False)
+            events += self._watch(final=False, is_large=len(piece) >= SPAN_BYTES // 2)
             if self._training:
                 events += self._learn(self._training, piece)
             if len(piece) and history.room == SPAN_BYTES:
@@ -206,10 +210,10 @@ class Analysis:
         self._training = None
         return self._watch(final=False)
 
-    def _watch(self, final: bool) -> list[AlarmEvent]:
-        findings = []
-        for detector in self._detectors:
-            findings += detector.watch(self.history, self.budget, final)
+    def _watch(self, final: bool, is_large: bool = False) -> list[AlarmEvent]:
+        watch = methodcaller("watch", self.history, self.budget, final)
+        found = (self.mapper if is_large else in_turn)(watch, self._detectors)
+        findings = [finding for each in found for finding in each]
         for finding in sorted(findings, key=lambda each: each.at_bit):
             self.scouts.alert(finding.at_bit)
         findings += self.scouts.watch(self.history, self.budget, final)

@@ -24,6 +24,7 @@ from rngwatch.formats.input import ChunkedInput, Input
 from rngwatch.formats.numbering import Break
 from rngwatch.formats.words import Packed
 from rngwatch.support.binomial import upper_tail
+from rngwatch.support.cores import side_by_side
 from rngwatch.support.shown import Shown
 
 CATCH_CHANCE = 0.9  # what "would have caught" means for a file
@@ -124,6 +125,7 @@ class InputCheck:
     def __init__(self, checker: Checker, source: ChunkedInput) -> None:
         expect = checker.expectation_of(source.form)
         self.analysis = Analysis(source.name, checker.settings, expect, checker.repeats)
+        self.analysis.mapper = side_by_side
         self._source, self._exact = source, checker.exact
         self._fail_on = checker.fail_on
         self._alarms: dict[int, Alarm] = {}
