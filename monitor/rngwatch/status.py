@@ -191,6 +191,8 @@ class StreamStatus:
     timing: Timing = field(default_factory=Timing)
     silent_for: float = 0.0
     """Seconds of the pause that has not ended yet."""
+    last_bits: float | None = None
+    """When the latest data came that has been decoded, and held bits."""
     reopening_counts: Mapping[Kind, int] = field(default_factory=dict)
     source_is_down: bool = False
     gate: GateStatus | None = None

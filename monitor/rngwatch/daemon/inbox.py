@@ -31,6 +31,7 @@ class Item(NamedTuple):
     """Since the stream's data before it came, or None if it may have piled up on its way."""
     pause: float = 0.0
     """The seconds before it in which we listened and nothing came."""
+    came_at: float = 0.0
 
 
 BREAK = Item(b"", 0)

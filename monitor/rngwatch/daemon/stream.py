@@ -288,6 +288,7 @@ class Stream:
             first_data=timer.first_data,
             timing=replace(timer.totals),
             silent_for=timer.silent_for,
+            last_bits=None if timer.bits_came_at is None else wall_time(timer.bits_came_at),
             reopening_counts=dict(health.incidents.reopenings),
             source_is_down=source_is_down,
             gate=self.gate.status(quality, source_is_down) if self.gate else None,

@@ -25,11 +25,11 @@ class Timer:
     def __init__(self, now: float, usual_tick: float = SHORTEST_TICK) -> None:
         self.totals = Timing()
         self.first_data: float | None = None  # Unix
+        self.bits_came_at: float | None = None  # of the latest that are decoded
         self.silent_for = 0.0
         self.bitless_for = 0.0
         """The seconds from the arrival of the last bits to that of the last decoded data."""
         self._waiting_pause = 0.0  # downtime that data has ended which is not yet decoded
-        self._has_bits = False
         self._timeout, self._tick = math.inf, SHORTEST_TICK
         self._usual_tick, self._tick_delay = usual_tick, LEAST_DELAY
         self._came_at, self._settled_at = -math.inf, math.inf
@@ -42,7 +42,7 @@ class Timer:
         self._quiet_since = self._ticked = now
 
     def hear(self, now: float) -> None:
-        if not self._has_bits:
+        if self.bits_came_at is None:
             has_spoken, self.first_data = bool(self.first_data), self.first_data or time.time()
             self._skip_sleep(now)
             self._end_pause(self._quiet_for(now) if has_spoken else 0)
@@ -61,7 +61,7 @@ class Timer:
         self._quiet_since = now
         if pause >= self._timeout:
             self._waiting_pause = pause
-        return item._replace(seconds=seconds if is_timing else None, pause=pause)
+        return item._replace(seconds=seconds if is_timing else None, pause=pause, came_at=now)
 
     def count(self, decoded: Iterable[tuple[Item, int]], now: float) -> None:
         """Add a turn's items, each with the bits that it held."""
@@ -72,11 +72,11 @@ class Timer:
             if not bits:
                 continue
             was_down = self._end_pause(self.bitless_for)
-            if item.seconds is not None and self._has_bits and not was_down:
+            if item.seconds is not None and self.bits_came_at is not None and not was_down:
                 self.totals.uptime += self._seconds
                 self.totals.timed_bits += bits
                 self.totals.end_stretch_if_due(self._timeout)
-            self._has_bits, self._seconds, self.bitless_for = True, 0.0, 0.0
+            self.bits_came_at, self._seconds, self.bitless_for = item.came_at, 0.0, 0.0
         self._note_silence(now, has_backlog=True)
 
     def tick(

@@ -59,9 +59,10 @@ class Bench:
             self._messages[name] += 1
         for timer in self.timers.values():
             timer.tick(now, settings.watch.silence_timeout, False, self.holds_back)
-        streams = tuple(map(self._status, self.timers))
+        unix = time.time()
+        streams = tuple(self._status(name, unix) for name in self.timers)
         source = SourceStatus(URL, self.source_up, "", {})
-        self.tray.observe(Snapshot(time.time(), streams, (source,), True, 0, 0), 1)
+        self.tray.observe(Snapshot(unix, streams, (source,), True, 0, 0), 1)
 
     def checkpoint(self):
         tray = self.tray
@@ -80,7 +81,7 @@ class Bench:
     def results(self):
         return {unit.stream: unit for unit in self.report().units}
 
-    def _status(self, name):
+    def _status(self, name, unix):
         size, timer = self.received[name], self.timers[name]
         return StreamStatus(
             name=name,
@@ -103,4 +104,5 @@ class Bench:
             first_data=timer.first_data,
             timing=replace(timer.totals),
             silent_for=timer.silent_for,
+            last_bits=timer.bits_came_at and unix - (self._now - timer.bits_came_at),
         )

@@ -54,11 +54,50 @@ def test_an_outage_of_the_whole_tray_is_not_pinned_on_the_units(fair):
     assert verdicts(results) == {"a": "inconclusive", "b": "inconclusive", "dies": "fail"}
 
 
-def test_a_unit_that_falls_silent_just_before_the_end_is_in_doubt(fair):
-    bench = Bench(setup_for(for_=100))
-    for second in range(101):
-        bench.second(a=fair(1000), **{"b": fair(1000)} if second < 88 else {})
-    assert verdicts(bench.results()) == {"a": "pass", "b": "inconclusive"}
+def run_out(fair, speaks, **options):
+    """A run of 100 seconds, whose silence timeout is 20 by default, until it finishes."""
+    bench = Bench(setup_for(options=options, for_=100))
+    for second in range(300):
+        bench.second(
+            **{name: fair(400_000 // len(when)) for name, when in speaks.items() if second in when}
+        )
+        if bench.tray.finished:
+            break
+    return bench
+
+
+@pytest.mark.parametrize("options", [{}, {"silence_timeout": 0}])
+@pytest.mark.parametrize("others", [{}, {"good": range(300)}])
+@pytest.mark.parametrize("last", [88, 99])
+def test_a_unit_that_dies_just_before_the_end_does_not_pass(fair, last, others, options):
+    bench = run_out(fair, {"dies": range(last + 1), **others}, **options)
+    assert verdicts(bench.results()) == {"dies": "inconclusive"} | dict.fromkeys(others, "pass")
+    assert "stalled" in bench.results()["dies"].reason.lower()
+    assert bench.tray.elapsed == last + 20
+
+
+def test_the_end_waits_for_a_slow_unit_and_holds_nothing_after_it_against_the_others(fair):
+    bench = run_out(fair, {"slow": range(0, 300, 19), "switched off": range(101)})
+    assert verdicts(bench.results()) == {"slow": "pass", "switched off": "pass"}
+    assert bench.tray.elapsed == 114
+
+
+def test_status_lines_after_the_end_do_not_show_that_a_unit_lived(fair):
+    bench = Bench(setup_for(for_=20))
+    for second in range(24):
+        bench.second(a=fair(8000) if second < 20 else b"")
+    assert (bench.tray.finished, verdicts(bench.results())) == (True, {"a": "inconclusive"})
+
+
+def test_a_run_that_stops_while_it_waits_resumes_and_one_that_has_ended_does_not(fair, tmp_path):
+    bench = Bench(setup_for(for_=20))
+    for second in ALWAYS:
+        bench.second(a=fair(8000), **{"b": fair(8000)} if second < 20 else {})
+    bench = bench.resumed(tmp_path / "checkpoint.json")
+    assert not bench.tray.finished
+    bench.second(b=fair())
+    bench = bench.resumed(tmp_path / "checkpoint.json")
+    assert verdicts(bench.results()) == {"a": "pass", "b": "pass"}
 
 
 @pytest.mark.parametrize(("resent", "verdict"), [(2, "pass"), (5, "fail")])

@@ -72,7 +72,7 @@ class Run:
         self._saving: asyncio.Task[None] | None = None
 
     async def watch(self, display: Display, serve: Service) -> None:
-        """Watch the units until the planned end, SIGINT or SIGTERM."""
+        """Watch the units until the run has finished, SIGINT or SIGTERM."""
         tray = self._tray
         keep_time = partial(self._keep_time, display=display)
         daemon = Daemon(
@@ -115,8 +115,7 @@ class Run:
                 self.live.finished = tray.finished
                 daemon.stop()
                 return
-            left = tray.plan.seconds - tray.elapsed if tray.plan.seconds else tick
-            await asyncio.sleep(min(tick, left))
+            await asyncio.sleep(tick)
 
     async def _keep_saving(self, _: Daemon) -> None:
         """Save the checkpoint at intervals, and as soon as there is a new alarm."""

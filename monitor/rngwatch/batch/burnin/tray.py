@@ -17,6 +17,7 @@ from rngwatch.status import Snapshot, StreamStatus
 
 JOIN_SECONDS = 5.0
 """The time for which a run of so many bits waits for further units, if none were listed."""
+_UNUSUAL_WAITS = 10  # without a silence timeout, so many of a unit's longest make a stall
 
 
 class Tray:
@@ -26,7 +27,6 @@ class Tray:
         self.plan, self.listing, self.stored = plan, listing, stored
         self.elapsed = self._resumed_at = self._newest_at = stored.elapsed
         self.running = False
-        self.silent_for = 0.0  # since any unit was heard
         self.observed_at = stored.saved
         self._config = config
         self._waited = 0.0
@@ -98,16 +98,15 @@ class Tray:
             unit.observe(status, self.elapsed, forgiven)
             if unit.spoke and not spoke:
                 self._newest_at = self.elapsed
+            unit.record.complete |= self._has_outlasted(unit, status)
         self._hurry(streams)
-        spoken = [unit.record.timing.silent_for for unit in self.units if unit.spoke]
-        self.silent_for = min(spoken, default=0)
         return self._match_listing(set(streams))
 
     @property
     def finished(self) -> bool:
         plan, units = self.plan, self.units
         if plan.seconds and self.elapsed >= plan.seconds:
-            return True
+            return not any(map(self._may_outlast, units))
         if not any(unit.record.complete for unit in units) and plan.seconds:
             return False
         if not self.running:
@@ -146,6 +145,25 @@ class Tray:
         for unit, waiting in live.items():
             if unit.analysis:
                 unit.analysis.entropy.hurried = is_crowded or waiting > most
+
+    def _has_outlasted(self, unit: Unit, status: StreamStatus) -> bool:
+        """Return whether bits have come since a timed run's end: the only proof that it lived."""
+        if not (self.plan.seconds and status.last_bits and self._is_timed(unit)):
+            return False
+        return self.elapsed - max(0, self.observed_at - status.last_bits) >= self.plan.seconds
+
+    def _may_outlast(self, unit: Unit) -> bool:
+        """Return whether a run whose time is up must wait for the unit's next bits."""
+        record = unit.record
+        if record.complete or unit.quality_alarms or record.transport.doubt:
+            return False
+        patience = unit.settings.watch.silence_timeout or max(
+            self.plan.stall_seconds, _UNUSUAL_WAITS * record.timing.longest_wait
+        )
+        return bool(unit.bits) and self._is_timed(unit) and record.timing.silent_for < patience
+
+    def _is_timed(self, unit: Unit) -> bool:
+        return self.plan.planned_bits(unit.settings.expect) is None
 
     def _is_done(self, unit: Unit) -> bool:
         if unit.record.complete or unit.quality_alarms:

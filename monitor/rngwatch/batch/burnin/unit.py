@@ -25,7 +25,7 @@ class UnitRecord:
     """What a checkpoint holds of a unit. The aliases are the keys in its JSON."""
 
     listed_as: str | None = None
-    complete: bool = False
+    complete: bool = False  # it has given its planned bits, or bits after the planned time
     twin: str | None = None  # another unit that began with the same bytes
     timing: Annotated[UnitTiming, Field(alias="attendance")] = field(default_factory=UnitTiming)
     transport: Annotated[TransportTotals, Field(alias="delivery")] = field(
@@ -80,6 +80,11 @@ class Unit:
     def quality_alarms(self) -> list[tuple[Alarm, float]]:
         return (self.analysis or self.record.findings).alarms
 
+    @property
+    def _has_all_bits(self) -> bool:
+        """Whether it is complete, and whatever else it sends is turned away."""
+        return self.record.complete and (not self.analysis or self.analysis.complete)
+
     def frozen(self) -> UnitRecord:
         """Return a copy of what the event loop owns. Another thread adds the findings."""
         return replace(
@@ -103,7 +108,7 @@ class Unit:
         if now - self._settling_since >= ACKNOWLEDGED_WITHIN:
             self._settled, self._settling = self._settling, findings
             self._settling_since = now
-        settled = findings if self.record.complete else self._settled
+        settled = findings if self._has_all_bits else self._settled
         return replace(
             findings,
             starts=settled.starts,
@@ -137,8 +142,9 @@ class Unit:
     def observe(self, status: StreamStatus, elapsed: float, forgiven: float) -> None:
         """Add the stream's totals. Its return after a resume may be `forgiven` seconds late."""
         record, analysis = self.record, self.analysis
-        if not record.complete:
+        if not self._has_all_bits:
             record.transport.add(status, self.status, record.timing.silent_for)
+        if not record.complete:
             self._add_timing(status, elapsed, forgiven)
             if self.spoke:
                 timing = record.timing

@@ -16,9 +16,6 @@ from rngwatch.batch.burnin.unit import Unit
 from rngwatch.batch.report.wording import duration, percent
 from rngwatch.batch.verdict import Reason
 
-_LEAST_LAST_PAUSE = 2.0
-_UNUSUAL_WAITS = 10
-
 
 @dataclass(frozen=True, kw_only=True)
 class PauseReason(Reason):
@@ -32,10 +29,12 @@ def reasons_against(unit: Unit, tray: Tray, finished: bool) -> list[Reason]:
     plan = tray.plan
     if not unit.spoke:
         return [Reason.from_alarm(_silence(0, "never spoke: no data came from it"))]
-    found = [*_quality(unit), *_pauses(unit, plan, finished), *_transport(unit, plan)]
+    found = [*_quality(unit), *_pauses(unit, tray, finished), *_transport(unit, plan)]
     age = tray.observed_at - tray.stored.started
     found += rate_reasons(unit, finished or unit.record.complete, age)
-    return found + ([*_last_pause(unit, tray), *_length(unit, plan)] if finished else [])
+    if not finished:
+        return found
+    return [*found, *_length(unit, plan)] or [*_last_pause(unit)]
 
 
 def missing_bits(unit: Unit, plan: Plan) -> int:
@@ -54,15 +53,17 @@ def _quality(unit: Unit) -> Iterator[Reason]:
         yield Reason.from_alarm(alarm_for(repeated_boot(0, unit.bits, phrase)))
 
 
-def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Reason]:
-    timing, allowed = unit.record.timing, plan.settings.max_downtime
+def _pauses(unit: Unit, tray: Tray, finished: bool) -> Iterator[Reason]:
+    timing, allowed = unit.record.timing, tray.plan.settings.max_downtime
     quiet = timing.quiet
     if quiet and not unit.record.complete and quiet.seconds >= unit.timeout:
         if unit.is_recording:
             phrase = "its recording ended before the run did; judge a file with --for-bits"
             yield _paused("inconclusive", phrase, quiet)
             return
-        beyond = quiet.own_seconds >= max(unit.timeout, allowed - timing.own_downtime)
+        # After the planned end, the tray may have been switched off.
+        overtime = max(0, tray.elapsed - (tray.plan.seconds or math.inf))
+        beyond = quiet.own_seconds - overtime >= max(unit.timeout, allowed - timing.own_downtime)
         phrase = f"stalled after {duration(quiet.start)}: no data for the last "
         phrase += duration(quiet.seconds) + _whose(quiet.own_seconds >= unit.timeout)
         # Until it is heard after a resume, it may only be slow to boot.
@@ -78,14 +79,10 @@ def _pauses(unit: Unit, plan: Plan, finished: bool) -> Iterator[Reason]:
         yield _paused("fail" if own else "inconclusive", phrase, longest)
 
 
-def _last_pause(unit: Unit, tray: Tray) -> Iterator[Reason]:
-    """Yield a pause that the run's end cut off before it could count as a stall."""
-    timing = unit.record.timing
-    quiet, unusual = timing.quiet, _UNUSUAL_WAITS * timing.longest_wait
-    if not quiet or unit.record.complete or not quiet.seconds < unit.timeout < math.inf:
-        return
-    if quiet.seconds - tray.silent_for >= max(_LEAST_LAST_PAUSE, unusual):
-        phrase = f"may have stalled: it fell silent {duration(quiet.seconds)} before the end"
+def _last_pause(unit: Unit) -> Iterator[Reason]:
+    """Yield the pause of a unit that has not shown that it lived to the run's end."""
+    if not unit.record.complete and (quiet := unit.record.timing.quiet):
+        phrase = f"may have stalled: it gave no bits after {duration(quiet.start)}"
         yield _paused("inconclusive", phrase, quiet)
 
 
