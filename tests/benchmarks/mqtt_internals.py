@@ -11,22 +11,28 @@ from unittest.mock import patch
 import paho.mqtt.client as paho
 
 from rngwatch.sources.mqtt import client
-from rngwatch.sources.mqtt.internals import FastPaho
+from rngwatch.sources.mqtt.internals import FastPaho, Message
 from tests.benchmarks.timing import print_table
 from tests.servers import mosquitto
 from tests.sources.mqtt.wire import Publisher
 from tests.sources.recording import running, until
 
-ROUNDS = 5
+ROUNDS = 3
 BURSTS = {"1 byte": (1, 10_000), "64 KiB": (2**16, 1000)}
 
 
-class NoReadAhead(FastPaho):
-    _sock_recv = paho.Client._sock_recv
+class PahosReading(FastPaho):
+    """paho reads, parses and acknowledges each message."""
 
+    def __init__(self, take, *arguments, **options):
+        super().__init__(take, *arguments, **options)
+        self.on_message = lambda _, __, m: take(Message(m.topic, m.payload, 0, m.mid, False, False))
 
-class PahosParser(FastPaho):
-    _handle_publish = paho.Client._handle_publish
+    def _packet_read(self):
+        for _ in range(100):
+            if code := paho.Client._packet_read(self):
+                break
+        return code
 
 
 class SingleAcknowledgements(FastPaho):
@@ -37,16 +43,10 @@ class SingleAcknowledgements(FastPaho):
         self._acknowledgements.clear()
 
 
-class PublicOnly(NoReadAhead, PahosParser):
-    pass
-
-
 CLIENTS = {
     "as it is": FastPaho,
-    "without `_sock_recv`": NoReadAhead,
     "without `_packet_queue`": SingleAcknowledgements,
-    "without `_handle_publish` and `_packet_queue`": PahosParser,
-    "without any": PublicOnly,
+    "without `_packet_read` too": PahosReading,
 }
 
 

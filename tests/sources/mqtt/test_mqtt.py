@@ -128,6 +128,18 @@ async def test_a_publishers_properties_are_no_part_of_the_payload(broker):
         await intake.holds({"a": b"012"})
 
 
+@pytest.mark.parametrize("step", [1, 7, 1000, 2**17])
+async def test_packets_are_read_alike_however_their_bytes_are_cut(monkeypatch, broker, step):
+    monkeypatch.setattr("rngwatch.sources.mqtt.internals.READ_SIZE", step)
+    monkeypatch.setattr("rngwatch.sources.mqtt.internals._LONGEST_HEADER", 16)
+    payloads = [os.urandom(size) for size in (1, 127, 3000, 200, 1000, 2)]
+    async with running(f"{broker.url}/a?max_message=1000") as intake:
+        with Publisher(broker.port) as publisher:
+            publisher.publish([("a", payload) for payload in payloads])
+        await intake.holds({"a": b"".join(each for each in payloads if len(each) <= 1000)})
+        assert not intake.failures
+
+
 async def test_a_full_buffer_makes_the_broker_wait(broker):
     async with running(f"{broker.url}/a", flowing=False) as intake:
         await publish(broker, ("a", b"1"), ("a", b"2"), ("a", b"3"))

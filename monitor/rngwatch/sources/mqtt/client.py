@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -17,12 +18,12 @@ from rngwatch.sources.sockets import CONNECT_SECONDS
 IN_FLIGHT = 20_000
 """Messages that an MQTT 5 broker may have on their way. Mosquitto's own 20 would cap the rate."""
 _BATCH_MESSAGES = 200
-_BATCH_BYTES = 2**20
-# A trickle is left to gather. The batch must stay under the 20 unacknowledged messages at which
-# Mosquitto stops sending, or the pause would cap the rate.
-_TRICKLE_MESSAGES = 16
-_TRICKLE_BYTES = 2**16
-_GATHER_SECONDS = 0.002
+# A trickle is left to gather. The batch must stay under the number of unacknowledged messages at
+# which the broker stops sending, or the pause would cap the rate.
+_LEAST_WINDOW = 20  # Mosquitto's
+_TRICKLE_SHARE = 0.8
+_TRICKLE_BYTES = 2**17
+_GATHER_SECONDS = (0.002, 0.01)
 _WAIT_SECONDS = 0.02
 _TICK_SECONDS = 1.0
 _LOST = "the connection to the broker was lost"
@@ -48,7 +49,8 @@ class MqttClient:
         self._answers: asyncio.Queue[Any] = asyncio.Queue()
         self._receive = receive
         self._flow = flow
-        self._messages = self._bytes = 0
+        self._messages = self._numbered = self._bytes = 0  # of the present batch
+        self._window = _LEAST_WINDOW  # the most messages that have come without an acknowledgement
         self._must_wait = False
         self._lasting = lasting
         self._is_accepted = False
@@ -78,7 +80,7 @@ class MqttClient:
         client.on_publish = lambda *_: tell(None)
         client.on_socket_close = lambda _, __, sock: self._forget(sock)
         client.on_socket_register_write = lambda *_: None  # so that only `_write` writes
-        self._watch()
+        self._loop.add_reader(sock.fileno(), self._read)
         self._tick()
         try:
             code = await self._answer()
@@ -164,58 +166,56 @@ class MqttClient:
         elif sock:
             self._loop.remove_writer(sock.fileno())
 
-    def _take(self, message: Message) -> None:
+    def _take(self, message: Message) -> bool:
+        """Hand a message on, and return whether the batch has room for another."""
         self._messages += 1
         self._bytes += len(message.payload)
         if flow := self._flow if message.packet_id else None:
             flow.note(message.packet_id, message.resent)
         self._receive(message)
         if message.qos:
+            self._numbered += 1
             due: Message | None = message
             if self._lasting:
                 due, self.unanswered = self.unanswered, message
             if due:
                 self.paho.answer(due.qos, due.packet_id)
         self._must_wait = bool(flow and flow.should_wait())
-
-    def _watch(self) -> None:
-        """Read again, as soon as the daemon has room."""
-        if not (sock := self.paho.socket()):
-            return
-        self._must_wait = bool(self._must_wait and self._flow and self._flow.should_wait())
-        if self._must_wait:
-            self._loop.call_later(_WAIT_SECONDS, self._watch)
-            return
-        self._loop.add_reader(sock.fileno(), self._read)
-        if self.paho.has_more:
-            self._loop.call_soon(self._read)
+        return self._messages < _BATCH_MESSAGES and not self._must_wait
 
     def _read(self) -> None:
-        if self._must_wait:
-            return
-        self._messages = self._bytes = 0
-        try:
-            self._read_batch()
-        except Exception as error:
-            self._answers.put_nowait(error if isinstance(error, Down) else Down(explain(error)))
-            self.close()
-            return
-        self.paho.acknowledge()
-        self._write()
-        sock = self.paho.socket()
-        if sock and self._must_wait:
-            self._loop.remove_reader(sock.fileno())
-            self._watch()
-        elif self.paho.has_more:
-            self._loop.call_soon(self._read)
-        elif sock and 0 < self._messages < _TRICKLE_MESSAGES and self._bytes < _TRICKLE_BYTES:
-            self._loop.remove_reader(sock.fileno())
-            self._loop.call_later(_GATHER_SECONDS, self._watch)
-
-    def _read_batch(self) -> None:
-        while self.paho.socket():
-            before = self._messages
-            self.paho.loop_read()
-            is_full = self._messages >= _BATCH_MESSAGES or self._bytes >= _BATCH_BYTES
-            if is_full or self._must_wait or (self._messages == before and not self.paho.has_more):
+        """Read a batch if the daemon has room, and settle when to read the next."""
+        self._must_wait = bool(self._must_wait and self._flow and self._flow.should_wait())
+        self._messages = self._numbered = self._bytes = 0
+        began = time.thread_time()
+        if not self._must_wait:
+            try:
+                self.paho.loop_read()
+            except Exception as error:
+                self._answers.put_nowait(error if isinstance(error, Down) else Down(explain(error)))
+                self.close()
                 return
+            self._window = max(self._window, self._numbered)
+            self.paho.acknowledge()
+            self._write()
+        if not (sock := self.paho.socket()):
+            return
+        if (pause := self._pause(time.thread_time() - began)) is None:
+            self._loop.add_reader(sock.fileno(), self._read)
+        else:
+            self._loop.remove_reader(sock.fileno())
+            self._loop.call_later(pause, self._read)
+
+    def _pause(self, cost: float) -> float | None:
+        """Return the seconds until the next read, or None to wait for data."""
+        if self._must_wait:
+            return _WAIT_SECONDS
+        if self._messages == _BATCH_MESSAGES:
+            return cost  # Or a flood would hold the GIL, and keep the analysis from running.
+        if self.paho.has_more:
+            return 0
+        if 0 < self._messages < _TRICKLE_SHARE * self._window and self._bytes < _TRICKLE_BYTES:
+            # The pause grows only above 1,000 messages a second, and lets at least 10,000 through.
+            shortest, longest = _GATHER_SECONDS
+            return min(max(self._messages / 1000, shortest), self._window / 10_000, longest)
+        return None
