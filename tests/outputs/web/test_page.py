@@ -401,6 +401,9 @@ async def test_a_burn_in_shows_its_tray_and_ends_in_its_result(browser, tmp_path
         assert daemon.status("<b>stuck").state == "alarm"
         if ending == "Finished":
             tray.elapsed = tray.plan.seconds
+            daemon.config.sources[0].source.intake.deliver(
+                "good", np.random.default_rng(1).bytes(99)
+            )
         else:
             daemon.stop()
         await expect(page.locator("#connection")).to_have_text(ending)
