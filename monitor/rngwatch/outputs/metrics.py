@@ -4,7 +4,8 @@ The lines are written here, with each stream's label escaped once. prometheus_cl
 sorts the labels of every sample, which at thousands of streams is most of a scrape's time.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from itertools import product
 from typing import Generic, NamedTuple, TypeVar, get_args
@@ -25,12 +26,13 @@ from rngwatch.status import (
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 Subject = TypeVar("Subject")
-Samples = Iterable[tuple[str, float]]
-"""Values, each with its labels beyond its subject's, as text that starts with a comma."""
+Samples = Sequence[str]
+"""The ends of lines: each has a comma, its labels beyond its subject's, a brace and its value."""
 
 _KINDS, _SEVERITIES, _STATES = get_args(Kind), get_args(Severity), get_args(State)
 _SHUT_REASONS = get_args(ShutReason)
 _ESTIMATORS = ("nearest_neighbour", "ctw", "min_entropy")
+_NUMBERS = (int, float)
 _VERSION = version("rngwatch")
 
 
@@ -42,21 +44,24 @@ class Metric(NamedTuple, Generic[Subject]):
     read: Callable[[Subject], Samples | float | None]
 
 
-def _alarm_active(stream: StreamStatus) -> Samples:
-    active = [(each.alarm.kind, each.alarm.severity) for each in stream.active]
-    for kind, severity in product(_KINDS, _SEVERITIES):
-        yield f',kind="{kind}",severity="{severity}"', int((kind, severity) in active)
+@cache
+def _alarms_active(active: tuple[tuple[Kind, Severity], ...]) -> Samples:
+    return [
+        f',kind="{kind}",severity="{severity}"}} {int((kind, severity) in active)}\n'
+        for kind, severity in product(_KINDS, _SEVERITIES)
+    ]
 
 
-def _entropy(stream: StreamStatus) -> Samples:
+def _entropies(stream: StreamStatus) -> Iterator[tuple[str, float]]:
     for estimator in _ESTIMATORS if stream.entropy else ():
         if (value := getattr(stream.entropy, estimator).value) is not None:
-            yield f',estimator="{estimator}"', float(value)
+            yield estimator, float(value)
 
 
 def _entropy_per_sample(stream: StreamStatus) -> Samples:
-    noise = stream.noise
-    return [(by, _per_sample(stream, value)) for by, value in _entropy(stream)] if noise else []
+    if not stream.noise:
+        return []
+    return _by("estimator", ((by, _per_sample(stream, value)) for by, value in _entropies(stream)))
 
 
 def _min_entropy_bounds(stream: StreamStatus) -> Samples:
@@ -70,14 +75,19 @@ def _per_sample(stream: StreamStatus, per_bit: float) -> float:
     return round(float(per_bit) * (stream.noise.sample_bits if stream.noise else 1), 6)
 
 
-def _gate_shut(stream: StreamStatus) -> Samples:
-    if not (gate := stream.gate):
-        return []
-    return _by("reason", ((reason, int(reason == gate.shut_for)) for reason in _SHUT_REASONS))
-
-
 def _by(label: str, values: Iterable[tuple[str, float]]) -> Samples:
-    return [(f',{label}="{key}"', value) for key, value in values]
+    return [f',{label}="{key}"}} {value}\n' for key, value in values]
+
+
+@cache
+def _one_of(label: str, choices: tuple[str, ...], chosen: str | None) -> Samples:
+    return _by(label, ((each, int(each == chosen)) for each in choices))
+
+
+def _by_kind(counts: Mapping[Kind, int]) -> Samples:
+    if not counts:
+        return _one_of("kind", _KINDS, None)
+    return _by("kind", ((kind, counts.get(kind, 0)) for kind in _KINDS))
 
 
 STREAM_METRICS: list[Metric[StreamStatus]] = [
@@ -113,7 +123,11 @@ STREAM_METRICS: list[Metric[StreamStatus]] = [
         "1 while the gate passes bytes on.",
         lambda s: int(not s.gate.shut_for) if s.gate else None,
     ),
-    Metric("gate_shut", "1 for the reason that the gate is shut for.", _gate_shut),
+    Metric(
+        "gate_shut",
+        "1 for the reason that the gate is shut for.",
+        lambda s: _one_of("reason", _SHUT_REASONS, s.gate.shut_for) if s.gate else None,
+    ),
     Metric(
         "gate_waiting_bytes",
         "Decoded bytes that wait for their block to end, or for the reader.",
@@ -142,45 +156,53 @@ STREAM_METRICS: list[Metric[StreamStatus]] = [
     Metric(
         "stream_state",
         "1 for the state that the stream is in.",
-        lambda s: _by("state", ((state, int(state == s.state)) for state in _STATES)),
+        lambda s: _one_of("state", _STATES, s.state),
     ),
     Metric(
         "learning_progress_ratio",
         "How much of a baseline has been learned.",
         lambda s: s.progress.learning,
     ),
-    Metric("alarm_active", "1 while an alarm is active.", _alarm_active),
+    Metric(
+        "alarm_active",
+        "1 while an alarm is active.",
+        lambda s: _alarms_active(tuple((i.alarm.kind, i.alarm.severity) for i in s.active)),
+    ),
     Metric(
         "alarms_total",
         "Alarms that were opened.",
-        lambda s: _by("kind", ((kind, s.alarm_counts.get(kind, 0)) for kind in _KINDS)),
+        lambda s: _by_kind(s.alarm_counts),
     ),
     Metric(
         "alarm_reopenings_total",
         "Times that an alarm came back after it had cleared.",
-        lambda s: _by("kind", ((kind, s.reopening_counts.get(kind, 0)) for kind in _KINDS)),
+        lambda s: _by_kind(s.reopening_counts),
     ),
     Metric(
         "alarm_onset_timestamp_seconds",
         "When an active alarm's fault began.",
-        lambda s: _by("kind", ((i.alarm.kind, i.onset) for i in s.active)),
+        lambda s: _by("kind", [(i.alarm.kind, i.onset) for i in s.active]),
     ),
     Metric(
         "alarm_onset_position",
         "The decoded bit, from 0, at which an active alarm's fault began.",
-        lambda s: _by("kind", ((i.alarm.kind, i.alarm.onset_bit) for i in s.active)),
+        lambda s: _by("kind", [(i.alarm.kind, i.alarm.onset_bit) for i in s.active]),
     ),
     Metric(
         "evidence_ratio",
         "A predictor family's evidence as a share of its threshold.",
-        lambda s: _by("family", ((key, round(float(v), 4)) for key, v in s.evidence.items())),
+        lambda s: _by("family", [(key, round(float(v), 4)) for key, v in s.evidence.items()]),
     ),
     Metric(
         "ctw_hit_ratio",
         "Share of the exact tree's guesses that were right.",
         lambda s: s.progress.ctw_hit_rate,
     ),
-    Metric("entropy_ratio", "Entropy of the latest output, where 1 is full entropy.", _entropy),
+    Metric(
+        "entropy_ratio",
+        "Entropy of the latest output, where 1 is full entropy.",
+        lambda s: _by("estimator", _entropies(s)) if s.entropy else None,
+    ),
     Metric("sample_width", "Bits in a sample.", lambda s: s.noise.sample_bits if s.noise else None),
     Metric(
         "entropy_per_sample", "Entropy of the latest output, in bits a sample.", _entropy_per_sample
@@ -274,11 +296,17 @@ def _lines(metrics: list[Metric[Subject]], subjects: list[tuple[str, Subject]]) 
         name = f"rngwatch_{metric.name}"
         kind = "counter" if name.endswith("_total") else "gauge"
         yield f"# HELP {name} {metric.help}\n# TYPE {name} {kind}\n"
+        read = metric.read
         for own, subject in subjects:
-            read = metric.read(subject)
-            for more, value in [("", read)] if isinstance(read, int | float) else read or ():
-                labels = own + more if own else more[1:]
-                yield f"{name}{{{labels}}} {value}\n" if labels else f"{name} {value}\n"
+            if (value := read(subject)) is None:
+                continue
+            if isinstance(value, _NUMBERS):
+                yield f"{name}{{{own}}} {value}\n" if own else f"{name} {value}\n"
+            elif not own:
+                yield from (f"{name}{{{end[1:]}" for end in value)
+            elif value:
+                start = f"{name}{{{own}"
+                yield start + start.join(value)
 
 
 def _escaped(text: str) -> str:
