@@ -3,13 +3,14 @@
 import asyncio
 import gc
 import threading
+import time
 
 import numpy as np
 import pytest
 
 from rngwatch.analysis.stream import Analysis
-from rngwatch.daemon import registry as registry
-from rngwatch.daemon.pipeline import plain_analysis
+from rngwatch.daemon import registry, workers
+from rngwatch.daemon.pipeline import Pipeline, plain_analysis
 from rngwatch.daemon.stream import Stream
 from rngwatch.simulation.catalogue import stream
 from rngwatch.sources.mqtt import flow as mqtt_flow
@@ -105,3 +106,28 @@ async def test_a_burst_waits_at_the_broker_and_a_lasting_flood_is_shed(
             await asyncio.to_thread(publish_rounds, broker.port, 1, 2**15, 64)
             status = await running.until("rng/0", lambda status: status.received_bytes == 2**21)
             assert bool(status.dropped_bytes) == is_shed
+
+
+async def test_a_crowd_takes_fewer_turns_and_none_waits_beyond_the_limit(monkeypatch):
+    monkeypatch.setattr(workers, "SMALL_TURNS_A_SECOND", 0.001)
+    monkeypatch.setattr(workers, "LONGEST_WAIT", 0.5)
+    turns, process = [], Pipeline.process
+    monkeypatch.setattr(
+        Pipeline, "process", lambda self, batch: turns.append(batch) or process(self, batch)
+    )
+    async with daemon_running() as running:
+        running.intake.deliver("a", noise(100))
+        await running.until("a")
+        began = time.monotonic()
+        running.intake.deliver("a", noise(100))
+        await asyncio.sleep(2 * workers.COALESCE_SECONDS)
+        running.intake.deliver("a", noise(100))
+        await running.until("a")
+        assert time.monotonic() - began >= 0.5
+        monkeypatch.setattr(workers, "LONGEST_WAIT", 1000)
+        running.intake.deliver("a", noise(100))
+        running.intake.deliver("large", noise(workers.LARGE_BYTES))
+        await running.until("large")
+        assert running.daemon.status("a").buffered_bytes == 100
+    assert running.daemon.status("a").analysed_bytes == 400
+    assert [item.size for item in turns[1].items] == [100, 100]

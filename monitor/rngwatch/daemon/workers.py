@@ -1,6 +1,9 @@
 """Hands the streams' waiting bytes to threads, in turns."""
 
 import asyncio
+import math
+import time
+from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -15,17 +18,29 @@ HURRY_BYTES = 2**19
 COALESCE_SECONDS = 0.05
 """A hop to a thread costs more than judging a small message, so small backlogs wait this long."""
 LARGE_BYTES = 2**15
+SMALL_TURNS_A_SECOND = 500
+LONGEST_WAIT = 2.5
+"""A small turn costs about the same whatever its size. So a fleet's streams take fewer and larger
+ones, but none waits longer than this for the sake of that."""
 
 
 @dataclass
 class _Queue:
     free_threads: int
-    streams: dict[Stream, None] = field(default_factory=dict)
-    is_due: bool = False
+    seconds_a_turn: float = 0.0
+    streams: OrderedDict[Stream, float] = field(default_factory=OrderedDict)  # and since when
+    hurried_at: float = -math.inf
+    rests_until: float = -math.inf
 
     @property
-    def is_ready(self) -> bool:
-        return bool(self.is_due and self.streams and self.free_threads)
+    def due_at(self) -> float:
+        """When a thread should take the stream that has waited longest."""
+        if not (self.streams and self.free_threads):
+            return math.inf
+        since = next(iter(self.streams.values()))
+        if since <= self.hurried_at:
+            return since
+        return min(max(since + COALESCE_SECONDS, self.rests_until), since + LONGEST_WAIT)
 
 
 class Workers:
@@ -36,7 +51,7 @@ class Workers:
         self._count = max(2, min(usable_cores(), 16))
         self._threads = ThreadPoolExecutor(self._count, "analysis")
         # Small turns are mostly Python, so two threads on them would only fight for the GIL.
-        self._small, self._large = _Queue(1), _Queue(self._count)
+        self._small, self._large = _Queue(1, 1 / SMALL_TURNS_A_SECOND), _Queue(self._count)
         self._busy: set[Stream] = set()
         self._jobs: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -52,19 +67,21 @@ class Workers:
         """Queue a stream that has work."""
         if stream in self._busy:
             return
-        inbox = stream.inbox
-        queue, other = self._small, self._large
+        inbox, queue = stream.inbox, self._small
         if inbox.held >= LARGE_BYTES:
-            queue, other = other, queue
-        other.streams.pop(stream, None)
-        queue.streams[stream] = None
+            queue = self._large
+            self._small.streams.pop(stream, None)
+        is_first = not queue.streams
+        if stream not in queue.streams:
+            self._large.streams.pop(stream, None)
+            queue.streams[stream] = time.monotonic()
         if hurry:
             self._dispatch_all()
         elif inbox.held >= HURRY_BYTES or not inbox.has_room(HURRY_BYTES):
-            queue.is_due = True
+            queue.hurried_at = time.monotonic()
             self._dispatch()
-        elif self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(COALESCE_SECONDS, self._on_timer)
+        elif is_first:
+            self._dispatch()
 
     async def idle(self) -> None:
         self._dispatch_all()
@@ -76,31 +93,36 @@ class Workers:
         self._started = False
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _on_timer(self) -> None:
-        self._timer = None
-        self._dispatch_all()
-
     def _dispatch_all(self) -> None:
-        for queue in self._small, self._large:
-            queue.is_due = bool(queue.streams)
+        self._small.hurried_at = self._large.hurried_at = time.monotonic()
         self._dispatch()
 
     def _dispatch(self) -> None:
-        for queue in self._small, self._large:
-            while self._started and queue.is_ready and len(self._jobs) < self._count:
-                queue.free_threads -= 1
-                self._jobs.add(asyncio.create_task(self._run(self._next_job(queue), queue)))
+        """Start the jobs that are due, and set the timer for the next. A job's end calls again."""
+        if self._timer:
+            self._timer.cancel()
+        while self._started and len(self._jobs) < self._count:
+            now = time.monotonic()
+            queue = self._small if self._small.due_at <= now else self._large
+            if queue.due_at > now:
+                if (due_at := min(self._small.due_at, self._large.due_at)) < math.inf:
+                    self._timer = asyncio.get_running_loop().call_later(
+                        due_at - now, self._dispatch
+                    )
+                return
+            job = self._next_job(queue)
+            queue.free_threads -= 1
+            queue.rests_until = now + len(job) * queue.seconds_a_turn
+            self._jobs.add(asyncio.create_task(self._run(job, queue)))
 
     def _next_job(self, queue: _Queue) -> dict[Stream, Turn]:
         job: dict[Stream, Turn] = {}
         weight = 0
         while queue.streams and weight < HURRY_BYTES and len(job) < JOB_STREAMS:
-            stream = next(iter(queue.streams))
-            del queue.streams[stream]
+            stream, _ = queue.streams.popitem(last=False)
             self._busy.add(stream)
             job[stream] = turn = stream.begin_turn(JOB_BYTES)
             weight += turn.weight
-        queue.is_due = bool(queue.streams)
         return job
 
     async def _run(self, job: dict[Stream, Turn], queue: _Queue) -> None:
