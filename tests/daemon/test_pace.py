@@ -80,12 +80,12 @@ def lagging(bits_at, watch):
     for second in range(1, 60):
         if (came := bits_at(second)) is not None:
             pace.hear(second)
-            waiting.append((pace.timer.arrive(Item(b"", came // 4 or 1), second), came))
+            waiting.append(pace.timer.arrive(Item(b"", came // 4 or 1, bits=came), second))
         if second % 10 == 1:
             pace.count(waiting, second)
-            bits, waiting = bits + sum(each for _, each in waiting), []
+            bits, waiting = bits + sum(each.bits for each in waiting), []
         pace.timer.tick(second, watch.silence_timeout, bool(waiting))
-        due = pace.check(second, bits, watch, sum(item.size for item, _ in waiting))
+        due = pace.check(second, bits, watch, sum(item.size for item in waiting))
         yield second, due and due[0].predictor, pace.rate.value
 
 

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from rngwatch.daemon.recent import RecentMessages
+from rngwatch.daemon.recent import BRIEF_BITS, RecentMessages
 from rngwatch.daemon.redelivery import FEW_BURSTS, Redeliveries, reach
 from rngwatch.formats.sequence import FEW_REPEATS, MOST_DUPLICATES, REMEMBERED
 
@@ -15,7 +15,7 @@ def verdicts(messages, redelivers=True):
         if message in ("broker", "sender"):
             redeliveries.reconnect(by_broker=message == "broker")
         elif (verdict := redeliveries.classify(message, redelivers=redelivers)) == "new":
-            redeliveries.remember(message)
+            redeliveries.recent.add(message)
         else:
             found[verdict] += 1
     return found
@@ -38,14 +38,25 @@ def test_only_what_the_budget_can_pay_for_is_skipped(entropy, bits, budget, expe
     assert reach(entropy, bits, budget) == expected
 
 
-def test_memory_grows_with_use_and_is_bounded():
+@pytest.mark.parametrize(("add", "most"), [("add", 200_000), ("add_briefly", 100_000)])
+def test_memory_grows_with_use_and_is_bounded(add, most):
     recent, sizes = RecentMessages(), {}
     for message in range(1, 3 * REMEMBERED + 1):
-        recent.add(7 * message)
+        getattr(recent, add)(7 * message)
         sizes[message] = sum(map(sys.getsizeof, vars(recent).values()))
-    assert sizes[10] < 10_000 < sizes[REMEMBERED] == sizes[3 * REMEMBERED] < 200_000
+    assert sizes[10] < 10_000 < sizes[REMEMBERED] == sizes[3 * REMEMBERED] < most
     found = [recent.find(7 * message) for message in sizes]
     assert found == [n if n > 2 * REMEMBERED else None for n in sizes]
+
+
+@pytest.mark.parametrize(("add", "compared"), [("add", 128), ("add_briefly", BRIEF_BITS)])
+def test_each_bit_that_the_budget_counts_on_is_compared(add, compared):
+    recent = RecentMessages()
+    for message in range(REMEMBERED):  # so that the slot has been another kind's
+        (recent.add_briefly if add == "add" else recent.add)(2**128 - 1 - message)
+    number = getattr(recent, add)(0)
+    found = [recent.find(1 << bit) for bit in range(128)]
+    assert found == [None] * compared + [number] * (128 - compared)
 
 
 def test_one_message_that_keeps_coming_is_a_replay():

@@ -18,7 +18,7 @@ def timed(
         if ticks(now):
             if (bits := bits_at(now)) is not None:
                 timer.hear(now)
-                timer.count([(timer.arrive(Item(b"", 1), now), bits)], now)
+                timer.count([timer.arrive(Item(b"", 1, bits=bits), now)], now)
             timer.tick(now, TIMEOUT, backlog(now), held(now))
     return timer
 
@@ -61,10 +61,11 @@ def test_bits_are_timed_by_their_arrival_however_long_they_wait_for_a_worker():
     timer, items = Timer(0), []
     for now in (TICK * step for step in range(1, 81)):
         if now <= 5:
-            items.append(timer.arrive(Item(b"", 1000 if now < 1 else 10), now))
+            size = 1000 if now < 1 else 10
+            items.append(timer.arrive(Item(b"", size, bits=8 * size), now))
         timer.tick(now, TIMEOUT, has_backlog=True)
     for turn in items[:1], items[1:9], items[9:]:
-        timer.count([(item, 8 * item.size) for item in turn], now)
+        timer.count(turn, now)
     assert (timer.totals.rate, timer.totals.uptime) == (320, 3.75)
 
 
@@ -75,7 +76,7 @@ def test_a_pause_is_timed_by_arrival_however_late_the_worker_is(meanwhile, lag):
     for now in (TICK * step for step in range(1, 121)):
         if (bits := meanwhile if 11 < now < 18 else 100) is not None:
             timer.hear(now)
-            waiting.append((timer.arrive(Item(b"", 1), now), bits))
+            waiting.append(timer.arrive(Item(b"", 1, bits=bits), now))
         if now % lag == 0:
             timer.count(waiting, now)
             waiting = []

@@ -24,10 +24,11 @@ class ByteCounters:
         self.received += size
         self.dropped += size
 
-    def settle(self, items: list[Item], dropped: int | None = None) -> None:
-        """Count items that have left the buffer, with so many bytes `dropped`: by default all."""
-        size = sum(item.size for item in items)
-        dropped = size if dropped is None else dropped
-        self.buffered -= size
-        self.dropped += dropped
-        self.analysed += size - dropped
+    def settle(self, items: list[Item], were_judged: bool) -> None:
+        """Count items that have left the buffer."""
+        for item in items:
+            self.buffered -= item.size
+            if were_judged and not item.is_skipped:
+                self.analysed += item.size
+            else:
+                self.dropped += item.size

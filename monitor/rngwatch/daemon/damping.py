@@ -28,6 +28,8 @@ class Holds(Generic[Key]):
 
     def expire(self, now: float, seconds: Callable[[Key], float]) -> list[Key]:
         """End the holds that have run for their `seconds`, and return their keys."""
+        if not self._since:
+            return []
         over = [
             key
             for key, since in self._since.items()

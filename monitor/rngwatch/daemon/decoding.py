@@ -1,5 +1,6 @@
 """A live stream's decoder, and whether it is in trouble."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable
 
@@ -22,6 +23,7 @@ class Decoding:
 
     def __init__(self, settings: FormatSettings) -> None:
         self.decoder = Decoder(settings)
+        self.faults: Counter[TransportReason] = Counter()
         self._failure: str | None = None
         self._skipping: str | None = None
         self._is_fair = False  # as `doubt` was last told
@@ -83,11 +85,13 @@ class Decoding:
         start, self._start = self._start, None
         return self.attempt(self.decoder.feed, start) if start else b""
 
-    def take_faults(self) -> Counter[TransportReason]:
-        """Return the faults that the decoder has found on the way, since the last call."""
+    def take_faults(self) -> dict[TransportReason, int]:
+        """Return `faults` and those that the decoder has found on the way, and count anew."""
         tally = self.decoder.tally
-        faults: Counter[TransportReason] = Counter({"lost": tally.slips})
-        faults.update(tally.sequence_faults)
+        if not (self.faults or tally.slips or tally.sequence_faults):
+            return {}
+        self.faults.update(tally.sequence_faults, lost=tally.slips)
+        faults, self.faults = +self.faults, Counter()
         tally.sequence_faults, tally.slips = Counter(), 0
         return faults
 
@@ -109,9 +113,7 @@ class Decoding:
         """
         tally = self.decoder.tally
         counts = tally.apart_from_numbers
-        good, skipped, damaged = (
-            now - then for now, then in zip(counts, self._counted, strict=True)
-        )
+        good, skipped, damaged = map(operator.sub, counts, self._counted)
         flaws, self._flaws = self._flaws, tally.unread + tally.damaged_numbers
         if self._flaws > flaws or too_many_skipped(good, skipped, damaged):
             self._skipping, self._counted = tally.describe(), counts

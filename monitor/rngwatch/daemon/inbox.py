@@ -3,7 +3,6 @@
 import asyncio
 from collections import deque
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from rngwatch.config.daemon import Limits
 from rngwatch.daemon.recent import RecentMessages
@@ -14,7 +13,8 @@ SENDER_HIGH_WATER = 4 * 2**20
 SMALL_BACKLOG = 64 * 2**10
 
 
-class Item(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Item:
     """A chunk of a byte stream, a whole message, or with no size the end of what came before."""
 
     data: bytes
@@ -32,6 +32,10 @@ class Item(NamedTuple):
     pause: float = 0.0
     """The seconds before it in which we listened and nothing came."""
     came_at: float = 0.0
+    bits: int = 0
+    """Those that it held, once a worker has decoded it."""
+    is_skipped: bool = False
+    """Whether a worker has put it down to the transport, as a repeat."""
 
 
 BREAK = Item(b"", 0)
@@ -43,12 +47,17 @@ RECONNECTED = Item(b"", 0)
 """The source has a new connection to its broker, which may now send messages again."""
 
 
-@dataclass
 class Memory:
     """What all inboxes hold together."""
 
-    limits: Limits
-    held: int = 0
+    def __init__(self, limits: Limits) -> None:
+        self.held = 0
+        self.configure(limits)
+
+    def configure(self, limits: Limits) -> None:
+        self.limits = limits
+        self.spare = min(limits.message_size, limits.stream_buffer // 4, limits.total_buffer // 4)
+        """An inbox with less room than this is nearly full."""
 
 
 class Inbox:
@@ -73,9 +82,7 @@ class Inbox:
 
     @property
     def is_nearly_full(self) -> bool:
-        limits = self._memory.limits
-        spare = min(limits.message_size, limits.stream_buffer // 4, limits.total_buffer // 4)
-        return bool(self.held) and not self.has_room(spare)
+        return bool(self.held) and not self.has_room(self._memory.spare)
 
     def put(self, item: Item) -> None:
         self.items.append(item)

@@ -85,10 +85,11 @@ class Pace:
         self.heard_at, self._data_came_at = now, now - self._unwatched
         self.timer.hear(now)
 
-    def count(self, decoded: list[tuple[Item, int]], now: float) -> None:
-        """Add a turn's items, each with the bits that it held."""
-        self._decoded_bits += sum(bits for _, bits in decoded)
-        self._decoded_bytes += sum(item.size for item, _ in decoded)
+    def count(self, decoded: list[Item], now: float) -> None:
+        """Add a turn's data."""
+        for item in decoded:
+            self._decoded_bits += item.bits
+            self._decoded_bytes += item.size
         self.timer.count(decoded, now)
 
     def check(

@@ -1,9 +1,9 @@
 """What a worker thread does with one stream's bytes: screen, decode, judge. It has no I/O."""
 
 import threading
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent, Cause, causes_of
 from rngwatch.analysis.models.baseline.learning import Learning
@@ -61,12 +61,10 @@ class SharedParts:
     analyst: Analyst = plain_analysis
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """The items of one turn with a worker, and what is known of their source."""
 
     items: list[Item]
-    now: float
     redelivers: bool = False
     last: bool = False
     behind: bool = False
@@ -74,26 +72,23 @@ class Batch:
     forwarded: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Outcome:
     """What came of one batch."""
 
-    skipped_bytes: int = 0
-    item_bits: list[int] = field(default_factory=list)
-    """The bits that each of the batch's items held."""
     analysed: list[Packed] = field(default_factory=list)
     passable: list[tuple[int, Packed]] = field(default_factory=list)
     """Those of the analysed bytes that are no repeat and were not resent, by their positions."""
     repeated_bytes: int = 0
     """The number of the others."""
     judged: range = range(0)
-    """The positions that the detectors have looked at so far, if the stream is forwarded."""
+    """The positions that the detectors have looked at so far."""
     is_learning: bool = False
     """Whether there is no baseline to judge by yet, or none could be learned."""
     is_past_end: bool = False
     """Whether the analysis has turned bytes away, as a burn-in does after its planned bits."""
     events: list[AlarmEvent] = field(default_factory=list)
-    faults: Counter[TransportReason] = field(default_factory=Counter)
+    faults: dict[TransportReason, int] = field(default_factory=dict)
     progress: Progress = field(default_factory=Progress)
     trouble: str | None = None
     doubt: str | None = None
@@ -160,7 +155,6 @@ class Pipeline:
 
     def close(self) -> None:
         self._searches.lends_tape(wanted=False)
-        self._screen = None  # It refers back to this pipeline, which would outlive its use.
         if self.analysis:
             self.analysis.close()
 
@@ -180,12 +174,7 @@ class Pipeline:
     def _process(self, batch: Batch, analysis: Analysis) -> None:
         decoding, outcome = self._decoding, self._outcome
         self._behind = batch.behind
-        screen = self._screen = self._screen or MessageScreen(
-            decoding,
-            analysis,
-            self.messages,
-            lambda packed, may_pass: self._add(packed, analysis, may_pass),
-        )
+        screen = self._screen = self._screen or MessageScreen(decoding, analysis, self.messages)
         screen.passed = self._record.passed if batch.forwarded else None
         for item in batch.items:
             before = self._decoded_bytes
@@ -198,9 +187,10 @@ class Pipeline:
                 self._gap(analysis, cut=item is not END)
             elif item.fingerprint is None:
                 self._add(decoding.feed(item.data), analysis)
-            elif not screen.take(item, item.fingerprint, batch.redelivers):
-                outcome.skipped_bytes += item.size
-            outcome.item_bits.append(8 * (self._decoded_bytes - before))
+            else:
+                for packed, may_pass in screen.take(item, batch.redelivers):
+                    self._add(packed, analysis, may_pass)
+            item.bits = 8 * (self._decoded_bytes - before)
         self._judge(analysis)
         if not batch.items:
             outcome.events += analysis.feed(b"")  # Another stream has shown this one's bytes.
@@ -220,8 +210,7 @@ class Pipeline:
         outcome.is_past_end = self._decoded_bytes > analysis.bits // 8
         if batch.forwarded and self._judged:
             outcome.judged = self._judged.positions(self._had_last_look or outcome.is_past_end)
-        outcome.faults = screen.faults + decoding.take_faults()
-        screen.faults.clear()
+        outcome.faults = decoding.take_faults()
         outcome.trouble = decoding.trouble()
         outcome.doubt = decoding.doubt(is_fair=isinstance(self._settings.expect, Fair))
         outcome.progress = Progress(
@@ -231,8 +220,8 @@ class Pipeline:
             analysis.ctw_hits,
             decoding.skipped,
             analysis.learning,
-            decoding.decoder.assumed,
-            bool(decoding.decoder.assumed) and decoding.decoder.is_binary,
+            assumed := decoding.decoder.assumed,
+            bool(assumed) and decoding.decoder.is_binary,
             (self._searches.searched_at or 0) if analysis.scouts.families else None,
             drift.latest if (drift := analysis.drift) else None,
         )

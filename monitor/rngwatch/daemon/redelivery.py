@@ -33,18 +33,19 @@ Verdict = Literal["new", "explained", "excused", "replay"]
 """A repeat is explained by a flag or a reconnection, excused as one of few, or else a replay."""
 
 
-def reach(entropy: float, bits: int, budget: float) -> int:
+def reach(entropy: float, bits: int, budget: float, compared: int = FINGERPRINT_BITS) -> int:
     """Return with how many later messages the budget lets one of `bits` decoded bits be compared.
 
-    Each has its fingerprint with a chance of at most 2^−entropy, plus that of a collision.
+    Each has its fingerprint with a chance of at most 2^−entropy, plus that of a collision in
+    the `compared` bits.
     """
-    chance = 2.0 ** -min(entropy, 1000) + 2.0**-FINGERPRINT_BITS
+    chance = 2.0 ** -min(entropy, 1000) + 2.0**-compared
     return math.floor(min(REMEMBERED, REDELIVERY * bits / budget / chance))
 
 
-def reach_of(analysis: Analysis, message: Packed) -> int:
+def reach_of(analysis: Analysis, message: Packed, compared: int = FINGERPRINT_BITS) -> int:
     entropy = analysis.expect.surprise(bytes(message)) / math.log(2)
-    return reach(entropy, 8 * len(message), analysis.budget)
+    return reach(entropy, 8 * len(message), analysis.budget, compared)
 
 
 def is_long(analysis: Analysis, message: Packed) -> bool:
@@ -142,7 +143,8 @@ class Redeliveries:
     """Remembers recent messages, and gives a verdict on each that comes again."""
 
     def __init__(self) -> None:
-        self._recent = RecentMessages()
+        self.recent = RecentMessages()
+        """The new messages that were judged, and are too long to repeat by chance."""
         self._starts: deque[int] = deque([1], _STARTS)
         """The messages with which the generator may have booted."""
         self._explained = range(0)
@@ -152,34 +154,30 @@ class Redeliveries:
         """The message that the last one was equal to."""
         self._messages = self._repeats = self._bursts = 0
 
-    def remember(self, fingerprint: int, reach: int = REMEMBERED) -> None:
-        """Note a new message that was judged, and is too long to repeat by chance."""
-        self._recent.add(fingerprint, reach)
-
     def note_start(self) -> None:
-        if self._starts[-1] != self._recent.latest + 1:
-            self._starts.append(self._recent.latest + 1)
+        if self._starts[-1] != self.recent.latest + 1:
+            self._starts.append(self.recent.latest + 1)
 
     def reconnect(self, by_broker: bool) -> None:
         """Note a reconnection. A sender's own may be a boot, and so explains less."""
-        explained = range(1, self._recent.latest + 1)
+        explained = range(1, self.recent.latest + 1)
         self._by_broker = by_broker or (self._by_broker and explained == self._explained)
         self._explained, self._repeated = explained, None
 
     def classify(self, fingerprint: int, resent: bool = False, redelivers: bool = True) -> Verdict:
         """Take the next message. Unless its transport `redelivers`, only a reconnection can."""
-        before, number = self._repeated, self._recent.find(fingerprint)
+        before, number = self._repeated, self.recent.find(fingerprint)
         self._repeated = number
         self._count_message()
         if number is None:
             return "new"
-        since = self._recent.latest - self._explained.stop
+        since = self.recent.latest - self._explained.stop
         reconnected = number in self._explained and since < _NEW_AFTER_RECONNECTING
         if reconnected:
             self._explained = range(number + 1, self._explained.stop)
         if resent or (reconnected and self._by_broker):
             return "explained"
-        if self._recent.count_skip(number) > MOST_DUPLICATES:
+        if self.recent.count_skip(number) > MOST_DUPLICATES:
             return "replay"
         is_new_burst = before is None or number <= before
         if is_new_burst:
@@ -187,12 +185,7 @@ class Redeliveries:
         if reconnected and not self._may_be_boot:
             return "explained"
         # Messages have no connection of their own, so their sender is back after a silence.
-        if (
-            reconnected
-            and redelivers
-            and is_new_burst
-            and self._recent.latest - number >= _FAR_BACK
-        ):
+        if reconnected and redelivers and is_new_burst and self.recent.latest - number >= _FAR_BACK:
             return "replay"
         self._repeats += 1
         self._bursts += is_new_burst

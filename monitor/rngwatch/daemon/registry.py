@@ -174,7 +174,7 @@ class StreamRegistry:
         """Apply a prepared config, whose changed sources have stopped. Raises as `prepare` does."""
         changes, settings = self._plan(config)
         old, self.config = self.config, config
-        self._memory.limits = config.limits
+        self._memory.configure(config.limits)
         self.own_topics |= {each.topic for each in config.notify.topics.values()}
         self._move_all(changes)
         was_named = set(old.named_streams if old is not config else ())
@@ -273,11 +273,13 @@ class StreamRegistry:
 
     def _has_only_left(self, stream: Stream, now: float) -> bool:
         """Return whether it is a stranger that fell silent, with nothing known against its bits."""
-        if stream.expected or stream.counters.buffered or stream.health.incidents.active("quality"):
+        if stream.expected or stream.counters.buffered:
             return False
-        watch = stream.settings.watch
+        watch, health = stream.settings.watch, stream.health
         patience = watch.silence_timeout or min(LEFT_AFTER, watch.forget_after)
-        return stream.health.pace.quiet_for(now) >= patience and not self._is_awaited(stream)
+        return health.pace.quiet_for(now) >= patience and not (
+            health.incidents.active("quality") or self._is_awaited(stream)
+        )
 
     def _is_awaited(self, stream: Stream) -> bool:
         """Return whether it is a device of an earlier run, on a channel that should speak."""

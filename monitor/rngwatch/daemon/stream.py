@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from rngwatch.config.daemon import STANDARD_OUTPUT
 from rngwatch.daemon.config import StreamSettings
@@ -25,8 +26,7 @@ log = logging.getLogger(__name__)
 MOVED = "its source has changed, and what went to the old one since is not read"
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     """A stream's share of a worker's job."""
 
     pipeline: Pipeline
@@ -152,8 +152,7 @@ class Stream:
     def begin_turn(self, limit: int) -> Turn:
         items, weight = self.inbox.take(limit)
         last = self.ending and not self.inbox.items
-        now, behind = time.monotonic(), weight >= limit
-        batch = Batch(items, now, self.redelivers, last, behind, bool(self.gate))
+        batch = Batch(items, self.redelivers, last, weight >= limit, bool(self.gate))
         if last:
             self.ending, self._finished = False, True
         self.health.begin_turn()
@@ -161,7 +160,7 @@ class Stream:
         return self._turn
 
     def end_turn(self, turn: Turn, outcome: Outcome) -> None:
-        self.counters.settle(turn.batch.items, None if outcome.crash else outcome.skipped_bytes)
+        self.counters.settle(turn.batch.items, were_judged=not outcome.crash)
         self.inbox.release(turn.weight)
         self._turn = None
         if turn.pipeline is not self.pipeline or self.retired:
@@ -169,8 +168,9 @@ class Stream:
         elif outcome.crash:
             self._recover(outcome, outcome.crash)
         else:
-            decoded = zip(turn.batch.items, outcome.item_bits, strict=True)
-            self.health.pace.count([each for each in decoded if each[0].size], time.monotonic())
+            self.health.pace.count(
+                [each for each in turn.batch.items if each.size], time.monotonic()
+            )
             self._apply(outcome)
 
     def _apply(self, outcome: Outcome) -> None:
@@ -250,7 +250,7 @@ class Stream:
     def start_over(self) -> None:
         """Drop whatever waits, and take the next data for a start. Incidents and record stay."""
         items, weight = self.inbox.take(self.inbox.held)
-        self.counters.settle(items)
+        self.counters.settle(items, were_judged=False)
         self.inbox.release(weight)
         self.record.arrivals.disconnected = True
         self.ending = False

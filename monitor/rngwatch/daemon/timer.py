@@ -45,14 +45,15 @@ class Timer:
         if self.bits_came_at is None:
             has_spoken, self.first_data = bool(self.first_data), self.first_data or time.time()
             self._skip_sleep(now)
-            self._end_pause(self._quiet_for(now) if has_spoken else 0)
+            self._end_pause(self._quiet_for(now, self._delay_at(now)) if has_spoken else 0)
             self._quiet_since, self.silent_for = now, 0.0
 
     def arrive(self, item: Item, now: float) -> Item:
-        """Return the item with the times since the data before it."""
+        """Return the item, with its time and those since the data before it filled in."""
         self._skip_sleep(now)
         seconds, is_timing = now - self._came_at, self._came_at >= self._settled_at
-        delay, pause = self._delay_at(now), self._quiet_for(now)
+        delay = self._delay_at(now)
+        pause = self._quiet_for(now, delay)
         if is_timing:  # Only the two ends of an unbroken span can be in error.
             self.totals.uptime_error += delay + (-self._delay if self._is_timing else self._delay)
         if seconds >= self._timeout:
@@ -61,20 +62,21 @@ class Timer:
         self._quiet_since = now
         if pause >= self._timeout:
             self._waiting_pause = pause
-        return item._replace(seconds=seconds if is_timing else None, pause=pause, came_at=now)
+        item.seconds, item.pause, item.came_at = seconds if is_timing else None, pause, now
+        return item
 
-    def count(self, decoded: Iterable[tuple[Item, int]], now: float) -> None:
-        """Add a turn's items, each with the bits that it held."""
+    def count(self, decoded: Iterable[Item], now: float) -> None:
+        """Add a turn's data."""
         self._skip_sleep(now)
-        for item, bits in decoded:
+        for item in decoded:
             self._seconds += item.seconds or 0
             self.bitless_for += item.pause
-            if not bits:
+            if not item.bits:
                 continue
             was_down = self._end_pause(self.bitless_for)
             if item.seconds is not None and self.bits_came_at is not None and not was_down:
                 self.totals.uptime += self._seconds
-                self.totals.timed_bits += bits
+                self.totals.timed_bits += item.bits
                 self.totals.end_stretch_if_due(self._timeout)
             self.bits_came_at, self._seconds, self.bitless_for = item.came_at, 0.0, 0.0
         self._note_silence(now, has_backlog=True)
@@ -94,7 +96,7 @@ class Timer:
             self._note_silence(now, has_backlog)
 
     def _note_silence(self, now: float, has_backlog: bool) -> None:
-        quiet = self._quiet_for(now)
+        quiet = self._quiet_for(now, self._delay_at(now))
         if has_backlog:  # What waits may hold bits, and so part two pauses.
             self.silent_for = max(self.bitless_for, self._waiting_pause, quiet)
         else:
@@ -102,12 +104,13 @@ class Timer:
 
     def _delay_at(self, now: float) -> float:
         """Return how late we may be in noticing data."""
-        return max(self._tick_delay, now - self._ticked - self._usual_tick)
+        overdue = now - self._ticked - self._usual_tick
+        return overdue if overdue > self._tick_delay else self._tick_delay
 
-    def _quiet_for(self, now: float) -> float:
+    def _quiet_for(self, now: float, delay: float) -> float:
         """Return the seconds since the last data, less a standstill in which more may have come."""
-        delay = self._delay_at(now)
-        return max(0, now - self._quiet_since - delay * (delay > self._usual_tick))
+        quiet = now - self._quiet_since - (delay if delay > self._usual_tick else 0.0)
+        return quiet if quiet > 0 else 0.0
 
     def _end_pause(self, seconds: float) -> bool:
         """Return whether the pause was downtime."""

@@ -54,7 +54,8 @@ class Bench:
             timer.hear(now)
             self.analyses[name].feed(data, exact=False)
             item = timer.arrive(Item(data, len(data)), now)
-            timer.count([(item, self.analyses[name].bits - bits)], now)
+            item.bits = self.analyses[name].bits - bits
+            timer.count([item], now)
             self.received[name] += len(data)
             self._messages[name] += 1
         for timer in self.timers.values():
