@@ -9,6 +9,7 @@ with daemon_process("tcp://127.0.0.1:9000") as process:
 """
 
 import asyncio
+import os
 import signal
 import subprocess
 import tempfile
@@ -29,6 +30,7 @@ from rngwatch.daemon.core import Daemon
 from rngwatch.daemon.events import Sink
 from rngwatch.outputs.web.access import Access
 from rngwatch.outputs.web.server import listening
+from tests.forking import Forked
 from tests.programs import RNGWATCH, free_port
 
 PATIENCE = 120  # a first run has to compile
@@ -153,7 +155,7 @@ async def daemon_running(text="", folder=Path(), restore=(), **more):
 
 @dataclass
 class Process:
-    process: subprocess.Popen
+    process: Forked | subprocess.Popen
     port: int
     log_file: Path
 
@@ -184,11 +186,13 @@ class Process:
 
 @contextmanager
 def daemon_process(*arguments, command="run", program=RNGWATCH, **popen):
-    """Ready, and listening on a free port."""
+    """Ready, and listening on a free port. Tests get a fork, unless they give it an `env`."""
+    is_forked = "PYTEST_CURRENT_TEST" in os.environ and popen.keys() <= {"stdout"}
+    start = Forked if is_forked else subprocess.Popen
     port = free_port()
     line = [*program, command, *map(str, arguments), "--listen", f"127.0.0.1:{port}"]
     with tempfile.NamedTemporaryFile() as log:
-        running = Process(subprocess.Popen(line, stderr=log, **popen), port, Path(log.name))
+        running = Process(start(line, stderr=log, **popen), port, Path(log.name))
         try:
             wait_for(lambda: running.process.poll() is not None or fetch(f"{running.url}/-/ready"))
             assert running.process.poll() is None, running.log

@@ -2,7 +2,6 @@ import asyncio
 import json
 import signal
 import socket
-import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -13,25 +12,19 @@ import pytest
 
 from rngwatch.simulation.catalogue import stream
 from tests.batch.burnin.tray import NAMES, RIGHT, publishing, sending, serial_port
+from tests.forking import run_forked
 from tests.programs import free_port, rngwatch
 from tests.running import PATIENCE, daemon_process, fetch, wait_for
 from tests.servers import mosquitto, nats_server
 from tests.sources.mqtt.wire import Publisher
 
-# Their opening searches of 64 units take most of a minute, and the smaller trays have them.
-NO_SCOUTS = [
-    sys.executable,
-    "-c",
-    "from rngwatch.analysis.models import fair; fair.SCOUTS = []; import rngwatch.__main__",
-]
-
 
 @contextmanager
-def burn_in(*arguments, **more):
+def burn_in(*arguments):
     """Its verdicts go to a file, as a pipe that nobody reads would fill and stop it."""
     with (
         tempfile.TemporaryFile() as output,
-        daemon_process(*arguments, "--json", command="burn-in", stdout=output, **more) as running,
+        daemon_process(*arguments, "--json", command="burn-in", stdout=output) as running,
     ):
         running.output = output
         yield running
@@ -72,13 +65,13 @@ def test_64_units_each_get_the_right_verdict_across_a_kill(tmp_path):
         command = [f"{broker.url}/tray/+", "--report", folder, "--units", listing]
         command += ["--silence-timeout", "4s", "--exact-rate", "1e5"]  # for a loaded machine
         # The first sitting is too long to end by itself, however late a busy machine saves it.
-        with burn_in(*command, "--for", 120, program=NO_SCOUTS) as running, publishing(broker.port):
+        with burn_in(*command, "--for", 120) as running, publishing(broker.port):
             wait_for(lambda: running.scrape().total("alarm_active", stream="tray/u31"))
             wait_for(lambda: has_saved_an_alarm(folder, "tray/u61"))
             running.process.kill()
             running.process.wait()
             seconds = shorten(folder, 7)
-            with burn_in(*command, "--for", seconds, program=NO_SCOUTS) as resumed:
+            with burn_in(*command, "--for", seconds) as resumed:
                 status, units = outcome(resumed)
                 assert "a pass takes" in resumed.log
     assert (status, verdicts(units)) == (1, RIGHT)
@@ -91,6 +84,7 @@ def test_64_units_each_get_the_right_verdict_across_a_kill(tmp_path):
     assert not (folder / "checkpoint.json").exists()
 
 
+@pytest.mark.scouts
 def test_a_tray_over_mqtt_nats_and_serial_gets_the_right_verdicts(tmp_path):
     faults = {"good": "fair", "biased": "bias-5e-2", "clone": "fair"}
     right = {
@@ -143,6 +137,7 @@ def test_bits_that_pile_up_while_it_is_stopped_do_not_raise_a_rate(tmp_path):
     assert unit["rate"] == pytest.approx(200_000, rel=0.5)
 
 
+@pytest.mark.scouts
 def test_ctrl_c_then_resume_and_the_finished_report_stays(tmp_path):
     command = ["simulate://fair?rate=2e6", "--for", "2s", "--report", tmp_path]
     command += ["--silence-timeout", "60s"]
@@ -156,7 +151,7 @@ def test_ctrl_c_then_resume_and_the_finished_report_stays(tmp_path):
         status, units = outcome(running)
     assert (status, verdicts(units)) == (0, {"fair": "pass"})
     before = (tmp_path / "report.html").read_text()
-    again = rngwatch("burn-in", *command)
+    again = run_forked("burn-in", *command)
     assert (again.returncode, "never overwritten" in again.stderr) == (2, True)
     assert (tmp_path / "report.html").read_text() == before
 
@@ -171,7 +166,7 @@ def test_no_units_is_no_pass(tmp_path):
 def test_a_units_text_has_the_form_of_checks(tmp_path):
     (stuck := tmp_path / "stuck").write_bytes(bytes(100_000))
     options = "--for-bits", 800_000, "--format", "binary", "--listen", ":0"
-    lines = rngwatch(
+    lines = run_forked(
         "burn-in", stuck, "--report", tmp_path / "report", *options
     ).stdout.splitlines()
     assert lines[0] == f"{stuck}: FAIL (800,000 bits)"
@@ -187,8 +182,9 @@ def test_a_reset_or_a_retirement_does_not_undo_a_failure(tmp_path):
             with socket.create_connection(("127.0.0.1", port)) as connection:
                 connection.sendall(bytes(100))
         wait_for(lambda: running.scrape().total("alarm_active", kind="quality") == 2)
+        wait_for(lambda: '"failed":2' in fetch(f"{running.url}/api/v1/burn-in").replace(" ", ""))
         for action in "reset", "retire":
-            done = rngwatch(action, action, "--url", running.url)
+            done = run_forked(action, action, "--url", running.url)
             assert (done.returncode, "verdict" in done.stdout) == (0, True)
         (shown,) = json.loads(fetch(f"{running.url}/api/v1/status"))["streams"]
         assert (shown["state"], shown["alarms"]) == ("alarm", [])

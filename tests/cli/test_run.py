@@ -18,8 +18,9 @@ from paho.mqtt import publish
 
 from rngwatch.daemon import outlet
 from rngwatch.simulation.catalogue import stream
+from tests.forking import run_forked
 from tests.judging import fair_bytes
-from tests.programs import RNGWATCH, find_program, free_port, rngwatch
+from tests.programs import RNGWATCH, find_program, free_port
 from tests.running import daemon_process, fetch, wait_for
 from tests.servers import Server, mosquitto
 
@@ -89,7 +90,7 @@ def test_prometheus_sees_a_fault_over_mqtt_and_tcp(good_then_bad, tmp_path):
 def test_sighup_takes_a_good_file_and_refuses_a_bad_one(tmp_path):
     config, text = tmp_path / "config.yaml", "sources: ['simulate://fair?name=a']\n"
     config.write_text(text)
-    assert rngwatch("check-config", config).returncode == 0
+    assert run_forked("check-config", config).returncode == 0
     with daemon_process("--config", config) as daemon:
         config.write_text(text + "budgett: 1")
         daemon.process.send_signal(signal.SIGHUP)
@@ -139,7 +140,7 @@ def test_a_paused_daemon_blames_no_device_but_a_restarted_one_misses_the_dead(tm
         assert not daemon.scrape().total("alarms_total")
     with daemon_process(*arguments) as daemon:
         wait_for(lambda: daemon.scrape().total("alarm_active", stream="127.0.0.1", kind="silence"))
-        assert rngwatch("status", "--url", daemon.url).returncode == 1
+        assert run_forked("status", "--url", daemon.url).returncode == 1
 
 
 def test_sighup_swaps_the_certificate_and_the_password(tmp_path):
@@ -187,6 +188,7 @@ def test_as_a_filter_it_gives_a_slow_reader_every_byte(tmp_path):
         assert (running.process.wait(60), len(taken), taken == good) == (0, len(good), True)
 
 
+@pytest.mark.scouts
 def test_the_demo_shows_a_fault_beside_healthy_devices():
     with daemon_process(command="demo") as demo:
         wait_for(lambda: demo.scrape().total("alarm_active", stream="goes-biased"))

@@ -41,6 +41,10 @@ SHADED_STRETCHES = """(canvas => {
     const shaded = [...data].filter((_, i) => i % 4 == 3).map(alpha => +(alpha > 20 && alpha < 40));
     return shaded.join("").match(/1{3,}/g)?.length;
 })(document.querySelector("#time-charts canvas"))"""
+POLL_SOONER = """{
+    const later = setTimeout;
+    window.setTimeout = (act, ms, ...more) => later(act, ms == 1000 ? 250 : ms, ...more);
+}"""
 BRIGHTNESS = "getComputedStyle(document.body).backgroundColor.match(/\\d+/).map(Number)[0]"
 INKED = """canvas => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height)
     .data.some((red, i, all) => i % 4 == 0 && red > 150 && all[i + 2] < 60 && all[i + 3] > 120)"""
@@ -61,6 +65,7 @@ async def browser():
 async def visiting(browser, url, **options):
     """No script may fail, break the page's policy, or ask anything of another server."""
     page, problems = await browser.new_page(**options), []
+    await page.add_init_script(POLL_SOONER)
     page.on("pageerror", problems.append)
     page.on("console", lambda m: "Content Security Policy" in m.text and problems.append(m.text))
     page.on("request", lambda r: r.url.startswith(url) or problems.append(r.url))
