@@ -16,6 +16,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 WITH_SCOUTS = "monitor/", "tests/analysis/", "tests/entropy/", "tests/batch/burnin/"
 """Elsewhere an analysis in this process has scouts only under the mark `scouts`."""
 SLOWEST = [
+    "analysis/test_machines",
     "analysis/test_alarms",
     "analysis/test_delays",
     "cli/test_burn_in",
