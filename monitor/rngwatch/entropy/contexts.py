@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
 
 from rngwatch.analysis.ctw.grams import Grams, count_grams
 from rngwatch.analysis.ctw.weighting import frozen_table
@@ -57,7 +56,8 @@ class ContextCounts:
         ideal = 1 + (1 + math.log2(math.pi * bits / (2 * math.e)) / 2) / bits
         # Coding the very bits that it learned from flatters the tree.
         ones = np.array([frozen_table(grams) for grams in trees])
-        flattered = -float(xlogy(trees, np.stack([1 - ones, ones], axis=-1)).sum()) / math.log(2)
+        chances = np.stack([1 - ones, ones], axis=-1)
+        flattered = -float((trees * np.log2(np.where(trees, chances, 1))).sum())
         noise = _NOISE / math.sqrt(bits)
         return TreeResult(
             Figure(length, ideal, note=note), flattered / bits - noise, length + noise

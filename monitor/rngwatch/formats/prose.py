@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rngwatch.support.jit import Bytes, inline, kernel
-from rngwatch.support.simd import word_at
+from rngwatch.support.simd import as_mask, load, trailing_zeros, view, word_at
 
 TEXT = bytes(range(0x20, 0x7F)) + b"\t\n\r\f\x1b"
 LONGEST_LINE = 256
@@ -55,16 +55,30 @@ def next_text(data: Bytes, start: int, scores: Scores) -> tuple[int, int, int, i
     score. The fourth is past the data if the text may go on. For speed, a stretch is noticed only
     by 8 bytes of ASCII, which are looked for at every fourth, or at the data's end.
     """
-    size, at = len(data), start
+    size, at = len(data), _next_ascii(data, start)
     while at < size - 7:
-        if not word_at(data, at) & _TOP_BITS:
-            stretch = _around(data, start, at + 4, scores)
-            if stretch[4] >= HINT:
-                return stretch
-            at = max(at, stretch[3] - 8)
-        at += 4
+        stretch = _around(data, start, at + 4, scores)
+        if stretch[4] >= HINT:
+            return stretch
+        at = _next_ascii(data, max(at, stretch[3] - 8) + 4)
     stretch = _around(data, start, size, scores)
     return stretch if stretch[4] >= HINT else (size, size, size, size, 0.0)
+
+
+@inline
+def _next_ascii(data: Bytes, at: int) -> int:
+    """Go on in steps of 4, to 8 bytes of ASCII or to where fewer than 8 bytes are left."""
+    while at <= len(data) - 68:
+        both = view(load(data, at, 64) | load(data, at + 4, 64), np.uint32)
+        found = as_mask(both & 0x8080_8080 == 0) & as_mask(both > 0)  # no text outlasts 4 zeros
+        if found:
+            return at + 4 * int(np.int64(trailing_zeros(found)))
+        at += 64
+    while at < len(data) - 7:
+        if not word_at(data, at) & _TOP_BITS:
+            break
+        at += 4
+    return at
 
 
 @inline

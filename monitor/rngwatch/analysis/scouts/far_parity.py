@@ -2,7 +2,6 @@
 
 import math
 from functools import cache
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,11 +62,11 @@ def search(taps: int, order: int, stretch: Stretch) -> Rule | None:
 def _prefixes(taps: int) -> NDArray[np.int16]:
     """Return every choice of all taps but the last, padded in front with a column of zeros."""
     reach = REACHES[taps]
-    if taps < 4:
-        chosen = np.array(list(combinations(range(1, reach), taps - 1)))
-    else:
-        lags = np.arange(1, reach)
-        chosen = 1 + np.argwhere((lags[:, None, None] < lags[:, None]) & (lags[:, None] < lags))
+    chosen = np.arange(1, reach, dtype=np.int16)[:, None]
+    for _ in range(taps - 2):  # in front of each choice, every lag that is lower than its first
+        starts = np.searchsorted(chosen[:, 0], np.arange(1, reach), "right")
+        firsts = np.arange(1, reach, dtype=np.int16).repeat(len(chosen) - starts)
+        chosen = np.column_stack([firsts, np.concatenate([chosen[at:] for at in starts])])
     padded = np.pad(chosen, ((0, 0), (4 - taps, 0)), constant_values=reach + _LANES + 1)
     return np.ascontiguousarray(padded, np.int16)
 

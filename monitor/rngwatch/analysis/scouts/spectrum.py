@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rngwatch.analysis.scouts.rule import Stretch
-from rngwatch.support.jit import kernel
+from rngwatch.support.jit import Bytes, kernel
 
 Spectrum = NDArray[np.complex64]
 
+_BATCH = 32  # rows or columns, which stay in the cache
 _SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
 
 
@@ -33,23 +34,47 @@ def spectrum_of(stretch: Stretch) -> Spectrum:
     Its size must be a power of two.
     """
     rows = 1 << (8 * stretch.size).bit_length() // 2
-    signs = _SIGNS.take(stretch.bytes, axis=0).reshape(rows, -1)
-    grid = np.fft.rfft(signs, axis=0, norm="ortho").astype(np.complex64, copy=False)
-    del signs  # the longest is 32 MiB
-    _twiddle(grid, -2 * math.pi / (8 * stretch.size))
-    np.fft.fft(grid, norm="ortho", out=grid)  # type: ignore[arg-type]
+    grid = _transform_columns(stretch.bytes.reshape(rows, -1))
     # Bin k lies in row k mod `rows`. The rows that the real transform left out mirror the others.
-    half = grid.shape[1] // 2
-    spectrum = np.empty((half, rows), np.complex64)
-    spectrum[:, : len(grid)] = grid[:, :half].T
-    np.conjugate(grid[-2:0:-1, : half - 1 : -1].T, out=spectrum[:, len(grid) :])
+    spectrum = np.empty((grid.shape[1] // 2, rows), np.complex64)
+    for first in range(0, len(grid), _BATCH):
+        batch = grid[first : first + _BATCH]
+        _twiddle(batch, first, -2 * math.pi / (8 * stretch.size))
+        np.fft.fft(batch, norm="ortho", out=batch)  # type: ignore[arg-type]
+        _place_rows(batch, first, spectrum)
     return spectrum.ravel()
 
 
+def _transform_columns(packed: Bytes) -> Spectrum:
+    rows, width = packed.shape
+    # Rows that lie a power of two apart would compete for the same lines of the cache.
+    grid = np.empty((rows // 2 + 1, 8 * width + 8), np.complex64)[:, : 8 * width]
+    for first in range(0, width, _BATCH // 8):
+        signs = _SIGNS.take(packed[:, first : first + _BATCH // 8], axis=0).reshape(rows, -1)
+        grid[:, 8 * first : 8 * first + _BATCH] = np.fft.rfft(signs, axis=0, norm="ortho")
+    return grid
+
+
 @kernel
-def _twiddle(grid: Spectrum, angle: float) -> None:
-    for row in range(len(grid)):
-        factor, turn = 1 + 0j, cmath.exp(1j * angle * row)
-        for column in range(grid.shape[1]):
-            grid[row, column] *= factor
-            factor *= turn
+def _twiddle(batch: Spectrum, first: int, angle: float) -> None:
+    """The factors come in runs, so that few products have to wait for the one before."""
+    for row in range(len(batch)):
+        turn = cmath.exp(1j * angle * (first + row))
+        factor, run_turn = 1 + 0j, turn**4
+        turns = np.complex64(turn), np.complex64(turn * turn), np.complex64(turn * turn * turn)
+        for column in range(0, batch.shape[1], 4):
+            single = np.complex64(factor)
+            batch[row, column] *= single
+            for step in range(3):
+                batch[row, column + 1 + step] *= single * turns[step]
+            factor *= run_turn
+
+
+@kernel
+def _place_rows(batch: Spectrum, first: int, spectrum: Spectrum) -> None:
+    half, rows = spectrum.shape
+    for column in range(half):
+        for row in range(first, first + len(batch)):
+            spectrum[column, row] = batch[row - first, column]
+            if 0 < row < rows // 2:
+                spectrum[column, rows - row] = batch[row - first, 2 * half - 1 - column].conjugate()

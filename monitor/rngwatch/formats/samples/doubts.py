@@ -14,6 +14,7 @@ from rngwatch.support.jit import Bytes
 
 _WORDS_TO_DOUBT = 32
 _WORDS_FOR_A_RANGE = 1024  # in fewer, noise may seem uniform
+_WORDS_FOR_ADVICE = 2**22  # more would only slow down the check of a stuck generator
 _RARE = 2.0**-40  # the chance that fair words of full width lie as close together as is doubted
 _MOST_DECIMALS = 9
 
@@ -49,11 +50,12 @@ class TopBit:
         self._span = Span(shape.word_bits)
 
     def add(self, units: Bytes) -> None:
+        wanted = units[: max(0, _WORDS_FOR_ADVICE - self._words) * self._shape.units]
         if self._narrow:
             self._words += units.size // self._shape.units
             self._narrow = stays_narrow(units, self._shape.unit_bits, self._shape.units, self._seen)
-        if self._narrow:
-            self._span.add(self._shape.values(units))
+        if self._narrow and wanted.size:
+            self._span.add(self._shape.values(wanted))
 
     @property
     def doubt(self) -> str | None:
