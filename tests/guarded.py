@@ -61,6 +61,17 @@ def run_scouts():
         place_bet(make(), stretch_of(inputs[0][0][: 2**14]))
 
 
+def run_ahead(analysis):
+    """Predictors read a large piece in place. This one leaves them the least room at each end."""
+    from rngwatch.analysis.coming import LEAST_BEFORE
+    from rngwatch.analysis.history import MARGIN, SPAN_BYTES
+
+    rng, piece = np.random.default_rng(0), guarded_zeros([LEAST_BEFORE + SPAN_BYTES + MARGIN], "u1")
+    piece[:] = rng.integers(0, 256, len(piece))
+    analysis.feed(rng.bytes(SPAN_BYTES - LEAST_BEFORE), exact=False)
+    analysis.feed(piece, exact=False)
+
+
 def main():
     rngwatch.support.simd.aligned_zeros = guarded_zeros
     from rngwatch.analysis.models.expectation import expectation
@@ -89,6 +100,7 @@ def main():
                 analysis.feed(piece, exact=False)
             profiles(analysis.history)
             analysis.finish(0, 7)
+        run_ahead(Analysis("guarded", settings, analysis.expect))
     run_scouts()
     print("done")
 

@@ -7,7 +7,7 @@ from rngwatch.analysis.stream import Analysis
 from rngwatch.config.analysis import AnalysisSettings
 from rngwatch.config.formats import FormatSettings
 from rngwatch.simulation.catalogue import stream
-from rngwatch.support.cores import in_turn
+from rngwatch.support.cores import ALONE
 from tests.hard_cases import CASES
 
 _RUNS = [
@@ -22,14 +22,14 @@ _RUNS = [
 ]
 
 
-def traces(mapper=in_turn):
+def traces(crew=ALONE):
     found = []
     for fault, onset, options, width in _RUNS:
         settings = AnalysisSettings(**options)
         analysis = Analysis(
             "traced", settings, expectation(settings, FormatSettings(bits=width))[0]
         )
-        analysis.mapper = mapper
+        analysis.crew = crew
         events = analysis.feed(stream(fault, 2**21 + 2**20 + 8 * 777, onset), exact=False)
         sums = {name: pyramid.save() for name, pyramid in analysis.pyramids().items()}
         evidence = analysis.evidence()

@@ -22,7 +22,8 @@ def test_the_traces_have_alarms_and_a_healthy_stream():
 
 def test_several_cores_come_to_the_same(monkeypatch):
     monkeypatch.setattr(cores, "usable_cores", lambda: 4)
-    assert traces(cores.side_by_side) == expected()
+    with cores.crew_for_all_cores() as crew:
+        assert traces(crew) == expected()
 
 
 @pytest.mark.parametrize(("level", "width"), [("x86-64-v3", 32), ("x86-64-v2", 16)])

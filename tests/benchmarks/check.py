@@ -1,6 +1,7 @@
 """`check` beside ent and rngtest: speed and memory, on fair and on faulty input; and the API."""
 
-import itertools
+import os
+import platform
 import tempfile
 import time
 import timeit
@@ -13,18 +14,33 @@ import numpy as np
 import rngwatch
 from rngwatch.simulation import faults
 from rngwatch.simulation.catalogue import chunks
-from tests.benchmarks.timing import ent_rate, print_table, rngtest_rate, run_timed
+from tests.benchmarks.timing import print_table, run_timed
 from tests.programs import RNGWATCH
 
 GIB = 2**30
-INPUTS = [
-    ("fair, 1 GiB", faults.fair(), GIB),
+ONE_CORE = ["taskset", "-c", min(os.sched_getaffinity(0))]
+FAIR_WAYS = {
+    "": [],
+    ", on one core": ONE_CORE,
+    **{
+        f", on one core, as `{level}`": [
+            *ONE_CORE,
+            *("env", f"NUMBA_CPU_NAME={level}", "NUMBA_CPU_FEATURES="),
+        ]
+        for level in ("x86-64-v3", "x86-64-v2")
+        if platform.machine() == "x86_64"
+    },
+}
+OTHERS = [
     ("fair, 100 MiB", faults.fair(), 100 * 2**20),
-    ("stuck, 1 GiB", faults.stuck(), GIB),
-    ("a 4 KiB cycle, 1 GiB", faults.replay(4096), GIB),
-    ("a 1 MiB cycle, 1 GiB", faults.replay(2**20), GIB),
-    ("90% ones, 1 GiB", faults.bias(0.9), GIB),
-    ("51% ones, 1 GiB", faults.bias(0.51), GIB),
+    ("fair, 1 MB", faults.fair(), 10**6),
+    ("stuck", faults.stuck(), GIB),
+    ("a 4 KiB cycle", faults.replay(4096), GIB),
+    ("a 1 MiB cycle", faults.replay(2**20), GIB),
+    ("90% ones", faults.bias(0.9), GIB),
+    ("51% ones", faults.bias(0.51), GIB),
+    ("a tone, which a scout finds", "regulator", GIB),
+    ("a far parity, likewise", "far-parity", GIB),
 ]
 
 
@@ -59,29 +75,28 @@ def api_rows():
             yield [name, f"{size // 1024:,}", *figures]
 
 
+def command_rows(path):
+    write(path, faults.fair(), GIB)
+    ent = best_of(3, ["ent", path])
+
+    def row(name, used):
+        seconds, size = (used.cpu_seconds, used.wall_seconds), path.stat().st_size
+        ratios = (size / GIB * ent.cpu_seconds / each for each in seconds)
+        return name, *(f"{each:.2f}" for each in (*seconds, *ratios)), used.peak_bytes // 10**6
+
+    yield row("ent", ent)
+    yield row("rngtest", run_timed(["rngtest"], stdin=path))
+    for way, prefix in FAIR_WAYS.items():
+        yield row(f"fair{way}", best_of(3, [*prefix, *RNGWATCH, "check", path]))
+    for name, fault, size in OTHERS:
+        write(path, fault, size)
+        yield row(name, best_of(2, [*RNGWATCH, "check", path]))
+
+
 def main():
-    rows, peers = [], {}
+    header = ["1 GiB, unless stated", "CPU s", "elapsed s", "× ent", "× ent, elapsed", "peak MB"]
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "bits")
-        for name, fault, size in INPUTS:
-            write(path, fault, size)
-            if not peers:
-                peers = {
-                    "ent": max(ent_rate(path) for _ in range(3)),
-                    "rngtest": rngtest_rate(path),
-                }
-            used = best_of(3, [*RNGWATCH, "check", path])
-            rows.append(
-                (f"`check`, {name}", size / used.cpu_seconds, f"{used.peak_bytes / 1e6:.0f}")
-            )
-    every = itertools.chain(((name, rate, "") for name, rate in peers.items()), rows)
-    print_table(
-        ["work", "Mbit/s", "× ent", "peak MB"],
-        [
-            [name, f"{rate * 8e-6:,.0f}", f"{rate / peers['ent']:.2f}", peak]
-            for name, rate, peak in every
-        ],
-    )
+        print_table(header, command_rows(Path(folder, "bits")))
     print_table(["`rngwatch.check` on", "KiB", "ms", "Mbit/s", "extra MB"], api_rows())
 
 

@@ -1,49 +1,46 @@
-import multiprocessing
 import threading
+from functools import partial
 
 import pytest
 
 from rngwatch.support import cores
 
 
-@pytest.fixture(autouse=True)
-def _four_cores(monkeypatch):
+@pytest.fixture
+def crew(monkeypatch):
     monkeypatch.setattr(cores, "usable_cores", lambda: 4)
+    before = threading.active_count()
+    with cores.crew_for_all_cores() as crew:
+        yield crew
+    assert threading.active_count() <= before
+    assert crew.run([threading.get_ident] * 2) == [threading.get_ident()] * 2
 
 
-def meet(count):
-    """Run so many items that each waits for all the others, and return their results."""
-    barrier = threading.Barrier(count, timeout=20)
+def test_jobs_run_at_once_and_their_results_keep_their_order(crew):
+    barrier = threading.Barrier(4, timeout=20)
 
-    def double(item):
+    def double(number):
         barrier.wait()
-        return 2 * item
+        return 2 * number
 
-    return cores.side_by_side(double, range(count))
-
-
-def test_items_run_at_once_and_their_results_keep_their_order():
-    assert meet(4) == [0, 2, 4, 6]
+    assert crew.run([partial(double, number) for number in range(4)]) == [0, 2, 4, 6]
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_gets_helpers_of_its_own():
-    meet(4)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply(meet, [2]) == [0, 2]
+def test_every_job_may_have_jobs_of_its_own(crew):
+    assert crew.run([partial(crew.run, [int] * 5)] * 9) == [[0] * 5] * 9
 
 
 @pytest.mark.parametrize("failing", [0, 1])
-def test_an_error_on_any_thread_is_raised_once_all_have_stopped(failing):
+def test_an_error_on_any_thread_is_raised_once_all_have_stopped(crew, failing):
     barrier, done = threading.Barrier(2, timeout=20), []
 
-    def work(item):
+    def work(number):
         barrier.wait()
-        if item == failing:
-            raise KeyError(item)
+        if number == failing:
+            raise KeyError(number)
         threading.Event().wait(0.05)
-        done.append(item)
+        done.append(number)
 
     with pytest.raises(KeyError):
-        cores.side_by_side(work, [0, 1])
+        crew.run([partial(work, 0), partial(work, 1)])
     assert done == [1 - failing]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeVar
 
-from rngwatch.analysis.history import History
 from rngwatch.support.jit import Bytes
 
 Counted = TypeVar("Counted")
@@ -42,7 +41,7 @@ class Blocks:
         return result
 
 
-def cut(history: History, start: int, stop: int, size: int, partial: bool) -> Iterator[Blocks]:
+def cut(history: Past, start: int, stop: int, size: int, partial: bool) -> Iterator[Blocks]:
     """Yield the whole blocks between two positions and, if asked, one of the words left."""
     count, rest = divmod(stop - start, size)
     if count:

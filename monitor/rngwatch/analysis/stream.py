@@ -1,11 +1,13 @@
 """One stream's analysis: bytes in, alarm events out. It has no I/O and no clock."""
 
-from operator import methodcaller
+from collections.abc import Callable
+from functools import partial
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.diagnosis import Diagnosis
 from rngwatch.analysis.alarms.lifecycle import Lifecycle
 from rngwatch.analysis.blocks import LONG_BLOCK
+from rngwatch.analysis.coming import Coming
 from rngwatch.analysis.cusum.group import PredictorGroup
 from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.cusum.suspicion import Suspicion
@@ -19,7 +21,7 @@ from rngwatch.analysis.models.expectation import Expectation
 from rngwatch.analysis.predictors.boots import Boots, RepeatedBoot
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
 from rngwatch.config.analysis import AnalysisSettings
-from rngwatch.support.cores import Mapper, in_turn
+from rngwatch.support.cores import ALONE
 from rngwatch.support.jit import Bytes, as_bytes
 
 
@@ -46,7 +48,7 @@ class Analysis:
         self.budget = settings.budget  # the guarantee survives raising it, but not lowering it
         self.expect = expect  # a learned baseline takes the place of `Learning`
         self.history = History()
-        self.mapper: Mapper = in_turn  # runs the detectors on large pieces, and the searches
+        self.crew = ALONE  # which shares the work on large pieces
         self._repeats = repeats or SharedRepeats()
         self.owner = self._repeats.join(name)
         self._tree = expect.exact_tree(settings.depth, settings.window)
@@ -55,6 +57,7 @@ class Analysis:
         self._detectors = [*expect.detectors(self.owner, self._repeats), self._tree, self._boot]
         self._lifecycle = Lifecycle(self._diagnose)
         self._training = TrainingBuffer(expect) if isinstance(expect, Learning) else None
+        self._ahead_to = 0  # the position to which the groups have looked ahead
         self._finished = False
 
     def feed(
@@ -64,19 +67,18 @@ class Analysis:
 
         Without `exact`, the exact tree abstains. No bytes at all still bring news of clones.
         """
-        data, history = as_bytes(packed), self.history
+        history, events = self.history, []
+        coming = Coming(as_bytes(packed), history)
         self._tree.abstaining = not exact
-        events = []
         while True:
-            room = min(history.room, self._training.room) if self._training else history.room
-            piece, data = data[:room], data[room:]
-            history.append(piece, 8 * len(piece))
-            events += self._watch(final=False, is_large=len(piece) >= SPAN_BYTES // 2)
-            if self._training:
-                events += self._learn(self._training, piece)
-            if len(piece) and history.room == SPAN_BYTES:
+            before, stride = history.size, coming.stride_from(max(history.size, self._ahead_to))
+            if stride and not (self.alarm or self._training):
+                events += self._look_ahead(coming, stride)
+            else:
+                events += self._take_piece(coming)
+            if history.size > before and history.room == SPAN_BYTES:
                 events += self._close_span()
-            if not len(data):
+            if history.size == coming.stop:
                 return events
 
     def gap(self) -> None:
@@ -178,13 +180,40 @@ class Analysis:
 
     def pyramids(self) -> dict[str, Pyramid]:
         """The groups' CUSUMs, under names by which a later run can restore them."""
-        groups = [
-            each for each in self._detectors if isinstance(each, PredictorGroup | MeteredGroup)
-        ]
-        members = [member for group in groups for member in group.pyramids()]
+        members = [member for group in self._groups for member in group.pyramids()]
         # A baseline's floor comes last, so that the sums which were saved without one keep theirs.
         members.sort(key=lambda member: not isinstance(member[0], RangeCheck))
         return {f"{each.family} {index}": pyramid for index, (each, pyramid) in enumerate(members)}
+
+    @property
+    def _groups(self) -> list[PredictorGroup | MeteredGroup]:
+        return [each for each in self._detectors if isinstance(each, PredictorGroup | MeteredGroup)]
+
+    def _take_piece(self, coming: Coming) -> list[AlarmEvent]:
+        """Judge the next bytes, as far as the end of the span."""
+        history, training = self.history, self._training
+        room = min(history.room, training.room) if training else history.room
+        piece = coming.between(history.size, history.size + room)
+        history.append(piece, 8 * len(piece))
+        events = self._watch(final=False)
+        return events + self._learn(training, piece) if training else events
+
+    def _look_ahead(self, coming: Coming, stride: range) -> list[AlarmEvent]:
+        """Have the groups judge a stride, while the other detectors catch up with its start.
+
+        Calls on single spans are too short for threads, which would mostly wait for each other.
+        """
+        events = []
+
+        def catch_up() -> None:
+            while self.history.size < stride.start and not self.alarm:
+                events.extend(self._take_piece(coming))
+
+        jobs: list[Callable[[], None]] = [catch_up]
+        jobs += (partial(group.look_ahead, coming, stride, self.budget) for group in self._groups)
+        self.crew.run(jobs)
+        self._ahead_to = stride.stop
+        return events
 
     def _diagnose(self, earlier: Alarm | None) -> Diagnosis:
         return Diagnosis(self.history, self.expect, earlier)
@@ -210,13 +239,15 @@ class Analysis:
         self._training = None
         return self._watch(final=False)
 
-    def _watch(self, final: bool, is_large: bool = False) -> list[AlarmEvent]:
-        watch = methodcaller("watch", self.history, self.budget, final)
-        found = (self.mapper if is_large else in_turn)(watch, self._detectors)
-        findings = [finding for each in found for finding in each]
+    def _watch(self, final: bool) -> list[AlarmEvent]:
+        findings = [
+            finding
+            for detector in self._detectors
+            for finding in detector.watch(self.history, self.budget, final)
+        ]
         for finding in sorted(findings, key=lambda each: each.at_bit):
             self.scouts.alert(finding.at_bit)
-        findings += self.scouts.watch(self.history, self.budget, final)
+        findings += self.scouts.watch(self.history, self.budget, final, self.crew)
         events = []
         for finding in sorted(findings, key=lambda each: each.at_bit):
             events += self._lifecycle.found(finding)
@@ -231,6 +262,7 @@ class Analysis:
         if not lifecycle.alarm:
             return []
         events = lifecycle.close_span(self.bits)
+        self._ahead_to = 0  # by the time that the alarm clears, every group has restarted
         # In nothing but repeats, the predictors that have fired would find only symptoms again.
         resting = (PredictorGroup, MeteredGroup) if lifecycle.is_all_repeated else ()
         for detector in (*self._detectors, self.scouts):

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
+
+import numpy as np
 
 from rngwatch.analysis.alarms.alarm import Alarm, AlarmEvent
 from rngwatch.analysis.alarms.case import alarm_for
+from rngwatch.analysis.coming import STRIDE_BYTES
 from rngwatch.analysis.cusum.suspicion import Suspicion
 from rngwatch.analysis.models.baseline.baseline import Baseline
 from rngwatch.analysis.models.baseline.drift import drift_note
@@ -24,10 +26,11 @@ from rngwatch.formats.input import ChunkedInput, Input
 from rngwatch.formats.numbering import Break
 from rngwatch.formats.words import Packed
 from rngwatch.support.binomial import upper_tail
-from rngwatch.support.cores import side_by_side
+from rngwatch.support.cores import crew_for_all_cores
 from rngwatch.support.shown import Shown
 
 CATCH_CHANCE = 0.9  # what "would have caught" means for a file
+_GATHERED_BYTES = 8 * STRIDE_BYTES
 _INTERRUPTED = "Interrupted before the end of the input."
 
 
@@ -102,11 +105,14 @@ class Checker:
         """Return the verdict, telling `observe` of each chunk. Ctrl-C leaves a result so far."""
         check = InputCheck(self, source)
         try:
-            for packed in source:
-                check.feed(packed)
-                if observe:
-                    observe(packed, check.analysis)
-            result = check.finish()
+            with crew_for_all_cores() as check.analysis.crew:
+                for packed in source:
+                    if observe:
+                        check.feed(packed)
+                        observe(packed, check.analysis)
+                    else:
+                        check.gather(packed)
+                result = check.finish()
         except KeyboardInterrupt:
             self._checked.append((check.result(interrupted=True), check.analysis.owner))
             raise
@@ -125,12 +131,13 @@ class InputCheck:
     def __init__(self, checker: Checker, source: ChunkedInput) -> None:
         expect = checker.expectation_of(source.form)
         self.analysis = Analysis(source.name, checker.settings, expect, checker.repeats)
-        self.analysis.mapper = side_by_side
         self._source, self._exact = source, checker.exact
         self._fail_on = checker.fail_on
         self._alarms: dict[int, Alarm] = {}
+        self._gathered = np.empty(_GATHERED_BYTES, np.uint8).data  # reused, as new memory is slow
+        self._gathered_bytes = 0
         limit_skipping(source.decoder, self.analysis)
-        source.on_break = partial(_note_break, self.analysis)
+        source.on_break = self._note_break
         self.analysis.boot(expect, certain=True)
 
     def feed(self, packed: Packed) -> list[AlarmEvent]:
@@ -141,13 +148,26 @@ class InputCheck:
             events += self._keep(analysis.feed(packed[covered:], exact=False))
         return events
 
+    def gather(self, packed: Packed) -> None:
+        """Feed bytes later, among so many that the analysis can look ahead."""
+        rest = memoryview(packed)
+        while rest:
+            room = self._gathered[self._gathered_bytes :]
+            piece, rest = rest[: len(room)], rest[len(room) :]
+            room[: len(piece)] = piece
+            self._gathered_bytes += len(piece)
+            if len(piece) == len(room):
+                self._feed_gathered()
+
     def finish(self) -> CheckResult:
         source = self._source
+        self._feed_gathered()
         self._keep(self.analysis.finish(source.spare, source.spare_bits))
         return self.result(interrupted=False)
 
     def result(self, interrupted: bool) -> CheckResult:
         analysis, source = self.analysis, self._source
+        self._feed_gathered()
         sensitivity = analysis.expect.sensitivity(analysis.bits, analysis.budget, CATCH_CHANCE)
         suspicion = None if self._alarms or interrupted else analysis.suspicion()
         alarms, hint = [*self._alarms.values()], source.doubt
@@ -177,6 +197,17 @@ class InputCheck:
             exact_bits=analysis.exact_bits,
             ctw_hits=analysis.ctw_hits,
         )
+
+    def _feed_gathered(self) -> None:
+        size, self._gathered_bytes = self._gathered_bytes, 0
+        if size:
+            self.feed(self._gathered[:size])
+
+    def _note_break(self, kind: Break) -> None:
+        self._feed_gathered()
+        self.analysis.gap()
+        if kind == "restart":
+            self.analysis.boot(self.analysis.expect, certain=True)
 
     def _distortion(self) -> str | None:
         """Return why a fault may be that of the reading, and not of the generator."""
@@ -218,12 +249,6 @@ def _suspected(suspicion: Suspicion) -> str:
         f" than once in a million inputs; about {suspicion.more_bits_needed:,} more bits would"
         " settle it"
     )
-
-
-def _note_break(analysis: Analysis, kind: Break) -> None:
-    analysis.gap()
-    if kind == "restart":
-        analysis.boot(analysis.expect, certain=True)
 
 
 def _with_later_clone(result: CheckResult, owner: Owner) -> CheckResult:

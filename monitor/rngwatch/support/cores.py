@@ -1,20 +1,15 @@
-"""The cores that this process may use, and work that is shared between them."""
+"""The cores that this process may use, and jobs that are shared between them."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import Protocol, TypeVar
+from contextlib import contextmanager
+from typing import TypeVar
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_HELPERS = 3  # more would only wait for the interpreter
-
-
-class Mapper(Protocol):
-    def __call__(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]: ...
 
 
 def usable_cores() -> int:
@@ -24,41 +19,57 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def in_turn(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Return the result for each item, worked out on this thread."""
-    return [work(item) for item in items]
+class Crew:
+    """The calling thread and its helpers, if it has any."""
+
+    def __init__(self, helpers: int = 0) -> None:
+        self._helpers = helpers
+        self._pool = ThreadPoolExecutor(helpers, "helper") if helpers else None
+
+    def run(self, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
+        """Return the results of jobs that share nothing that changes.
+
+        This thread starts from the first job and its helpers from the last. So if the same jobs
+        come again, most find their data in the same core's cache.
+        """
+        if not self._pool:
+            return [job() for job in jobs]
+        waiting = deque(range(len(jobs)))
+        results: dict[int, Result] = {}
+
+        def take(next_index: Callable[[], int]) -> None:
+            while True:
+                try:
+                    index = next_index()
+                except IndexError:
+                    return
+                results[index] = jobs[index]()
+
+        count = min(self._helpers, len(jobs) - 1)
+        helpers = [self._pool.submit(take, waiting.pop) for _ in range(count)]
+        try:
+            take(waiting.popleft)
+        finally:
+            waiting.clear()
+            errors = [helper.exception() for helper in helpers if not helper.cancel()]
+        if error := next(filter(None, errors), None):
+            raise error
+        return [results[index] for index in range(len(jobs))]
+
+    def dismiss(self) -> None:
+        """End the helpers' threads, and work alone from now on."""
+        if pool := self._pool:
+            self._pool = None
+            pool.shutdown()
 
 
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Do as `in_turn` on several cores, for items that share nothing that changes.
+ALONE = Crew()
 
-    This thread starts from the first item and its helpers from the last. So if the same items come
-    again, most find their data in the same core's cache.
-    """
-    waiting = deque(range(len(items)))
-    results: dict[int, Result] = {}
 
-    def take(next_index: Callable[[], int]) -> None:
-        while True:
-            try:
-                index = next_index()
-            except IndexError:
-                return
-            results[index] = work(items[index])
-
-    count = min(usable_cores() - 1, len(items) - 1, _MOST_HELPERS)
-    helpers = [_pool(os.getpid()).submit(take, waiting.pop) for _ in range(count)]
+@contextmanager
+def crew_for_all_cores() -> Iterator[Crew]:
+    crew = Crew(min(usable_cores() - 1, _MOST_HELPERS))
     try:
-        take(waiting.popleft)
+        yield crew
     finally:
-        waiting.clear()
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
-    if error := next(filter(None, errors), None):
-        raise error
-    return [results[index] for index in range(len(items))]
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Return the process's own pool: a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(_MOST_HELPERS, "helper")
+        crew.dismiss()

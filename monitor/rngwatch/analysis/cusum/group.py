@@ -3,18 +3,27 @@
 import math
 from collections.abc import Sequence
 
-from rngwatch.analysis.blocks import cut
-from rngwatch.analysis.cusum.predictor import Predictor, explain
+from rngwatch.analysis.blocks import Past, cut
+from rngwatch.analysis.cusum.predictor import Predictor, Score, explain
 from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.finding import Finding
 from rngwatch.analysis.history import History
 
 
 class PredictorGroup:
+    """It judges each span as that comes into the history, unless it has looked ahead.
+
+    Looking ahead changes no result. A pyramid stops where it crosses, and its finding is held back
+    until the history gets there. A restart leaves nothing of what came before, so the predictor
+    simply goes on from the history's end.
+    """
+
     def __init__(self, predictors: Sequence[Predictor], start: int = 0) -> None:
         self._size = predictors[0].block_bytes
         self._members = [(each, Pyramid(each.columns, 8 * self._size)) for each in predictors]
         self._position = start - start % self._size
+        self._ahead_to: dict[Pyramid, int] = {}
+        self._held: dict[Pyramid, Score] = {}
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         findings = []
@@ -24,20 +33,39 @@ class PredictorGroup:
             self._position += blocks.count * blocks.size
             last = blocks.size < self._size
             for predictor, pyramid in self._members:
-                if pyramid.crossed:
+                if blocks.position < self._ahead_to.get(pyramid, 0):
+                    score = self._release(pyramid, history)
+                elif pyramid.crossed:
                     if predictor.learns:
                         predictor.tally(blocks)
                     continue
-                tally = predictor.tally(blocks)
-                if score := pyramid.add(tally, start_bit, 8 * self._position, log_budget, last):
+                else:
+                    tally = predictor.tally(blocks)
+                    score = pyramid.add(tally, start_bit, 8 * self._position, log_budget, last)
+                if score:
                     findings.append(predictor.finding(score, history))
         return findings
 
+    def look_ahead(self, coming: Past, stride: range, budget: float) -> None:
+        """Judge the blocks that end in a stride. Meanwhile a thread may `watch` those before."""
+        start = stride.start - stride.start % self._size
+        for blocks in cut(coming, start, stride.stop, self._size, partial=False):
+            stop = start + blocks.count * blocks.size
+            for predictor, pyramid in self._members:
+                if predictor.learns or pyramid.crossed:
+                    continue
+                self._ahead_to[pyramid] = stop
+                tally = predictor.tally(blocks)
+                if score := pyramid.add(tally, 8 * start, 8 * stop, math.log(budget), False):
+                    self._held[pyramid] = score
+
     def restart(self, history: History, everything: bool) -> None:
         for predictor, pyramid in self._members:
-            if pyramid.is_due_to_restart(everything):
+            if pyramid.is_due_to_restart(everything) and (everything or pyramid not in self._held):
                 predictor.forget()
                 pyramid.restart()
+                self._ahead_to.pop(pyramid, None)
+                self._held.pop(pyramid, None)
 
     def suspicions(self, history: History) -> list[Finding]:
         return [
@@ -51,6 +79,10 @@ class PredictorGroup:
 
     def evidence(self) -> list[tuple[str, float]]:
         return [(predictor.family, pyramid.evidence) for predictor, pyramid in self._members]
+
+    def _release(self, pyramid: Pyramid, history: History) -> Score | None:
+        score = self._held.get(pyramid)
+        return self._held.pop(pyramid) if score and score.at_bit <= history.bits else None
 
 
 def groups(predictors: Sequence[Predictor], start: int = 0) -> list[PredictorGroup]:

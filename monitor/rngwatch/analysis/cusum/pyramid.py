@@ -121,7 +121,7 @@ class Pyramid:
             "stride": levels.pending.shape[2],
             "places": (WIDE * vectors + lanes).tolist(),
             "cusums": levels.cusums[vectors, :, lanes].tolist(),
-            "pending": pending.tolist() if whole else [],
+            "pending": pending[: self._height(self._seen)].tolist() if whole else [],
         }
 
     def restore(self, saved: dict[str, Any]) -> bool:

@@ -31,27 +31,20 @@ from rngwatch.analysis.scouts.schedule import SCOUTS
 from rngwatch.analysis.scouts.scouts import Scouts
 
 FROM_THE_START = 4096  # bits
-_FIRST_OF_GRAMS = 6  # those that share the counts of patterns are a group, for a core of its own
 
 
 def fair_predictors(sample_bits: int | None) -> list[Predictor]:
-    predictors = [
-        SignRuns(),
-        Follower(),
-        LongWords(),
-        Lag(),
-        Lane(),
-        ShortWords(),
-        Context(),
-        Parity(),
-        ByteValue(),
-        BlockTrees(),
-    ]
+    return [each for team in _teams(sample_bits) for each in team]
+
+
+def _teams(sample_bits: int | None) -> list[list[Predictor]]:
+    """Those that share their counts stay together. The rest are apart, for a core to take each."""
+    last: list[Predictor] = [Context(), Parity(), ByteValue(), BlockTrees()]
     if sample_bits and sample_bits not in (1, *USUAL_WIDTHS):
-        predictors.append(Lane((sample_bits,), shares.SAMPLE_LANE))
+        last.append(Lane((sample_bits,), shares.SAMPLE_LANE))
     if sample_bits and sample_bits not in (1, 8):
-        predictors.append(SampleValue(sample_bits))
-    return predictors
+        last.append(SampleValue(sample_bits))
+    return [[SignRuns(), Follower(), LongWords()], [Lag()], [Lane(), ShortWords()], last]
 
 
 @dataclass(frozen=True)
@@ -62,15 +55,14 @@ class Fair:
     counted_bits = 1
 
     def detectors(self, owner: Owner, shared: SharedRepeats) -> list[Detector]:
-        share, predictors = shares.HEALTH / 4, fair_predictors(self.sample_bits)
+        share = shares.HEALTH / 4
         width = self.sample_bits if self.sample_bits and self.sample_bits > 1 else None
         return [
             *(RepetitionCount(bits, bits, share) for bits in (1, width or 8)),
             *(AdaptiveProportion(bits, bits, share) for bits in (1, width) if bits),
             Match(owner, shared),
             # Saved sums are known by their places, so a new predictor comes last.
-            *groups(predictors[:_FIRST_OF_GRAMS]),
-            *groups(predictors[_FIRST_OF_GRAMS:]),
+            *(group for team in _teams(self.sample_bits) for group in groups(team)),
             PredictorGroup([Spread(), ShortRepeat(shared), LineEnds()]),
         ]
 

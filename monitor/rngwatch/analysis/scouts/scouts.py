@@ -1,9 +1,10 @@
 """Search the past, bet on the future: the detector that runs one stream's searches and bets."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Protocol
 
 from rngwatch.analysis.finding import Finding
@@ -11,6 +12,7 @@ from rngwatch.analysis.history import PAST_BYTES, SPAN_BYTES, History
 from rngwatch.analysis.scouts.bet import Bet, place_bet
 from rngwatch.analysis.scouts.rule import BLOCK, MOST_BETS, Rule, Search, Stretch
 from rngwatch.analysis.scouts.tape import Tape
+from rngwatch.support.cores import ALONE, Crew
 
 EAGERNESS = 256  # times more often than scheduled that searches run, given the time
 _CALM = 64 * SPAN_BYTES  # without any finding, after which the next one starts the searches anew
@@ -85,7 +87,9 @@ class Scouts:
         self._next_stop: float = 0
         self._next_chance: float = 0  # from where an allowance is worth asking
 
-    def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
+    def watch(
+        self, history: History, budget: float, final: bool, crew: Crew = ALONE
+    ) -> list[Finding]:
         findings, end = [], history.size - history.size % BLOCK
         while self._position < end:
             start, stop = self._position, int(min(end, self._next_stop))
@@ -99,7 +103,7 @@ class Scouts:
             self._position = stop
             if stop == self._next_stop or self._has_a_chance():
                 self._review_bets()
-                self._search(history)
+                self._search(history, crew)
                 if stop in self._fresh_starts:
                     self._begin_anew()
                 self._plan()
@@ -169,27 +173,42 @@ class Scouts:
         if not self._dropped or bet.pyramid.margin > self._dropped.pyramid.margin:
             self._dropped = bet
 
-    def _search(self, history: History) -> None:
-        stretch = None
-        for turn in self._ready():
-            is_scheduled = turn.due <= self._position and (self.insists or not turn.opening)
-            allowance = None if is_scheduled else self.allowance
-            if allowance and not allowance.permits(turn.opening and turn.due <= self._position):
-                continue
-            scout = turn.scout
-            with allowance.spending() if allowance else nullcontext():
-                if not stretch or stretch.size != scout.size:
-                    past = self._tape if self._tape and scout.size > PAST_BYTES else history
-                    stretch = Stretch(past, self._position, scout.size)
-                if (found := scout.search(stretch)) and (rule := self._adapt(found)):
-                    self._offer(rule, stretch, turn.missed_at)
-                else:
-                    turn.missed_at = stretch.first
-            gap = min(max(self._position, scout.least_gap), scout.gap)
-            turn.last, turn.due, turn.opening = self._position, self._position + gap, False
-            self._note(scout.family)
+    def _search(self, history: History, crew: Crew) -> None:
+        ready = self._ready()
+        stretch_of = cache(partial(self._stretch, history))
+        if self.allowance:
+            for turn in ready:
+                self._search_if_allowed(turn, stretch_of, self.allowance)
+            return
+        stretches = [stretch_of(turn.scout.size) for turn in ready]
+        found = crew.run([*map(partial, (turn.scout.search for turn in ready), stretches)])
+        for turn, stretch, rule in zip(ready, stretches, found, strict=True):
+            self._end_turn(turn, stretch, rule)
 
-    def _ready(self) -> Iterable[_Turn]:
+    def _search_if_allowed(
+        self, turn: _Turn, stretch_of: Callable[[int], Stretch], allowance: Allowance
+    ) -> None:
+        is_due = turn.due <= self._position
+        is_scheduled = is_due and (self.insists or not turn.opening)
+        if is_scheduled or allowance.permits(turn.opening and is_due):
+            with nullcontext() if is_scheduled else allowance.spending():
+                stretch = stretch_of(turn.scout.size)
+                self._end_turn(turn, stretch, turn.scout.search(stretch))
+
+    def _stretch(self, history: History, size: int) -> Stretch:
+        past = self._tape if self._tape and size > PAST_BYTES else history
+        return Stretch(past, self._position, size)
+
+    def _end_turn(self, turn: _Turn, stretch: Stretch, found: Rule | None) -> None:
+        if found and (rule := self._adapt(found)):
+            self._offer(rule, stretch, turn.missed_at)
+        else:
+            turn.missed_at = stretch.first
+        gap = min(max(self._position, turn.scout.least_gap), turn.scout.gap)
+        turn.last, turn.due, turn.opening = self._position, self._position + gap, False
+        self._note(turn.scout.family)
+
+    def _ready(self) -> list[_Turn]:
         """Return the turns that could run now: those that are due, and then the most overdue."""
         position = self._position
         taped = position - self._tape.first if self._tape else 0

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from rngwatch.analysis.blocks import Past
 from rngwatch.analysis.ctw.grams import shorten
 from rngwatch.analysis.cusum.group import PredictorGroup
 from rngwatch.analysis.cusum.predictor import Predictor
@@ -110,6 +111,9 @@ class MeteredGroup:
         if self._lasting:
             return [self._lasting.added_to(finding, nats=0) for finding in findings]
         return [self._meter.with_entropy(finding, history) for finding in findings]
+
+    def look_ahead(self, coming: Past, stride: range, budget: float) -> None:
+        self._group.look_ahead(coming, stride, budget)
 
     def restart(self, history: History, everything: bool) -> None:
         self._group.restart(history, everything)

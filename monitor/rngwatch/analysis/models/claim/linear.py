@@ -125,11 +125,7 @@ def _predict(
 
 @inline
 def _add_taps(centred: Singles, weights: Singles, sums: Singles) -> None:
-    """Add a few weighted samples to each sum.
-
-    Our vectors' operators would fuse a product and a sum, but only on some processors, and so
-    round otherwise there.
-    """
+    """Add a few weighted samples to each sum."""
     few = load(weights, 0, _AT_ONCE)
     for index in range(np.uint64(len(sums))):
         total = sums[index]
