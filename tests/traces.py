@@ -31,7 +31,7 @@ def traces(crew=ALONE):
         )
         analysis.crew = crew
         events = analysis.feed(stream(fault, 2**21 + 2**20 + 8 * 777, onset), exact=False)
-        sums = {name: pyramid.save() for name, pyramid in analysis.pyramids().items()}
+        sums = {name: each.crossed or each.save() for name, each in analysis.pyramids().items()}
         evidence = analysis.evidence()
         found.append([list(map(repr, events + analysis.finish())), evidence, sums])
     return found

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from rngwatch.analysis.cusum.bank import COST, GAIN, OFFSET
 from rngwatch.analysis.cusum.tallies import EXCESS, NARROW, NARROW_ROW, TRIALS, WIDE, Floats, Tally
 from rngwatch.support.jit import inline, kernel
+from rngwatch.support.processor import REGISTER_BYTES
 from rngwatch.support.simd import (
     Lanes,
     absolute,
@@ -31,7 +32,8 @@ SUM, AGE, COUNT = 0, 1, 2
 # seen by then, its level and its number; and then its state.
 MARGIN, NEAREST, STATE = 0, 1, 4
 FAN_IN = 4
-_LANES = 16  # CUSUMs that run side by side; the state of more would not fit in small registers
+# CUSUMs that run side by side. The state of more would not fit in the registers.
+_LANES = WIDE if REGISTER_BYTES == 64 else WIDE // 2
 _LEAST_COASTED = 16  # rows
 _LEAST_THRESHOLD = 1.0  # a tiny budget would allow less; a higher threshold is always safe
 

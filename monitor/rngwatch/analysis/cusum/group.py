@@ -1,13 +1,15 @@
 """Predictors that read the same blocks, each under its own pyramid."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from rngwatch.analysis.blocks import Past, cut
+from rngwatch.analysis.blocks import LONG_BLOCK, Blocks, Past, cut
 from rngwatch.analysis.cusum.predictor import Predictor, Score, explain
 from rngwatch.analysis.cusum.pyramid import Pyramid
 from rngwatch.analysis.finding import Finding
 from rngwatch.analysis.history import History
+
+_SOON_BYTES = 4 * LONG_BLOCK
 
 
 class PredictorGroup:
@@ -24,11 +26,12 @@ class PredictorGroup:
         self._position = start - start % self._size
         self._ahead_to: dict[Pyramid, int] = {}
         self._held: dict[Pyramid, Score] = {}
+        self._all_had_crossed = False
 
     def watch(self, history: History, budget: float, final: bool) -> list[Finding]:
         findings = []
         log_budget = math.log(budget)
-        for blocks in cut(history, self._position, history.size, self._size, final):
+        for blocks in self._new_blocks(history, final):
             start_bit = 8 * self._position
             self._position += blocks.count * blocks.size
             last = blocks.size < self._size
@@ -60,6 +63,7 @@ class PredictorGroup:
                     self._held[pyramid] = score
 
     def restart(self, history: History, everything: bool) -> None:
+        self._all_had_crossed = all(pyramid.crossed for _, pyramid in self._members)
         for predictor, pyramid in self._members:
             if pyramid.is_due_to_restart(everything) and (everything or pyramid not in self._held):
                 predictor.forget()
@@ -79,6 +83,12 @@ class PredictorGroup:
 
     def evidence(self) -> list[tuple[str, float]]:
         return [(predictor.family, pyramid.evidence) for predictor, pyramid in self._members]
+
+    def _new_blocks(self, history: History, final: bool) -> Iterator[Blocks]:
+        if self._all_had_crossed:  # If they soon do again, the rest need not be tallied.
+            self._all_had_crossed, soon = False, min(self._position + _SOON_BYTES, history.size)
+            yield from cut(history, self._position, soon, self._size, partial=False)
+        yield from cut(history, self._position, history.size, self._size, final)
 
     def _release(self, pyramid: Pyramid, history: History) -> Score | None:
         score = self._held.get(pyramid)
