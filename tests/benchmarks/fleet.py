@@ -12,19 +12,20 @@ from itertools import chain, count
 
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
+from rngwatch.analysis.scouts.scouts import Scouts
 from rngwatch.analysis.stream import Analysis
 from rngwatch.config.analysis import AnalysisSettings
+from rngwatch.daemon.workers import LONGEST_WAIT
 from tests.benchmarks.timing import print_table
 from tests.load import fair_bytes, publish_rounds, totals
-from tests.running import daemon_process, fetch, wait_for
+from tests.running import daemon_process, fetch
 from tests.servers import mosquitto
 
 MESSAGE = 1024
 AGE_BYTES = 2**18
-"""Sent to each stream beforehand. By then its buffers are full, and only the CUSUMs still grow."""
-AGEING_MESSAGE = 2**15
-SETTLING_ROUNDS, ROUNDS = 6, 10
-MOST_LAG_SECONDS = 2
+"""Each stream sends this much, in real time. Its buffers are then full, and only CUSUMs grow."""
+ROUNDS = 20  # the last, which are measured
+MOST_LAG_SECONDS = LONGEST_WAIT + 2  # the wait is by design
 DAY, YEAR = 86_400, 365 * 86_400
 
 
@@ -32,11 +33,15 @@ def growth_by_age(ages):
     """Bytes that a stream gains after `AGE_BYTES`: as much again each time its age quadruples."""
     noise, held = fair_bytes(), {}
     repeats = SharedRepeats()
-    Analysis("warm-up", AnalysisSettings(), Fair(), repeats).feed(noise(2**20))
+    Analysis("warm-up", AnalysisSettings(), Fair(), repeats).feed(noise(2**22))
     tracemalloc.start()
     analysis = Analysis("traced", AnalysisSettings(), Fair(), repeats)
+    analysis.scouts = Scouts([])  # what they hold comes and goes
     for quadruplings in range(5):
-        analysis.feed(noise(AGE_BYTES * 4**quadruplings - analysis.bits // 8), exact=False)
+        size = AGE_BYTES * 4**quadruplings - analysis.bits // 8
+        analysis.feed(noise(size - AGE_BYTES), exact=False)
+        for _ in range(AGE_BYTES // MESSAGE):  # as a slow stream does
+            analysis.feed(noise(MESSAGE), exact=False)
         gc.collect()
         held[quadruplings] = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
@@ -44,22 +49,11 @@ def growth_by_age(ages):
     return [(held[4] - held[1]) / 3 * step for step in steps]
 
 
-def catch_up(daemon, sent):
-    def caught_up():
-        sums = totals(daemon.url)
-        return sums["analysed_bytes_total"] + sums["dropped_bytes_total"] >= sent and sums
-
-    return wait_for(caught_up, 600)
-
-
 def measure(streams, growth):
     """A row, and whether the daemon kept up and dropped nothing."""
     with mosquitto("max_queued_messages 0") as broker, daemon_process(f"{broker.url}/#") as daemon:
-        sent = 0
-        for _ in range(AGE_BYTES // AGEING_MESSAGE):
-            publish_rounds(broker.port, streams, AGEING_MESSAGE, 1)
-            catch_up(daemon, sent := sent + streams * AGEING_MESSAGE)
-        publish_rounds(broker.port, streams, MESSAGE, SETTLING_ROUNDS, 1)
+        rounds, began = AGE_BYTES // MESSAGE + ROUNDS, time.monotonic()
+        publish_rounds(broker.port, streams, MESSAGE, rounds - ROUNDS, 1)
         with ThreadPoolExecutor() as background:
             started, cpu = time.monotonic(), daemon.cpu_seconds
             load = background.submit(publish_rounds, broker.port, streams, MESSAGE, ROUNDS, 1)
@@ -70,32 +64,34 @@ def measure(streams, growth):
             scrape_seconds = time.monotonic() - asked
             load.result()
         elapsed = time.monotonic() - started
+        late = time.monotonic() - began - rounds
         cores, after = (daemon.cpu_seconds - cpu) / elapsed, totals(daemon.url)
         memory = daemon.resident_bytes
-    sent += (SETTLING_ROUNDS + ROUNDS) * streams * MESSAGE
-    lag = (sent - after["analysed_bytes_total"]) / (streams * MESSAGE) + elapsed - ROUNDS
-    after.subtract(before)
+    lag = rounds - after["analysed_bytes_total"] / (streams * MESSAGE) + late
     is_held = lag < MOST_LAG_SECONDS and not after["dropped_bytes_total"]
+    after.subtract(before)
     return [
         f"{streams:,}",
         f"{cores:.2f}",
         *(f"{(memory + streams * more) / 1e6:,.0f}" for more in (0, *growth)),
         f"{scrape_seconds:.2f}",
         f"{after['exact_bytes_total'] / after['decoded_bytes_total']:.0%}",
-        "yes" if is_held else f"no: {lag:.1f} s behind",
+        f"{lag:.1f}",
+        "yes" if is_held else "no",
     ], is_held
 
 
 def main(*sizes):
     growth, rows = growth_by_age([DAY, YEAR]), []
-    for streams in map(int, sizes) if sizes else chain([250, 1000], count(2000, 2000)):
+    for streams in map(int, sizes) if sizes else chain([250, 2000], count(8000, 2000)):
         row, is_held = measure(streams, growth)
         rows.append(row)
         print(*row, file=sys.stderr)
         if not is_held:
             break
     memory = ["MB after 4 min", "after a day (projected)", "after a year (projected)"]
-    print_table(["streams", "cores", *memory, "scrape, s", "exact tree's coverage", "held"], rows)
+    rest = ["scrape, s", "exact tree's coverage", "behind, s", "held"]
+    print_table(["streams", "cores", *memory, *rest], rows)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def reproduce(
     require_range("trials", trials, 40, 20_000)
     require_range("seed", seed, 0, 2**64)
     if plot and not find_spec("matplotlib"):
-        raise UserError("pictures need matplotlib: install rngwatch[plot]")
+        raise UserError("pictures need an extra; in a checkout: pip install '.[plot]'")
     from rngwatch.simulation.papers.experiments import run_all
 
     try:

@@ -69,5 +69,5 @@ def test_a_mistake_names_its_key_and_no_secret(tmp_path, caplog, notify, message
 def test_without_the_extra_only_a_config_that_uses_it_is_refused(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "apprise", None)
     assert load(tmp_path, "{webhook: http://127.0.0.1}").receivers
-    with pytest.raises(UserError, match=r"notify: apprise: .*pip install 'rngwatch\[apprise\]'"):
+    with pytest.raises(UserError, match=r"notify: apprise: .*pip install '\.\[apprise\]'"):
         load(tmp_path, "{apprise: json://127.0.0.1}")

@@ -32,7 +32,9 @@ class Levels:
             cusums[:], pending[:] = values[: len(cusums)], values[len(cusums) :]
 
     def stow(self, count: int) -> None:
-        """Leave only so many levels open."""
+        """Leave at most so many levels open."""
+        if count >= self.count:
+            return
         for level in reversed(range(count, self.count)):
             self._stowed.append(zlib.compress(np.concatenate(self._parts(level)).data, 1))
         self._resize(count, self.pending.shape[2])

@@ -86,7 +86,7 @@ class Pyramid:
             scratch_tally(rows // FAN_IN + 2, stride, "sums"),
         )
         if not end:
-            if end_bit - start_bit < _SLOW_BITS and reached > self._height(rows) + _SPARE_LEVELS:
+            if end_bit - start_bit < _SLOW_BITS:
                 levels.stow(self._height(rows) + _SPARE_LEVELS)
             return None
         self.evidence, self.crossed = 1.0, True

@@ -75,7 +75,7 @@ class ShortRepeat(Predictor):
     def tally(self, blocks: Blocks) -> Tally:
         slots = self._shared.short_slots if self._shared else 1 << KEY_BITS
         if len(self._table) != slots:
-            self._table = np.resize(self._table, slots)
+            self._table = np.resize(self._table, slots).copy()  # or it would keep the larger one
         # A word behind, so that each guess ends within the block.
         anchors, changes = _anchors(blocks.data, blocks.start - 8, blocks.count * blocks.size)
         anchors += 8 * (blocks.position - blocks.start)

@@ -32,7 +32,7 @@ class AppriseUrl(SecretUrl):
 
     def _check_together(self) -> None:
         if not find_spec("apprise"):
-            raise UserError("Apprise needs an extra: pip install 'rngwatch[apprise]'")
+            raise UserError("Apprise needs an extra; in a checkout: pip install '.[apprise]'")
         super()._check_together()
         self._service()
 

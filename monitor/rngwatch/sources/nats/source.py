@@ -46,7 +46,7 @@ class NatsSource(BrokerSource):
         if "" in self.url.path.split(".") or re.search(r"\s", self.url.path):
             raise UserError("a NATS subject has no spaces and no empty levels")
         if not find_spec("nats"):
-            raise UserError("NATS needs an extra: pip install 'rngwatch[nats]'")
+            raise UserError("NATS needs an extra; in a checkout: pip install '.[nats]'")
 
     def claims(self) -> set[str]:
         server = f"{self.url.machine} port {self.port}"
