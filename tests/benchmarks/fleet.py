@@ -1,4 +1,4 @@
-"""Fleets of MQTT streams that each send 1 KiB a second at QoS 1, up to the largest that is held.
+"""Fleets of MQTT streams that each send 1 KiB a second at QoS 1.
 
 Arguments give the sizes to try instead. The publisher and the broker share the daemon's cores.
 """
@@ -8,7 +8,6 @@ import sys
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, count
 
 from rngwatch.analysis.models.fair import Fair
 from rngwatch.analysis.predictors.shared_repeats import SharedRepeats
@@ -24,7 +23,8 @@ from tests.servers import mosquitto
 MESSAGE = 1024
 AGE_BYTES = 2**18
 """Each stream sends this much, in real time. Its buffers are then full, and only CUSUMs grow."""
-ROUNDS = 20  # the last, which are measured
+SETTLING_ROUNDS, ROUNDS = 80, 20
+"""Streams that began together all open a level of CUSUMs at that age, and fall behind for a bit."""
 MOST_LAG_SECONDS = LONGEST_WAIT + 2  # the wait is by design
 DAY, YEAR = 86_400, 365 * 86_400
 
@@ -52,7 +52,7 @@ def growth_by_age(ages):
 def measure(streams, growth):
     """A row, and whether the daemon kept up and dropped nothing."""
     with mosquitto("max_queued_messages 0") as broker, daemon_process(f"{broker.url}/#") as daemon:
-        rounds, began = AGE_BYTES // MESSAGE + ROUNDS, time.monotonic()
+        rounds, began = AGE_BYTES // MESSAGE + SETTLING_ROUNDS + ROUNDS, time.monotonic()
         publish_rounds(broker.port, streams, MESSAGE, rounds - ROUNDS, 1)
         with ThreadPoolExecutor() as background:
             started, cpu = time.monotonic(), daemon.cpu_seconds
@@ -83,13 +83,13 @@ def measure(streams, growth):
 
 def main(*sizes):
     growth, rows = growth_by_age([DAY, YEAR]), []
-    for streams in map(int, sizes) if sizes else chain([250, 2000], count(8000, 2000)):
+    for streams in map(int, sizes) if sizes else (2000, 10_000):
         row, is_held = measure(streams, growth)
         rows.append(row)
         print(*row, file=sys.stderr)
         if not is_held:
             break
-    memory = ["MB after 4 min", "after a day (projected)", "after a year (projected)"]
+    memory = ["MB after 6 min", "after a day (projected)", "after a year (projected)"]
     rest = ["scrape, s", "exact tree's coverage", "behind, s", "held"]
     print_table(["streams", "cores", *memory, *rest], rows)
 

@@ -8,7 +8,7 @@ import numpy as np
 from tests.benchmarks.timing import ent_rate, print_table, run_timed
 from tests.programs import RNGWATCH
 
-_PIECE, _PIECES = 1 << 22, 64
+_PIECE, _PIECES = 1 << 22, 256
 
 
 def _biased_bits(rng):
