@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import rngwatch
 from rngwatch.config.formats import FormatSettings
 from rngwatch.formats.decoder import Decoder
 from rngwatch.formats.numbering import MOST_DEVICES
@@ -129,3 +130,28 @@ def test_a_damaged_number_is_reported_as_that_and_its_record_is_judged():
     assert data == b"".join(map(block, range(200)))
     assert decoder.tally.describe() == "The sequence numbers show 1 damaged number."
     assert not decoder.tally.trouble()
+
+
+def records_of(*parts):
+    return "".join(json.dumps(record) + "\n" for part in parts for record in part).encode()
+
+
+@pytest.mark.parametrize(("ids", "verdict"), [("a", "pass"), ("ab", "inconclusive")])
+def test_a_file_of_several_devices_never_passes(ids, verdict):
+    blocks = enumerate(groups(fair(2**17), 64))
+    text = records_of({"dev": ids[at % len(ids)], "data": each.hex()} for at, each in blocks)
+    assert rngwatch.check(text).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("later", "options", "verdict"),
+    [
+        ({"random": "00" * 64}, {}, "inconclusive"),
+        ({"result": {"data": [0] * 64}}, {}, "inconclusive"),
+        ({"random": "00" * 64}, {"field": "data"}, "pass"),
+        ({"status": "the battery is low", "value": 3}, {}, "pass"),
+    ],
+)
+def test_data_that_moves_to_another_field_is_not_taken_for_status(later, options, verdict):
+    text = records_of(({"data": each.hex()} for each in groups(fair(2**17), 64)), [later] * 5)
+    assert rngwatch.check(text, **options).verdict == verdict

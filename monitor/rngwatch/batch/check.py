@@ -31,6 +31,7 @@ from rngwatch.support.shown import Shown
 
 CATCH_CHANCE = 0.9  # what "would have caught" means for a file
 _GATHERED_BYTES = 8 * STRIDE_BYTES
+_POOLED = "one device's fault can hide among the others' bits, so check each one's records apart"
 _INTERRUPTED = "Interrupted before the end of the input."
 
 
@@ -177,6 +178,7 @@ class InputCheck:
         reasons = [Reason("inconclusive", hint, is_hint=True)] if hint else []
         reasons += map(self._reason, [*alarms, *self._decoding_alarms()])
         reasons += [Reason("inconclusive", _INTERRUPTED)] * interrupted
+        reasons += [Reason("inconclusive", _POOLED)] * source.decoder.mixes_devices
         if more := sensitivity.more_bits_needed:
             phrase = f"too few bits to rule out {sensitivity.serious_fault}: it needs {more:,} more"
             reasons.append(Reason("inconclusive", phrase))

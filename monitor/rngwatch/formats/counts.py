@@ -38,10 +38,11 @@ class SkipReason(IntEnum):
     BAD_NUMBER = 13
     BAD_CHECKSUM = 14
     AMID_BINARY = 15
+    OTHER_FIELD = 16
     # From here on a fault has a name of its own in an alarm.
-    DUPLICATE = 16
-    NUMBER_REUSED = 17
-    MISALIGNED = 18
+    DUPLICATE = 17
+    NUMBER_REUSED = 18
+    MISALIGNED = 19
 
 
 _WORDING = {
@@ -61,6 +62,7 @@ _WORDING = {
     SkipReason.BAD_NUMBER: "a fraction or NaN",
     SkipReason.BAD_CHECKSUM: "wrong checksum",
     SkipReason.AMID_BINARY: "text amid the binary data",
+    SkipReason.OTHER_FIELD: "data in another field than before",
     SkipReason.DUPLICATE: "sent twice",
     SkipReason.NUMBER_REUSED: "sequence number used before",
     SkipReason.MISALIGNED: "out of step after lost bytes",

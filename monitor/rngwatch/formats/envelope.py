@@ -80,6 +80,8 @@ class Envelope:
             field = choose(candidates(record, (self._device_key, self._sequence_key)))
             value = look_up(record, field, empty) if field else MISSING
         if (text := as_text(value)) is None:
+            if value is MISSING and self._has_other_data(record):
+                raise Unreadable(SkipReason.OTHER_FIELD)
             is_bad = value is not None and value is not MISSING and self._has_read
             raise Unreadable(SkipReason.BAD_FIELD if is_bad else SkipReason.NO_FIELD)
         self._has_read = True
@@ -97,6 +99,12 @@ class Envelope:
         device = self._settings.device_field or _only(record, DEVICE_NAMES)
         sequence = self._settings.sequence_field or _only(record, SEQUENCE_NAMES)
         return device, "" if self.has_batches else sequence
+
+    def _has_other_data(self, record: dict[str, Any]) -> bool:
+        """Return whether a record without the field that we chose is more than a status line."""
+        if self._settings.field or not self._has_read:
+            return False
+        return any(each.is_named_data and each.is_block for each in candidates(record))
 
 
 def sequence_number(value: Any) -> int | None:
