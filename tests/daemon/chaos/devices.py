@@ -85,7 +85,7 @@ class Device:
     def _generate(self):
         data = np.frombuffer(self._random.bytes(MESSAGE_BYTES), np.uint8).copy()
         if self.broke_at:
-            data[::4] = 0
+            data[3::4] = 0  # not the first, which a new connection needs to be no text
         self.messages.append(Message(len(self.messages), data.tobytes(), bool(self.broke_at)))
         return self.messages[-1]
 
