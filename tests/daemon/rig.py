@@ -42,12 +42,17 @@ def reset(connection):
 
 
 class Relay:
-    """Passes connections on to a port. While `swallowing`, what the client sends is lost."""
+    """Passes connections on to a port.
+
+    While `swallowing`, what the client sends is lost, and while `deaf`, what the server sends.
+    """
+
+    swallowing = deaf = False
 
     def __init__(self, target):
         self.listening = socket.create_server((HOST, 0))
         self.listening.settimeout(0.1)
-        self.port, self.swallowing = self.listening.getsockname()[1], False
+        self.port, self.unheard = self.listening.getsockname()[1], b""
         self._target, self._clients = target, []
 
     def accept(self, _):
@@ -69,9 +74,11 @@ class Relay:
 
     def _copy(self, source, sink):
         with source, suppress(OSError):
-            is_client = source in self._clients
+            is_client = source.getsockname()[1] == self.port
             while data := source.recv(2**16):
-                if not (is_client and self.swallowing):
+                if self.deaf and not is_client:
+                    self.unheard = data
+                elif not (is_client and self.swallowing):
                     sink.sendall(data)
         with suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)

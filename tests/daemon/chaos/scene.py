@@ -49,21 +49,6 @@ def lasting_port():
             return port
 
 
-class LossyRelay(Relay):
-    """While `deaf`, what the server sends is lost."""
-
-    deaf = False
-
-    def _copy(self, source, sink):
-        with source, suppress(OSError):
-            is_client = source.getsockname()[1] == self.port
-            while data := source.recv(2**16):
-                if not (self.swallowing if is_client else self.deaf):
-                    sink.sendall(data)
-        with suppress(OSError):
-            sink.shutdown(socket.SHUT_RDWR)
-
-
 class Webhook(BaseHTTPRequestHandler):
     def do_POST(self):
         with suppress(OSError, ValueError):  # The daemon may be killed in mid-request.
@@ -90,7 +75,7 @@ class Scene:
             "mqtt": stack.enter_context(mosquitto()),
             "nats": stack.enter_context(nats_server()),
         }
-        self._relays = {name: LossyRelay(each.port) for name, each in self._brokers.items()}
+        self._relays = {name: Relay(each.port) for name, each in self._brokers.items()}
         for relay in self._relays.values():
             stack.enter_context(relay.listening)
         names = [(f"dev-{kind}", kind) for kind in KINDS]

@@ -312,6 +312,27 @@ async def test_a_cut_is_a_loss_for_the_topics_at_qos_0_alone(broker, relay):
         assert [stream for stream, _ in intake.losses] == ["a"]
 
 
+@pytest.mark.parametrize("is_forgotten", [True, False])
+async def test_a_lost_session_shows_even_if_the_answer_that_said_so_was_lost(
+    broker, relay, is_forgotten
+):
+    async with running(f"{relay.url}/#", client_id="watch") as intake:
+        await publish(broker, ("a", b"1"), ("a", b"2"))
+        await intake.holds({"a": b"12"})
+        intake.losses.clear()
+        relay.deaf = True
+        await asyncio.to_thread(
+            broker.restart if is_forgotten else lambda: relay.shut(socket.SHUT_RDWR)
+        )
+        await until(lambda: relay.unheard.startswith(b"\x20"))  # CONNACK
+        relay.deaf = False
+        await cut(relay, intake)
+        await until(lambda: intake.up)
+        await publish(broker, ("a", b"3"))
+        await until(lambda: intake.data["a"].endswith(b"3"))
+        assert bool(intake.losses) == is_forgotten
+
+
 async def test_a_restart_is_a_loss_for_the_topics_at_qos_0_alone(broker):
     async with running(f"{broker.url}/#", client_id="watch") as intake:
         await publish(broker, ("a", b"1"), qos=0)

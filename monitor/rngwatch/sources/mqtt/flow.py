@@ -29,6 +29,8 @@ class PacketIds:
         self._run = 0
         self.has_resumed = False
         """Whether the next new id must follow on, as it does unless the broker lost state."""
+        self.is_doubted = False
+        """Whether the broker may have said, unheard, that it had lost the session."""
 
     def skipped(self, packet_id: int, resent: bool = False) -> bool:
         step = (packet_id - self._last) % _PACKET_IDS
@@ -36,9 +38,12 @@ class PacketIds:
         if resent and self._run and not is_ahead:
             return False
         must_follow, self.has_resumed, self._last = self.has_resumed, False, packet_id
+        is_doubted, self.is_doubted = self.is_doubted, False
         if step == 1:
             self._run += 1
-        elif self._run >= _TRUSTED_RUN and (is_ahead or must_follow):
+        elif (self._run >= _TRUSTED_RUN and (is_ahead or must_follow)) or (
+            is_doubted and self._run
+        ):
             return True
         else:
             self._run = 0
@@ -58,6 +63,10 @@ class FlowControl:
             self._packet_ids.has_resumed = True
         else:
             self._packet_ids = PacketIds()
+
+    def miss_answer(self) -> None:
+        """Note an attempt to connect that may have made a new session, which the next resumes."""
+        self._packet_ids.is_doubted = True
 
     def note(self, packet_id: int, resent: bool) -> None:
         if not self._packet_ids.skipped(packet_id, resent):

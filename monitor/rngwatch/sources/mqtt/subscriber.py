@@ -79,7 +79,11 @@ class Subscriber:
         source = self._source
         client = MqttClient(source.client_id, self._take, source.max_message, self._flow, **options)
         client.on_session = self._begin
-        await source.connect(client)
+        try:
+            await source.connect(client)
+        except Down:
+            self._flow.miss_answer()
+            raise
         return client
 
     def _begin(self, resumed: bool) -> None:
