@@ -83,7 +83,7 @@ def measure(streams, growth):
 
 def main(*sizes):
     growth, rows = growth_by_age([DAY, YEAR]), []
-    for streams in map(int, sizes) if sizes else (2000, 10_000):
+    for streams in map(int, sizes) if sizes else (2000, 8000, 10_000):
         row, is_held = measure(streams, growth)
         rows.append(row)
         print(*row, file=sys.stderr)
