@@ -220,7 +220,8 @@ async def test_devices_that_share_a_file_keep_their_own_counters(both):
     )
     records = [each for pair in zip(first, second, strict=True) for each in pair]
     result, *statuses = await both(LAYOUTS["lines"](records).encode())
-    assert (result.verdict, result.bits) == ("pass", 16 * SIZE)
+    assert (result.verdict, result.bits, result.alarms) == ("inconclusive", 16 * SIZE, [])
+    assert "records apart" in result.reason and "sequence" not in str(result)
     assert [(each.state, each.progress.bits) for each in statuses] == [("healthy", 8 * SIZE)] * 2
 
 
