@@ -31,6 +31,7 @@ from rngwatch.support.shown import Shown
 
 CATCH_CHANCE = 0.9  # what "would have caught" means for a file
 _GATHERED_BYTES = 8 * STRIDE_BYTES
+_NO_ROOM = memoryview(b"")
 _POOLED = "one device's fault can hide among the others' bits, so check each one's records apart"
 _INTERRUPTED = "Interrupted before the end of the input."
 
@@ -135,7 +136,7 @@ class InputCheck:
         self._source, self._exact = source, checker.exact
         self._fail_on = checker.fail_on
         self._alarms: dict[int, Alarm] = {}
-        self._gathered = np.empty(_GATHERED_BYTES, np.uint8).data  # reused, as new memory is slow
+        self._gathered = _NO_ROOM
         self._gathered_bytes = 0
         limit_skipping(source.decoder, self.analysis)
         source.on_break = self._note_break
@@ -151,6 +152,8 @@ class InputCheck:
 
     def gather(self, packed: Packed) -> None:
         """Feed bytes later, among so many that the analysis can look ahead."""
+        # One buffer serves the whole input, as new memory is slow to touch.
+        self._gathered = self._gathered or np.empty(_GATHERED_BYTES, np.uint8).data
         rest = memoryview(packed)
         while rest:
             room = self._gathered[self._gathered_bytes :]
@@ -169,6 +172,7 @@ class InputCheck:
     def result(self, interrupted: bool) -> CheckResult:
         analysis, source = self.analysis, self._source
         self._feed_gathered()
+        self._gathered = _NO_ROOM  # This object may long outlive its input.
         sensitivity = analysis.expect.sensitivity(analysis.bits, analysis.budget, CATCH_CHANCE)
         suspicion = None if self._alarms or interrupted else analysis.suspicion()
         alarms, hint = [*self._alarms.values()], source.doubt
