@@ -111,17 +111,13 @@ class Pyramid:
         levels = self._levels
         levels.open(self._height(self._seen), levels.pending.shape[2])
         vectors, lanes = np.nonzero(levels.cusums[:, SUM] > (0 if whole else _LEAST_SAVED_NATS))
-        # A column that is not used has whatever another tally left in the scratch space.
-        pending, used = np.zeros_like(levels.pending), np.flatnonzero(self._columns.share)
-        if whole and levels.count:
-            pending[:, :, used] = levels.pending[:, :, used]
         return {
             "tuning": self._tuning,
             "seen": self._seen,
             "stride": levels.pending.shape[2],
             "places": (WIDE * vectors + lanes).tolist(),
             "cusums": levels.cusums[vectors, :, lanes].tolist(),
-            "pending": pending[: self._height(self._seen)].tolist() if whole else [],
+            "pending": self._used_pending().tolist() if whole else [],
         }
 
     def restore(self, saved: dict[str, Any]) -> bool:
@@ -136,6 +132,12 @@ class Pyramid:
             for pending, state in zip(self._levels.pending, saved["pending"], strict=False):
                 pending[:] = state
         return True
+
+    def _used_pending(self) -> Tally:
+        """A column that is not used has whatever another tally left in the scratch space."""
+        pending = self._levels.pending[: self._height(self._seen)]
+        is_used = np.isin(np.arange(pending.shape[2]), np.flatnonzero(self._columns.share))
+        return np.where(is_used, pending, np.float32(0))
 
     def _score(self, end: int, level: int, cusum: int, state: list[float], end_bit: int) -> Score:
         vector, lane = divmod(cusum, WIDE)
